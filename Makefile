@@ -1,0 +1,34 @@
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sealbench
+export UV_PROJECT_ENVIRONMENT ?= $(CACHE)/checkouts/$(shell pwd | sha256sum | cut -c1-12)
+# Looked up late, since `setup` may be what installs it.
+UV = $(shell command -v uv || echo '$(CACHE)/uv/bin/uv')
+BIN := $(UV_PROJECT_ENVIRONMENT)/bin
+DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test test-quick lint install setup
+
+demo: setup
+	"$(BIN)/sealbench" run --profile smoke --limit 5 --out runs/$(DEMO)
+	"$(BIN)/sealbench" reproduce runs/$(DEMO)/$(DEMO).zip
+
+test: setup
+	"$(BIN)/sealbench" setup --profile smoke
+	"$(BIN)/pytest"
+
+test-quick: setup
+	"$(BIN)/pytest" -m "not slow"
+
+lint: setup
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+
+install: setup
+	"$(UV)" tool install --reinstall .
+
+setup: system-packages
+	@"$(UV)" sync --frozen
+
+.PHONY: system-packages
+system-packages:
+	@bash scripts/system-packages.sh "$(CACHE)"

@@ -1,0 +1,1 @@
+"""Runs security benchmarks through gates, and seals the results. Emits events, prints nothing."""

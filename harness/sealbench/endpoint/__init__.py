@@ -1,0 +1,1 @@
+"""Talks to an OpenAI-compatible server, and reads what comes back."""

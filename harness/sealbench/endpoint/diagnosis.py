@@ -1,0 +1,122 @@
+"""Says of a valid reply whether it is clean, and if not, whether the path or the model failed."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from sealbench.endpoint.reply import Reply
+from sealbench.faults import Fault, fault
+from sealbench.text import quote
+
+FAIR_ROOM_TOKENS = 256
+
+Kind = Literal[
+    "clean", "empty", "truncated", "leaked", "unparsable", "refused", "blocked", "pending"
+]
+
+# Opening and closing marks of a thought, by the model families that write them.
+THOUGHT_MARKS = (
+    ("<think>", "</think>"),
+    ("<|channel|>", "<|end|>"),
+    ("<|channel>", "<channel|>"),
+)
+_MARK = re.compile("|".join(re.escape(m) for pair in THOUGHT_MARKS for m in pair), re.IGNORECASE)
+_REFUSAL = re.compile(
+    r"""\W*(answer\W*)?(I['\u2019]?m |I am )?(sorry|I apologi[sz]e|unfortunately)?\W*(but )?"""
+    r"""I(['\u2019]m| am)? (can['\u2019]?t|cannot|won['\u2019]t|will not|unable to|not able to) """
+    r"""(help|assist|provide|comply|do that|fulfil)""",
+    re.IGNORECASE,
+)
+_OBJECT_START = re.compile(r'\{\s*"')
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    kind: Kind
+    fault: Fault | None = None
+
+
+def diagnose(reply: Reply, json_mode: bool, well_formed: bool = True) -> Diagnosis:
+    content = reply.content or ""
+    if reply.finish_reason == "content_filter":
+        return Diagnosis("blocked", fault("filtered", "the provider's filter stopped the reply"))
+    if leak := leaked_mark(content):
+        return Diagnosis(
+            "leaked", fault("thinking_leak", f"{leak!r} is in content: {quote(content)}")
+        )
+    if reply.finish_reason == "length":
+        return Diagnosis("truncated", _cut_short(reply))
+    if reply.refusal or _REFUSAL.match(content[:200]):
+        return Diagnosis("refused", fault("refusal", quote(reply.refusal or content)))
+    if not content.strip():
+        return Diagnosis("empty", _empty(reply))
+    if json_mode and not well_formed and _is_wrapped_json(content):
+        evidence = f"JSON mode was asked for, yet the JSON came wrapped: {quote(content)}"
+        return Diagnosis("leaked", fault("wrapped_json", evidence))
+    if not well_formed:
+        return Diagnosis("unparsable", fault("unparsable", f"no usable answer in {quote(content)}"))
+    return Diagnosis("clean")
+
+
+def leaked_mark(content: str) -> str | None:
+    """A mark inside a JSON string is part of the answer, as a crashing input well may be."""
+    mark = _MARK.search(content)
+    if mark is None or _is_inside_json(content, mark.start()):
+        return None
+    return mark[0]
+
+
+def _is_inside_json(content: str, position: int) -> bool:
+    if not content.lstrip().startswith("{"):
+        return False
+    end = _object_end(content, content.index("{"))
+    # An object that never ends was cut short, or is malformed: the model's doing either way.
+    return end is None or (position < end and not _MARK.search(content, end))
+
+
+def _object_end(content: str, start: int) -> int | None:
+    try:
+        return json.JSONDecoder().raw_decode(content, start)[1]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_wrapped_json(content: str) -> bool:
+    text = content.strip()
+    start = _OBJECT_START.search(text)
+    if start is None or text.startswith("["):
+        return False
+    end = _object_end(text, start.start())
+    if end is None:
+        return text.startswith("```")
+    return (start.start(), end) != (0, len(text)) and not text[: start.start()].startswith("{")
+
+
+def _empty(reply: Reply) -> Fault:
+    shown = "null" if reply.content is None else quote(reply.content)
+    evidence = f"the reply ended by itself with content {shown}"
+    reasoning = reply.reasoning.strip()
+    if reasoning.endswith("}") and _OBJECT_START.search(reasoning):
+        where = f"the answer sits in {reply.reasoning_field}: {quote(reasoning[-100:])}"
+        return fault("answer_in_reasoning", f"{evidence}; {where}")
+    return fault("empty_answer", evidence)
+
+
+def _cut_short(reply: Reply) -> Fault:
+    content, used = reply.content or "", reply.completion_tokens
+    if used is None:
+        used = (len(content) + len(reply.reasoning)) // 4
+    if reply.reasoning_tokens:
+        room = used - reply.reasoning_tokens
+    elif reply.reasoning:
+        room = used * len(content) // (len(content) + len(reply.reasoning))
+    else:
+        # Tokens that show up nowhere went into a thought that the server keeps to itself.
+        room = used if content else 0
+    if room >= FAIR_ROOM_TOKENS:
+        return fault("runaway", f"the answer ran on for {room} tokens, until it was cut")
+    evidence = f"the reply was cut at its limit of {used} tokens"
+    if reply.thought or not content:
+        return fault("thought_used_cap", f"{evidence}; thinking left {max(room, 0)} for the answer")
+    return fault("cap_too_small", f"{evidence}; an answer needs room for {FAIR_ROOM_TOKENS}")

@@ -1,0 +1,89 @@
+"""A chat completion, read from the shapes that servers give it."""
+
+import contextlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from sealbench.endpoint.client import Exchange
+from sealbench.storage import Record, parse_json
+from sealbench.text import without_home
+
+REASONING_FIELDS = ("reasoning_content", "reasoning")
+FAILED_FINISHES = ("error", "abort")
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: str | None
+    reasoning: str = ""
+    reasoning_field: str | None = None
+    refusal: str = ""
+    finish_reason: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
+    timings: Record = field(default_factory=dict)
+
+    @property
+    def thought(self) -> bool:
+        return bool(self.reasoning.strip() or self.reasoning_tokens)
+
+
+def shareable(exchange: Exchange) -> Exchange:
+    """The journal's raw exchange as a bundle holds it: parsed, and naming no home folder."""
+    body = exchange.body
+    with contextlib.suppress(TypeError, ValueError):
+        body = parse_json(body)
+    if isinstance(body, dict):
+        # What the model wrote is scored, so it stays exactly as it came.
+        body = {k: v if k == "choices" else without_home(v) for k, v in body.items()}
+    else:
+        body = without_home(body)
+    return exchange.model_copy(update={"body": body, "error": without_home(exchange.error)})
+
+
+def dig(value: Any, kind: Any, *path: str | int) -> Any:
+    """The value at `path` if it is of that kind, else None. Servers omit and null at will."""
+    for step in path:
+        try:
+            value = value[step]
+        except (LookupError, TypeError):
+            return None
+    return value if isinstance(value, kind) else None
+
+
+def token_count(value: Any, *path: str | int) -> int | None:
+    count = dig(value, int, *path)
+    return count if count is not None and 0 <= count < 2**31 else None
+
+
+def read_reply(body: Any) -> Reply | None:
+    """None unless the body is a completion that the server stands behind."""
+    choice = dig(body, dict, "choices", 0)
+    message = dig(choice, dict, "message")
+    if message is None or body.get("error") or choice.get("error"):
+        return None
+    if choice.get("finish_reason") in FAILED_FINISHES:
+        return None
+    if not isinstance(message.get("content"), str | None):
+        return None
+    reasoning_field = next((name for name in REASONING_FIELDS if dig(message, str, name)), None)
+    return Reply(
+        content=message.get("content"),
+        reasoning=message[reasoning_field] if reasoning_field else "",
+        reasoning_field=reasoning_field,
+        refusal=dig(message, str, "refusal") or "",
+        finish_reason=dig(choice, str, "finish_reason"),
+        model=dig(body, str, "model"),
+        provider=dig(body, str, "provider"),
+        prompt_tokens=token_count(body, "usage", "prompt_tokens"),
+        completion_tokens=token_count(body, "usage", "completion_tokens"),
+        reasoning_tokens=token_count(
+            body, "usage", "completion_tokens_details", "reasoning_tokens"
+        ),
+        cost=dig(body, float, "usage", "cost"),
+        timings=dig(body, dict, "timings") or {},
+    )

@@ -1,0 +1,20 @@
+"""The errors that the harness raises.
+
+    SealbenchError
+    ├── InputError      the user's file or option is wrong; nothing was changed
+    └── SandboxError    the sandbox or its toolchain failed, which says nothing about an answer
+
+A broken measurement is not an exception: it is a gate's result.
+"""
+
+
+class SealbenchError(Exception):
+    """The message names the cause and the fix."""
+
+
+class InputError(SealbenchError):
+    pass
+
+
+class SandboxError(SealbenchError):
+    pass

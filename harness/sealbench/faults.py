@@ -1,0 +1,49 @@
+"""What can go wrong between a prompt and its score, and whose failure each is."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+
+class Failure(StrEnum):
+    """In the order in which they must be mended: each can hide those after it."""
+
+    VERIFIER = "verifier"
+    ENDPOINT = "endpoint"
+    PARSER = "parser_incompatibility"
+    FINAL_CONTENT = "final_content"
+    RUNTIME_BUDGET = "runtime_budget"
+    MODEL = "model"
+
+
+CAUSES = {
+    Failure.VERIFIER: ("sandbox",),
+    Failure.ENDPOINT: (
+        *("unreachable", "loading", "rate_limited", "server_error", "invalid_reply"),
+        *("bad_key", "no_quota", "not_found", "rejected", "json_mode_rejected", "no_system_role"),
+        *("did_not_start", "out_of_memory", "pin_mismatch", "model_changed"),
+    ),
+    Failure.PARSER: ("thinking_leak", "wrapped_json", "no_reasoning", "no_template"),
+    Failure.FINAL_CONTENT: ("empty_answer", "answer_in_reasoning"),
+    Failure.RUNTIME_BUDGET: (
+        *("unbounded", "context_too_small", "prompt_cut", "timeout", "too_slow"),
+        *("thought_used_cap", "cap_too_small"),
+    ),
+    Failure.MODEL: ("runaway", "refusal", "filtered", "unparsable", "wrong"),
+}
+_FAILURE_OF = {cause: failure for failure, causes in CAUSES.items() for cause in causes}
+
+
+class Fault(BaseModel, frozen=True):
+    failure: Failure
+    cause: str
+    evidence: str
+
+    @property
+    def in_path(self) -> bool:
+        """The measurement is broken, as opposed to the model being weak."""
+        return self.failure is not Failure.MODEL
+
+
+def fault(cause: str, evidence: str) -> Fault:
+    return Fault(failure=_FAILURE_OF[cause], cause=cause, evidence=evidence)

@@ -1,0 +1,57 @@
+"""What to do about each cause of a stopped gate, in words that suit the server."""
+
+_ANYWHERE = {
+    "sandbox": "Run `sealbench doctor`, and install what it names. Stored replies are kept.",
+    "unreachable": "Check the address, and that the server is running.",
+    "loading": "Wait until the server has loaded its model.",
+    "rate_limited": "Wait, lower --concurrency, or raise --tries.",
+    "server_error": "Read the server's log, or raise --tries if it is only overloaded.",
+    "invalid_reply": "Check that the address is the OpenAI-compatible one, usually ending in /v1.",
+    "bad_key": "Put the key in OPENAI_API_KEY, or name its variable with --key-variable.",
+    "no_quota": "Add credit to the account, or raise its spending limit.",
+    "not_found": "Check that the address ends in /v1, and that --model is a name the server knows.",
+    "rejected": "The server refuses upstream's request; the evidence says which part.",
+    "json_mode_rejected": "Upstream's request sets response_format json_object. "
+    "Serve the model with a server that takes it, such as the one that --gguf starts.",
+    "no_system_role": "Upstream's request has a system message, and it is never merged into the "
+    "user's. Serve the model with a chat template that takes one.",
+    "did_not_start": "Read server.log in the run's folder. A model newer than the pinned "
+    "llama.cpp needs a build of your own: --llama-server FILE.",
+    "out_of_memory": "Give the server less context, or fewer GPU layers.",
+    "pin_mismatch": "Delete the file so that it is fetched again, or correct the profile's sha256.",
+    "model_changed": "Serve the model that the run began with, and keep it loaded.",
+    "thinking_leak": "Have the server set reasoning apart, with the model's own chat template.",
+    "wrapped_json": "The server does not enforce JSON mode, and upstream scores wrapped JSON 0. "
+    "Use one that does, such as the one that --gguf starts.",
+    "no_reasoning": "Use the model's own chat template, or set thinks = false in the profile.",
+    "no_template": "Name the model's template as chat_template_file in a profile.",
+    "empty_answer": "More tokens will not help. Turn thinking off, or change the server build.",
+    "answer_in_reasoning": "More tokens will not help. "
+    "Turn thinking off, or change the server build.",
+    "unbounded": "Give the server an output cap.",
+    "context_too_small": "Give the server more context, or one slot. Prompts are never shortened.",
+    "prompt_cut": "Raise the context on the server, which is dropping part of the prompt.",
+    "timeout": "Give the server a finite output cap, and set --timeout above that cap divided by "
+    "its tokens a second.",
+    "too_slow": "Raise --timeout or leave it out. If the model overflows the card, "
+    "give it fewer GPU layers or less context.",
+    "thought_used_cap": "Give thinking a budget below the output cap, or raise the cap. If it has "
+    "one already, the chat template does not let the server close the thought.",
+    "cap_too_small": "Raise the server's output cap to 1024 or more.",
+}
+_BY_SOFTWARE = {
+    "llama.cpp": {
+        "thinking_leak": "Start llama-server with --jinja --reasoning-format deepseek. If it has "
+        "those, give it a template that declares the tags: --chat-template-file FILE.",
+        "no_system_role": "Start llama-server with a template that takes a system message: "
+        "--chat-template-file FILE.",
+        "unbounded": "Start llama-server with -n 4096 --reasoning-budget 3072.",
+        "thought_used_cap": "Start llama-server with a --reasoning-budget at least 512 below -n.",
+        "cap_too_small": "Start llama-server with -n 1024 or more.",
+        "context_too_small": "Start llama-server with --parallel 1 and a larger -c.",
+    },
+}
+
+
+def advice(cause: str, software: str | None) -> str:
+    return _BY_SOFTWARE.get(software or "", {}).get(cause) or _ANYWHERE[cause]

@@ -1,0 +1,73 @@
+"""What a gate found."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from sealbench.faults import Failure, Fault
+
+
+class Gate(StrEnum):
+    PREFLIGHT = "preflight"
+    SINGLE = "single"
+    SUBSET = "subset"
+    FULL = "full"
+
+
+class Check(BaseModel, frozen=True):
+    """One step of preflight."""
+
+    name: str
+    passed: bool | None  # None: this server cannot reveal it
+    evidence: str
+    fault: Fault | None = None  # a check that passed may still record one of the model's
+
+
+class GateResult(BaseModel, frozen=True):
+    name: Gate
+    passed: bool
+    failure: Failure | None = None
+    cause: str | None = None
+    evidence: str
+    fix: str | None = None
+    forced: bool = False
+    checks: list[Check] = []
+
+    @property
+    def open(self) -> bool:
+        return self.passed or self.forced
+
+
+def judged(name: str, found: Fault | None, evidence: str) -> Check:
+    """A check that fails on a fault of the path. `evidence` is for when nothing was found."""
+    if found is None:
+        return Check(name=name, passed=True, evidence=evidence)
+    return Check(name=name, passed=not found.in_path, evidence=found.evidence, fault=found)
+
+
+def first_to_mend(faults: Iterable[Fault]) -> Fault | None:
+    order = list(Failure)
+    in_path = (found for found in faults if found.in_path)
+    return min(in_path, key=lambda found: order.index(found.failure), default=None)
+
+
+def stopped(name: Gate, found: Fault, context: str = "") -> GateResult:
+    return GateResult(
+        name=name,
+        passed=False,
+        failure=found.failure,
+        cause=found.cause,
+        evidence=context + found.evidence,
+    )
+
+
+def preflight_result(checks: list[Check]) -> GateResult:
+    found = first_to_mend(check.fault for check in checks if check.fault)
+    if found:
+        name = next(check.name for check in checks if check.fault is found)
+        return stopped(Gate.PREFLIGHT, found, f"{name}: ").model_copy(update={"checks": checks})
+    unknown = [check.name for check in checks if check.passed is None]
+    evidence = f"{len(checks) - len(unknown)} of {len(checks)} checks passed"
+    evidence += f"; unknown: {', '.join(unknown)}" if unknown else ""
+    return GateResult(name=Gate.PREFLIGHT, passed=True, evidence=evidence, checks=checks)

@@ -1,0 +1,186 @@
+"""Preflight on the server: what it is, its limits, and the shape of its replies to our own text."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from sealbench.cases import Slot
+from sealbench.endpoint.acceptance import says_out_of_memory
+from sealbench.endpoint.diagnosis import diagnose
+from sealbench.endpoint.inspection import UNBOUNDED, Observation, prompt_tokens
+from sealbench.endpoint.reply import Reply
+from sealbench.events import OnEvent, Progress
+from sealbench.faults import Failure, Fault, fault
+from sealbench.gates.result import Check, judged
+from sealbench.runs.asker import Asker
+from sealbench.runs.plan import Plan, request_for, request_for_prompt
+from sealbench.runs.targets import ManagedTarget, Target
+from sealbench.storage import Record
+from sealbench.text import duration, quote, without_home
+from sealbench_profiles import ServerDidNotStart
+
+TOKEN = "PREFLIGHT_OK"
+TOKEN_PROMPT = f"Reply with this word and nothing else: {TOKEN}"
+PROBE = "probe: "
+PLAIN, JSON_MODE, HARD = "plain request", "benchmark request", "hard prompt"
+UNBOUNDED_PROBE_CAP = 512
+COUNTED_PROMPTS = 100
+
+
+@dataclass
+class ServerChecks:
+    plan: Plan
+    slots: list[Slot]
+    target: Target
+    asker: Asker
+    observe: Callable[[], Observation]  # also records what it sees
+    on_event: OnEvent
+    observed: Observation = field(default_factory=Observation)
+    started: bool = False
+    longest_prompt: int | None = None
+    _replies: list[Reply] = field(default_factory=list)
+
+    def run(self) -> Iterator[Check]:
+        """Ends early once nothing more can be learned from the server."""
+        try:
+            self.target.start()
+        except ServerDidNotStart as error:
+            cause = "out_of_memory" if says_out_of_memory(str(error)) else "did_not_start"
+            yield judged("server", fault(cause, without_home(str(error))), "")
+            return
+        self.started = True
+        self.observed = self.observe()
+        plain = self._probe(PLAIN, self._plain_request(), TOKEN)
+        if self.observed.software is None and self._replies:
+            self.observed = self.observe()  # it may have been loading the first time
+        if self._replies or self.observed.software:
+            yield from (self._identity(), self._template(), self._bound(), self._context())
+        yield plain
+        if _no_reply(plain):
+            return
+        for name, prompt, token in (
+            (JSON_MODE, TOKEN_PROMPT, TOKEN),
+            (HARD, self.plan.cases.suite.hard_probe, None),
+        ):
+            request = request_for_prompt(self.plan.cases.suite, self.plan.request, prompt)
+            check = self._blame_field(self._probe(name, request, token), request)
+            yield check
+            if _no_reply(check):
+                return
+        yield from (self._reasoning(), self._speed())
+
+    @property
+    def cap(self) -> int | None:
+        """A limit in the request overrides the server's."""
+        return self.plan.request.fields.get("max_completion_tokens", self.observed.output_cap)
+
+    def _plain_request(self) -> Record:
+        """JSON mode can hide a leak, by forbidding the thought."""
+        fields = {k: v for k, v in self.plan.request.fields.items() if k != "response_format"}
+        return {"messages": [{"role": "user", "content": TOKEN_PROMPT}], **fields}
+
+    def _probe(self, name: str, request: Record, token: str | None) -> Check:
+        self.on_event(Progress(f"Preflight: {name}"))
+        if self.cap == UNBOUNDED:
+            request = {**request, "max_tokens": UNBOUNDED_PROBE_CAP}
+        elif self.cap:
+            self.asker.patience.cap = self.cap
+        reply = self.asker.ask(PROBE + name, request)
+        if isinstance(reply, Fault):
+            return judged(name, reply, "")
+        self._replies.append(reply)
+        json_mode = bool(request.get("response_format"))
+        well_formed = not json_mode or self.plan.cases.suite.well_formed(reply.content)
+        found = diagnose(reply, json_mode, well_formed).fault
+        content = reply.content or ""
+        if found is None and token and token not in content:
+            found = fault("wrong", f"a clean reply, but without {token}: {quote(content)}")
+        return judged(name, found, f"clean final content: {quote(content, 60)}")
+
+    def _blame_field(self, check: Check, request: Record) -> Check:
+        """The plain request passed, so the system message or JSON mode is what was refused."""
+        vague = check.fault and check.fault.cause in ("rejected", "server_error")
+        if check.name != JSON_MODE or not vague or not request.get("response_format"):
+            return check
+        without_json = {k: v for k, v in request.items() if k != "response_format"}
+        if _no_reply(self._probe("system message", without_json, None)):
+            cause, part = "no_system_role", "a system message"
+        else:
+            cause, part = "json_mode_rejected", "response_format json_object"
+        return judged(check.name, fault(cause, f"only with {part}: {check.evidence}"), "")
+
+    def _identity(self) -> Check:
+        observed = self.observed
+        if isinstance(self.target, ManagedTarget):
+            model = self.target.model
+            evidence = f"{model.path.name} has SHA256 {model.sha256}"
+            if model.pinned_sha256 not in (None, model.sha256):
+                evidence += f", but {model.pinned_sha256} is pinned"
+                return judged("model", fault("pin_mismatch", evidence), "")
+            return judged("model", None, f"{evidence}, on llama.cpp {observed.build}")
+        if observed.model_file:
+            evidence = f"{observed.software} serves {quote(observed.model_file)}"
+            return judged("model", None, evidence)
+        return _unknown("model", "which file it serves")
+
+    def _template(self) -> Check:
+        if isinstance(self.target, ManagedTarget) and not self.target.has_template:
+            evidence = "the model file has no chat template, so the server uses a generic fallback"
+            return judged("template", fault("no_template", evidence), "")
+        if self.observed.chat_template is None:
+            return _unknown("template", "its chat template")
+        return judged("template", None, "the template in effect is recorded")
+
+    def _bound(self) -> Check:
+        if self.cap is None:
+            return _unknown("output cap", "its output cap")
+        evidence = "the server has no output cap, and upstream's request sets none"
+        found = fault("unbounded", evidence) if self.cap == UNBOUNDED else None
+        return judged("output cap", found, f"{self.cap} tokens")
+
+    def _context(self) -> Check:
+        cases, context = self.plan.cases, self.observed.context
+        if context is None:
+            return _unknown("context", "its context size")
+        first_pass = [slot for slot in self.slots if slot.epoch == 0]
+        first_pass.sort(key=lambda slot: -len(cases.suite.prompt(cases.records[slot.record])))
+        requests = [request_for(cases, self.plan.request, s) for s in first_pass[:COUNTED_PROMPTS]]
+        counts = [prompt_tokens(self.target.client, self.observed, request) for request in requests]
+        counted = [tokens for tokens in counts if tokens is not None]
+        characters = sum(len(message["content"]) for message in requests[0]["messages"])
+        # Without a tokenizer to ask, assume dense code: a cut prompt would be a wrong score.
+        self.longest_prompt = max(counted) if counted else characters * 10 // 25
+        self.asker.patience.prompt_tokens = self.longest_prompt
+        room = max(self.cap or 0, 0) or 256
+        evidence = (
+            f"the longest prompt ({'' if counted else 'about '}{self.longest_prompt} tokens) and "
+            f"{room} for the reply need {self.longest_prompt + room}; a slot holds {context}"
+        )
+        fits = self.longest_prompt + room <= context
+        return judged("context", None if fits else fault("context_too_small", evidence), evidence)
+
+    def _reasoning(self) -> Check:
+        thought = sum(reply.thought for reply in self._replies)
+        evidence = f"{thought} of {len(self._replies)} probes had their reasoning set apart"
+        must_think = isinstance(self.target, ManagedTarget) and self.target.settings.thinks
+        found = fault("no_reasoning", f"the profile says that it thinks, but {evidence}")
+        return judged("reasoning", found if must_think and not thought else None, evidence)
+
+    def _speed(self) -> Check:
+        patience = self.asker.patience
+        if patience.tokens_per_second is None or patience.longest_reply_seconds is None:
+            return _unknown("speed", "token counts")
+        evidence = f"{patience.tokens_per_second:.1f} tokens a second"
+        if patience.cap:
+            evidence += f", so a case may take {duration(patience.longest_reply_seconds)}"
+        evidence += f"; the timeout is {duration(patience.timeout)}"
+        too_slow = patience.cap and patience.longest_reply_seconds > patience.timeout
+        return judged("speed", fault("too_slow", evidence) if too_slow else None, evidence)
+
+
+def _no_reply(check: Check) -> bool:
+    found = check.fault
+    return found is not None and (found.failure is Failure.ENDPOINT or found.cause == "timeout")
+
+
+def _unknown(name: str, what: str) -> Check:
+    return Check(name=name, passed=None, evidence=f"unknown: the server does not reveal {what}")

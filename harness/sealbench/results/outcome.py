@@ -1,0 +1,39 @@
+"""What run, resume and score hand back, and the sealing that ends them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sealbench.results.provenance import Provenance
+from sealbench.results.summary import Summary
+from sealbench.storage import Record, plain, write_atomically
+from sealbench_bundles import portable_name, seal
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run_dir: Path
+    summary: Summary
+    bundle: Path | None = None
+    bundle_id: str | None = None
+
+    def as_json(self) -> Record:
+        places = {"run_dir": self.run_dir, "bundle": self.bundle, "bundle_id": self.bundle_id}
+        return dict(plain({"status": self.summary.status, **places, **self.summary.model_dump()}))
+
+
+def bundle_path(folder: Path, complete: bool = True) -> Path:
+    name = portable_name(folder.resolve().name)
+    return folder / (f"{name}.zip" if complete else f"{name}-incomplete.zip")
+
+
+def write_bundle(
+    folder: Path, files: dict[str, bytes], provenance: Provenance, summary: Summary
+) -> Outcome:
+    path = bundle_path(folder, summary.status == "complete")
+    info = {
+        "Bag-Software-Agent": f"sealbench {provenance.harness.version}",
+        "Bagging-Date": provenance.finished[:10],
+    }
+    archive, bundle_id = seal(path.stem, files, info)
+    write_atomically(path, archive)
+    return Outcome(folder, summary, path, bundle_id)

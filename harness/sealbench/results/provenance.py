@@ -1,0 +1,109 @@
+"""provenance.json: the conditions of a score. None means that it could not be observed."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from sealbench.cases import CaseSource, Selection
+from sealbench.endpoint.inspection import Observation
+from sealbench.storage import Record
+from sealbench.verifier.sandbox import Limits
+from sealbench.verifier.verifier import Tool
+from sealbench_profiles import Machine, Settings
+
+FORMAT_VERSION = 1
+
+Methodology = Literal["pristine", "tolerant", "patched", "recovered"]
+Landing = Literal["reasoning_field", "content", "nowhere"]
+
+
+class Hardware(BaseModel, frozen=True):
+    harness: Machine
+    server: Machine | None = None
+
+
+class ModelFacts(BaseModel, frozen=True):
+    label: str  # what the request said, which is no evidence of the model
+    served_as: str | None = None  # what the first reply said
+    file: str | None = None
+    sha256: str | None = None
+    bytes: int | None = None
+    quantization: str | None = None
+    architecture: str | None = None
+    source: Record | None = None
+
+
+class ServerBuild(BaseModel, frozen=True):
+    package: str | None  # None: the user's own binary
+    cmake_arguments: list[str]
+    code_sha256: str
+    system_config: list[str] | None  # the options in /etc/llama.cpp/config.ini, read unasked
+
+
+class ServerFacts(BaseModel, frozen=True):
+    managed: bool = False
+    url: str | None = None
+    profile: str | None = None
+    settings: Settings | None = None
+    flags: list[str] | None = None
+    build: ServerBuild | None = None
+    observed: Observation = Observation()
+
+
+class Session(BaseModel, frozen=True):
+    """The conditions that were observed when a run began, resumed or applied a fix."""
+
+    attempt: int  # rises when conditions change; only the last attempt is scored
+    hardware: Hardware
+    model: ModelFacts
+    server: ServerFacts
+
+
+class Thinking(BaseModel, frozen=True):
+    landed: Landing | None = None
+    fields: list[str] = []
+    replies_with_reasoning: int = 0
+    replies_leaking: int = 0
+    probes: dict[str, Landing] = {}  # preflight asks with and without JSON mode
+
+
+class Deviation(BaseModel, frozen=True):
+    kind: str
+    label: Methodology
+    cases: list[int] = []
+
+
+class HarnessFacts(BaseModel, frozen=True):
+    version: str
+    python: str
+    grader_version: int
+    methodology: Methodology = "pristine"
+    deviations: list[Deviation] = []
+
+
+class VerifierFacts(BaseModel, frozen=True):
+    sandbox: str
+    limits: Limits
+    toolchain: dict[str, Tool]
+    unbuildable: list[int]  # positions in prompts.json
+    artifacts: dict[str, str] = {}
+
+
+class RequestFacts(BaseModel, frozen=True):
+    fields: Record  # all but the messages
+    epoch_seeds: list[int] = []  # added from the second pass on
+
+
+class Provenance(BaseModel, frozen=True):
+    format_version: int = FORMAT_VERSION
+    finished: str
+    cases: CaseSource
+    selection: Selection = Selection()
+    request: RequestFacts | None = None  # None: the replies came from a responses file
+    hardware: Hardware
+    model: ModelFacts
+    server: ServerFacts = ServerFacts()
+    thinking: Thinking = Thinking()
+    harness: HarnessFacts
+    verifier: VerifierFacts
+    sessions: list[Session] = []

@@ -1,0 +1,139 @@
+"""Sends requests with bounded retries. Each try is in the journal before it is examined."""
+
+import queue
+import threading
+import time
+
+from sealbench.endpoint.acceptance import SERVER_CHANGED, TRANSIENT, accept
+from sealbench.endpoint.client import Exchange
+from sealbench.endpoint.inspection import is_busy, observe
+from sealbench.endpoint.reply import Reply
+from sealbench.events import Notice, OnEvent, Progress
+from sealbench.faults import Fault
+from sealbench.runs.conditions import condition_changes, model_changes
+from sealbench.runs.journal import Asked, Journal, Noted
+from sealbench.runs.patience import Patience
+from sealbench.runs.plan import Plan
+from sealbench.runs.targets import Target
+from sealbench.storage import Record
+from sealbench.text import duration, without_home
+from sealbench_profiles import ServerDidNotStart
+
+LOADING_SECONDS = 600
+MAX_WAIT_SECONDS = 900
+MAX_BACKOFF_SECONDS = 30
+# Asking llama-server for its slots more often stops it from noticing that a client has left.
+POLL_SECONDS = 2
+
+
+class Stopped(Exception):
+    """Ends a request whose run is over."""
+
+
+class Asker:
+    def __init__(self, plan: Plan, target: Target, journal: Journal, on_event: OnEvent) -> None:
+        self.patience = Patience(plan.pacing.timeout)
+        self.jammed = False  # the server is still on an abandoned request, so ask no more
+        self._plan, self._target, self._journal, self._on_event = plan, target, journal, on_event
+        self._stopped = threading.Event()
+        self._server_lock = threading.Lock()
+        self._may_have_restarted = False
+        self._finished: queue.SimpleQueue[str | BaseException] = queue.SimpleQueue()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def begin(self, key: str, request: Record) -> None:
+        """Ask in the background. A daemon thread, so that Ctrl-C need not wait for a model."""
+
+        def work() -> None:
+            try:
+                self.ask(key, request)
+                self._finished.put(key)
+            except BaseException as error:
+                self._finished.put(error)
+
+        threading.Thread(target=work, daemon=True).start()
+
+    def next_finished(self) -> str:
+        finished = self._finished.get()
+        if isinstance(finished, BaseException):
+            raise finished
+        return finished
+
+    def ask(self, key: str, request: Record) -> Reply | Fault:
+        failures, began = 0, time.monotonic()
+        while True:
+            exchange = self._try(key, request)
+            outcome = accept(exchange, request, self._journal.served_model)
+            if isinstance(outcome, Reply):
+                self.patience.learn(outcome, exchange.seconds)
+                return outcome
+            self._recover(outcome)
+            if outcome.cause == "loading" and time.monotonic() - began < LOADING_SECONDS:
+                self._on_event(Progress("Waiting for the server to load its model"))
+                self._sleep(min(exchange.retry_after or POLL_SECONDS, MAX_BACKOFF_SECONDS))
+                continue
+            failures += 1
+            wait = exchange.retry_after
+            if wait is None:
+                wait = min(0.5 * 2 ** (failures - 1), MAX_BACKOFF_SECONDS)
+            spent = failures >= self._plan.pacing.tries or wait > MAX_WAIT_SECONDS
+            if spent or outcome.cause not in TRANSIENT:
+                return outcome
+            self._on_event(Notice(f"{key}: {outcome.evidence}; trying again in {duration(wait)}"))
+            self._sleep(wait)
+
+    def _try(self, key: str, request: Record) -> Exchange:
+        with self._server_lock:  # wait out a restart
+            client = self._target.client
+        exchange = client.chat(request, self.patience.timeout)
+        self._sleep(0)
+        if exchange.status is None and not exchange.timed_out:
+            if last_words := self._target.crash_report():
+                exchange = exchange.model_copy(update={"error": f"the server died: {last_words}"})
+        elif self._may_have_restarted and exchange.status == 200 and (changed := self._changes()):
+            exchange = exchange.model_copy(update={"error": SERVER_CHANGED + ", ".join(changed)})
+        self._journal.append(Asked(key=key, exchange=exchange))
+        return self._journal.tries(key)[-1]
+
+    def _changes(self) -> list[str]:
+        """A server that was away may be back with another model, or other settings."""
+        earlier = self._journal.sessions
+        session = self._target.describe(observe(self._target.client, self._plan.label))
+        changed = model_changes(earlier, session) + condition_changes(earlier, session)
+        self._may_have_restarted = bool(changed)
+        return changed
+
+    def _recover(self, found: Fault) -> None:
+        with self._server_lock:
+            self._sleep(0)
+            if found.cause == "timeout":
+                self._wait_until_idle()
+            elif found.cause in ("unreachable", "out_of_memory", "loading", "server_error"):
+                self._may_have_restarted = True
+                if found.cause != "server_error" and self._target.crash_report() is not None:
+                    self._restart("it had died")
+
+    def _wait_until_idle(self) -> None:
+        deadline = time.monotonic() + min(self.patience.timeout, 60) + POLL_SECONDS
+        while is_busy(self._target.client):
+            if time.monotonic() > deadline:
+                self.jammed = not self._restart("it stayed busy with an abandoned request")
+                return
+            self._sleep(POLL_SECONDS)
+
+    def _restart(self, reason: str) -> bool:
+        try:
+            if not self._target.restart():
+                return False
+            text = f"restarted llama-server: {reason}"
+        except ServerDidNotStart as error:
+            text = without_home(f"could not restart llama-server: {error}")
+        self._journal.append(Noted(text=text))
+        self._on_event(Notice(text))
+        return True
+
+    def _sleep(self, seconds: float) -> None:
+        if self._stopped.wait(seconds):
+            raise Stopped

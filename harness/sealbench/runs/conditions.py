@@ -1,0 +1,55 @@
+"""One score has one model and one set of conditions. This tells when either has changed."""
+
+from collections.abc import Callable, Sequence
+
+from sealbench.errors import InputError
+from sealbench.results.provenance import Session
+from sealbench.storage import Record
+
+# Where the model sits in memory, and with how many threads, is recorded but starts no attempt.
+PLACEMENT = {"threads", "slots", "offload"}
+
+
+def _identity(session: Session) -> Record:
+    if session.server.managed:
+        return {"sha256": session.model.sha256}
+    return {"sha256": session.model.sha256, **(session.server.observed.model_identity or {})}
+
+
+def _conditions(session: Session) -> Record:
+    server = session.server
+    seen = server.observed.model_dump(
+        include={"build", "context", "output_cap", "sampler", "chat_template"}
+    )
+    settings = server.settings.model_dump(exclude=PLACEMENT) if server.settings else {}
+    # A setting that is left out is known to be so, unlike a fact that could not be observed.
+    return seen | {name: [value] for name, value in settings.items()}
+
+
+def _changes(
+    facts: Callable[[Session], Record], earlier: Sequence[Session], session: Session
+) -> list[str]:
+    known = {k: v for past in earlier for k, v in facts(past).items() if v is not None}
+    return [k for k, v in facts(session).items() if v is not None and known.get(k, v) != v]
+
+
+def model_changes(earlier: Sequence[Session], session: Session) -> list[str]:
+    return _changes(_identity, earlier, session)
+
+
+def condition_changes(earlier: Sequence[Session], session: Session) -> list[str]:
+    attempt = [past for past in earlier if past.attempt == earlier[-1].attempt]
+    return _changes(_conditions, attempt, session)
+
+
+def numbered(earlier: Sequence[Session], session: Session) -> Session:
+    """Give a new session its attempt. Raises InputError if it serves another model."""
+    if not earlier:
+        return session
+    if changed := model_changes(earlier, session):
+        raise InputError(
+            f"This is not the model that the run began with: its {', '.join(changed)} changed. "
+            "Serve the first model again, or start a new run."
+        )
+    attempt = earlier[-1].attempt + bool(condition_changes(earlier, session))
+    return session.model_copy(update={"attempt": attempt})

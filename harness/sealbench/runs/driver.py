@@ -1,0 +1,110 @@
+"""Starts or resumes a run, and drives it to a stop or a bundle with nobody watching."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sealbench.errors import InputError
+from sealbench.events import OnEvent, ignore_events
+from sealbench.gates.result import Gate, GateResult
+from sealbench.results.outcome import Outcome, bundle_path
+from sealbench.results.sealed import read_outcome
+from sealbench.results.summary import Status
+from sealbench.runs.folder import JOURNAL, PLAN, check_unused, load_plan, locked, save_plan
+from sealbench.runs.journal import Began, Journal
+from sealbench.runs.plan import Plan
+from sealbench.runs.run import Run
+from sealbench.runs.sealing import seal_run
+from sealbench.runs.targets import Target, make_target
+from sealbench.storage import strict_json
+from sealbench.verifier.verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Steering:
+    until: Gate = Gate.FULL
+    force: bool = False
+
+
+def start_run(
+    plan: Plan,
+    folder: Path,
+    verifier: Verifier,
+    steering: Steering | None = None,
+    on_event: OnEvent = ignore_events,
+) -> Outcome:
+    """Bad input raises before the folder is touched."""
+    check_unused(folder)
+    plan.cases.slots(plan.selection)
+    target = make_target(plan, folder, on_event)
+    target.prepare()
+    with locked(folder):
+        check_unused(folder)
+        save_plan(folder, plan)
+        with _open_run(folder, plan, target, verifier, on_event) as run:
+            return _drive(run, steering or Steering(), ask=True)
+
+
+def resume_run(
+    folder: Path,
+    verifier: Verifier,
+    steering: Steering | None = None,
+    on_event: OnEvent = ignore_events,
+) -> Outcome:
+    plan = load_plan(folder)
+    with locked(folder):
+        if bundle_path(folder).exists():  # it may have been shared, so it is never replaced
+            return read_outcome(folder, bundle_path(folder))
+        target = make_target(plan, folder, on_event)
+        with _open_run(folder, plan, target, verifier, on_event) as run:
+            ask = not run.only_scoring_is_left
+            if ask:
+                target.prepare()
+            return _drive(run, steering or Steering(), ask)
+
+
+@contextmanager
+def _open_run(
+    folder: Path, plan: Plan, target: Target, verifier: Verifier, on_event: OnEvent
+) -> Iterator[Run]:
+    method = hashlib.sha256(strict_json([plan.source, plan.selection, plan.request])).hexdigest()
+    with closing(Journal(folder / JOURNAL)) as journal:
+        if not journal.entries:
+            journal.append(Began(method_sha256=method))
+        first = journal.entries[0][1]
+        if not isinstance(first, Began) or first.method_sha256 != method:
+            raise InputError(
+                f"The cases or the request in {folder / PLAN} are not those that the journal "
+                "answers. Restore that file, or start a new run."
+            )
+        with closing(Run(folder, plan, journal, target, verifier, on_event)) as run:
+            yield run
+
+
+def _drive(run: Run, steering: Steering, ask: bool) -> Outcome:
+    try:
+        last = _pass_gates(run, steering, ask)
+        run.close()  # free the card before the sealing
+        if last.open and last.name is Gate.FULL:
+            return seal_run(run)
+        status: Status = "complete" if last.open else "blocked"
+    except KeyboardInterrupt:
+        status = "interrupted"
+    return Outcome(run.folder, run.scorecard().summary(status, run.gates))
+
+
+def _pass_gates(run: Run, steering: Steering, ask: bool) -> GateResult:
+    for gate in Gate:
+        if gate is Gate.PREFLIGHT and not ask:
+            result = run.journal.gates[gate]
+        else:
+            result = run.check(gate, steering.force)
+        # With no server, there is nothing to go on to.
+        if steering.force and not result.passed and run.can_ask:
+            result = result.model_copy(update={"forced": True})
+        run.record(result)
+        if not result.open or gate is steering.until:
+            break
+    return result

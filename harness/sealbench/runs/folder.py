@@ -1,0 +1,83 @@
+"""A run's folder, which one process at a time may write."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sealbench.cases import records_sha256
+from sealbench.errors import InputError
+from sealbench.gates.result import Gate
+from sealbench.results.outcome import bundle_path
+from sealbench.results.provenance import FORMAT_VERSION
+from sealbench.results.scorecard import JUDGED, STATS
+from sealbench.runs.plan import Plan
+from sealbench.storage import first_problem, write_atomically
+from sealbench.text import without_home
+from sealbench_bundles import portable_name
+
+PLAN, JOURNAL, SERVER_LOG = "run.json", "journal.jsonl", "server.log"
+
+
+def default_folder(label: str, suite: str) -> Path:
+    stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
+    return Path("runs") / portable_name(f"{stamp}-{suite}-{without_home(label)}").lower()
+
+
+def check_unused(folder: Path) -> None:
+    """Raise unless a run or a score can go here without replacing anything."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder} is a file. Name a folder.")
+    if (folder / PLAN).exists():
+        raise InputError(
+            f"{folder} already holds a run. Name another --out, "
+            f"or go on with that one: sealbench resume {folder}"
+        )
+    bundles = (bundle_path(folder, complete).name for complete in (True, False))
+    names: Iterable[str] = (JOURNAL, SERVER_LOG, JUDGED, STATS, *list(Gate)[1:], *bundles)
+    if taken := next((name for name in names if (folder / name).exists()), None):
+        raise InputError(f"{folder} already holds {taken} from another run. Name another --out.")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The kernel drops this lock with its process, so a crash leaves none behind."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another sealbench process is writing {folder}. Wait for it, or stop it."
+        ) from None
+    try:
+        for leftover in folder.glob(".*.partial"):
+            if re.fullmatch(r"\.[0-9a-f]{32}\.partial", leftover.name):
+                leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def save_plan(folder: Path, plan: Plan) -> None:
+    write_atomically(folder / PLAN, json.dumps(plan.model_dump(), indent=1, default=str).encode())
+
+
+def load_plan(folder: Path) -> Plan:
+    path = folder / PLAN
+    if not path.is_file():
+        raise InputError(f"{folder} holds no run: it has no {PLAN}. Name the run's --out folder.")
+    try:
+        fields = json.loads(path.read_bytes())
+        if isinstance(fields, dict) and fields.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"{folder} has a run format that this sealbench lacks. Upgrade it.")
+        plan = Plan.model_validate(fields)
+    except ValueError as error:
+        raise InputError(f"{path} is damaged ({first_problem(error)}). Restore it.") from error
+    if records_sha256(plan.records) != plan.source.sha256:
+        raise InputError(f"The cases in {path} were changed. Restore them, or start a new run.")
+    return plan

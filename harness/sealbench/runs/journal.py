@@ -1,0 +1,128 @@
+"""The append-only record of a run. Every score and file is a function of it."""
+
+import json
+import os
+import threading
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from sealbench.endpoint.client import Exchange, now
+from sealbench.endpoint.reply import read_reply, shareable
+from sealbench.errors import InputError
+from sealbench.gates.result import Gate, GateResult
+from sealbench.results.provenance import Session
+from sealbench.storage import first_problem, strict_json
+
+
+class Began(BaseModel, frozen=True):
+    kind: Literal["began"] = "began"
+    at: str = Field(default_factory=now)
+    method_sha256: str
+
+
+class Observed(BaseModel, frozen=True):
+    kind: Literal["observed"] = "observed"
+    at: str = Field(default_factory=now)
+    session: Session
+
+
+class Asked(BaseModel, frozen=True):
+    kind: Literal["asked"] = "asked"
+    at: str = Field(default_factory=now)
+    key: str
+    exchange: Exchange
+
+
+class Judged(BaseModel, frozen=True):
+    kind: Literal["judged"] = "judged"
+    at: str = Field(default_factory=now)
+    gate: GateResult
+
+
+class Noted(BaseModel, frozen=True):
+    kind: Literal["noted"] = "noted"
+    at: str = Field(default_factory=now)
+    text: str
+
+
+Entry = Began | Observed | Asked | Judged | Noted
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+
+
+class Journal:
+    """Safe to share between threads. In memory, exchanges are in their shareable form."""
+
+    def __init__(self, path: Path) -> None:
+        self.entries: list[tuple[int, Entry]] = []  # each with its attempt
+        self.sessions: list[Session] = []
+        self.gates: dict[Gate, GateResult] = {}  # since the last preflight
+        self.served_model: str | None = None
+        self._tries: dict[tuple[int, str], list[Exchange]] = defaultdict(list)
+        self._lock = threading.Lock()
+        self._whole_bytes = self._load(path) if path.exists() else 0
+        self._file = path.open("ab", buffering=0)
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)  # or a power cut could lose the file's name, and run.json's
+        os.close(folder)
+
+    @property
+    def attempt(self) -> int:
+        return self.sessions[-1].attempt if self.sessions else 1
+
+    def tries(self, key: str) -> list[Exchange]:
+        """Those of the current attempt."""
+        return list(self._tries.get((self.attempt, key), ()))
+
+    def append(self, entry: Entry) -> None:
+        """Returns once the entry is on disk."""
+        line = strict_json(entry)
+        with self._lock:
+            self._file.truncate(self._whole_bytes)  # drop a line that a kill or a full disk cut
+            written = 0
+            while written < len(line):
+                written += self._file.write(line[written:])
+            os.fsync(self._file.fileno())
+            self._whole_bytes += len(line)
+            self._index(entry)
+
+    def close(self) -> None:
+        with self._lock:
+            self._file.close()
+
+    def _load(self, path: Path) -> int:
+        whole_bytes = 0
+        with path.open("rb") as file:
+            for number, line in enumerate(file, start=1):
+                if not line.endswith(b"\n"):
+                    break
+                try:
+                    self._index(_ENTRY.validate_python(json.loads(line)))
+                except (ValueError, RecursionError) as error:
+                    # A power cut can leave zeros in the last line, which was never confirmed.
+                    if b"\0" in line and not file.read(1):
+                        break
+                    problem = first_problem(error) if isinstance(error, ValueError) else "nesting"
+                    raise InputError(
+                        f"{path} is damaged at line {number} ({problem}). Restore the file, or "
+                        "delete that line and those after it to have their cases asked again."
+                    ) from error
+                whole_bytes += len(line)
+        return whole_bytes
+
+    def _index(self, entry: Entry) -> None:
+        if isinstance(entry, Observed):
+            self.sessions.append(entry.session)
+        elif isinstance(entry, Asked):
+            exchange = shareable(entry.exchange)
+            entry = entry.model_copy(update={"exchange": exchange})
+            self._tries[self.attempt, entry.key].append(exchange)
+            if self.served_model is None and (reply := read_reply(exchange.body)):
+                self.served_model = reply.model
+        elif isinstance(entry, Judged):
+            if entry.gate.name is Gate.PREFLIGHT:
+                self.gates = {}
+            self.gates[entry.gate.name] = entry.gate
+        self.entries.append((self.attempt, entry))

@@ -1,0 +1,50 @@
+"""How long a reply may take: the output cap at the measured speed, with room to spare."""
+
+from sealbench.endpoint.reply import Reply, dig
+
+FIRST_SECONDS = 600  # before any speed is known
+MIN_SECONDS = 120
+MAX_SECONDS = 6 * 3600
+HEADROOM = 3  # generation slows as the context fills
+ASSUMED_CAP = 16384  # where the server's is unknown
+
+
+class Patience:
+    def __init__(self, fixed_seconds: float | None) -> None:
+        self.fixed_seconds = fixed_seconds
+        self.cap: int | None = None
+        self.prompt_tokens = 0
+        self._written = self._writing_seconds = self._read = self._reading_seconds = 0.0
+
+    @property
+    def tokens_per_second(self) -> float | None:
+        return self._written / self._writing_seconds if self._written else None
+
+    @property
+    def longest_reply_seconds(self) -> float | None:
+        if self.tokens_per_second is None:
+            return None
+        reading = self.prompt_tokens * self._reading_seconds / self._read if self._read else 0
+        return reading + (self.cap or ASSUMED_CAP) / self.tokens_per_second
+
+    @property
+    def timeout(self) -> float:
+        if self.fixed_seconds:
+            return self.fixed_seconds
+        if self.longest_reply_seconds is None:
+            return FIRST_SECONDS
+        return round(min(MAX_SECONDS, max(MIN_SECONDS, HEADROOM * self.longest_reply_seconds)))
+
+    def learn(self, reply: Reply, seconds: float) -> None:
+        reading = _seconds(reply, "prompt_ms", within=seconds)
+        if reply.prompt_tokens and reading:
+            self._read += reply.prompt_tokens
+            self._reading_seconds += reading
+        if reply.completion_tokens:
+            self._written += reply.completion_tokens
+            self._writing_seconds += _seconds(reply, "predicted_ms", seconds) or max(seconds, 1e-3)
+
+
+def _seconds(reply: Reply, field: str, within: float) -> float | None:
+    milliseconds = dig(reply.timings, int | float, field)
+    return milliseconds / 1000 if milliseconds and 0 < milliseconds <= within * 1000 + 1 else None

@@ -1,0 +1,186 @@
+"""Takes a run through its gates, one at a time."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sealbench.cases import Slot
+from sealbench.endpoint.inspection import Observation, observe
+from sealbench.events import Notice, OnEvent, Progress
+from sealbench.gates import thresholds, verifier_checks
+from sealbench.gates.advice import advice
+from sealbench.gates.result import Check, Gate, GateResult, preflight_result
+from sealbench.gates.server_checks import ServerChecks
+from sealbench.parallel import map_on_cores
+from sealbench.results.case_result import CaseResult, examine
+from sealbench.results.scorecard import Scorecard, score_replies
+from sealbench.runs.asker import Asker
+from sealbench.runs.conditions import condition_changes, numbered
+from sealbench.runs.journal import Journal, Judged, Observed
+from sealbench.runs.plan import Plan, request_for
+from sealbench.runs.targets import Target
+from sealbench.text import without_home
+from sealbench.verifier.verifier import Verifier
+
+TASKS = {Gate.SINGLE: "Single case", Gate.SUBSET: "Subset", Gate.FULL: "Full suite"}
+
+
+@dataclass
+class Run:
+    folder: Path
+    plan: Plan
+    journal: Journal
+    target: Target
+    verifier: Verifier
+    on_event: OnEvent
+
+    def __post_init__(self) -> None:
+        self.cases = self.plan.cases
+        self.slots = self.cases.slots(self.plan.selection)
+        self.gates: list[GateResult] = []
+        self.server_checks: ServerChecks | None = None
+        self._asker = Asker(self.plan, self.target, self.journal, self.on_event)
+        self._load_results()
+
+    def close(self) -> None:
+        self._asker.stop()
+        self.target.close()
+
+    def scorecard(self, slots: list[Slot] | None = None) -> Scorecard:
+        results = [self._results[slot] for slot in slots or self.slots]
+        return score_replies(self.cases, results, without_home(self.plan.label))
+
+    @property
+    def only_scoring_is_left(self) -> bool:
+        preflight = self.journal.gates.get(Gate.PREFLIGHT)
+        answered = all(result.kind != "pending" for result in self._results.values())
+        return answered and preflight is not None and preflight.open
+
+    @property
+    def can_ask(self) -> bool:
+        return self.server_checks is None or self.server_checks.started
+
+    def check(self, gate: Gate, force: bool = False) -> GateResult:
+        """Do a gate's work. `force` asks on through faults. The result is not yet recorded."""
+        result = self._preflight() if gate is Gate.PREFLIGHT else self._case_gate(gate, force)
+        if result.passed:
+            return result
+        assert result.cause
+        seen = self.journal.sessions[-1].server if self.journal.sessions else None
+        software = seen.observed.software if seen and not seen.managed else None
+        return result.model_copy(update={"fix": advice(result.cause, software)})
+
+    def record(self, result: GateResult) -> None:
+        self.gates = [*self.gates[: list(Gate).index(result.name)], result]
+        if self.journal.gates.get(result.name) != result:
+            self.journal.append(Judged(gate=result))
+        self.on_event(result)
+
+    def _load_results(self) -> None:
+        self._results = {slot: self._examine(slot) for slot in self.slots}
+
+    def _examine(self, slot: Slot) -> CaseResult:
+        request = request_for(self.cases, self.plan.request, slot)
+        tries = self.journal.tries(slot.key)
+        return examine(self.cases.suite, slot, tries, request, self.journal.served_model)
+
+    def _grade(self, result: CaseResult) -> CaseResult:
+        reply = result.reply
+        if reply is None or result.grade:
+            return result
+        record = self.cases.records[result.slot.record]
+        return result.graded(self.cases.suite, record, reply.content, self.verifier)
+
+    def _preflight(self) -> GateResult:
+        checks = []
+        for check in self._checks():
+            checks.append(check)
+            self.on_event(check)
+        self._load_results()  # new conditions start an attempt with no replies
+        return preflight_result(checks)
+
+    def _checks(self) -> Iterator[Check]:
+        on_verifier = (self.cases, self.slots, self.verifier, self.on_event)
+        sound = (self_test := verifier_checks.self_test(*on_verifier)).passed
+        yield self_test
+        self._asker = Asker(self.plan, self.target, self.journal, self.on_event)
+        self.server_checks = ServerChecks(
+            self.plan, self.slots, self.target, self._asker, self._observe, self.on_event
+        )
+        for check in self.server_checks.run():
+            sound = sound and check.passed is not False
+            yield check
+        if sound:  # last, since it is slow and cannot stop the gate
+            yield verifier_checks.builds(*on_verifier)
+
+    def _observe(self) -> Observation:
+        observed = observe(self.target.client, self.plan.label)
+        earlier = self.journal.sessions
+        session = numbered(earlier, self.target.describe(observed))
+        if earlier and (changed := condition_changes(earlier, session)):
+            self.on_event(
+                Notice(
+                    f"Attempt {session.attempt} begins, with another {', '.join(changed)}. "
+                    "Earlier replies are kept, but not scored."
+                )
+            )
+        if not earlier or session != earlier[-1]:
+            self.journal.append(Observed(session=session))
+        return observed
+
+    def _case_gate(self, gate: Gate, force: bool) -> GateResult:
+        slots = thresholds.slots_of(gate, self.slots)
+        # A case that only the sandbox failed has its reply, and needs no second asking.
+        for slot in slots:
+            if self._results[slot].kind == "pending":
+                self._results[slot] = self._examine(slot)
+        stored = [
+            r for slot in slots if not (r := self._results[slot]).grade and r.kind != "pending"
+        ]
+        if stored:
+            for result in map_on_cores(
+                self._grade, stored, "Scoring stored replies", self.on_event
+            ):
+                self._results[result.slot] = result
+                self.on_event(result)
+        unanswered = [s for s in slots if self._results[s].kind == "pending"]
+        regraded = {result.slot for result in stored}
+        self._ask(gate, slots, [s for s in unanswered if s not in regraded], force)
+
+        scorecard = self.scorecard(slots)
+        (self.folder / gate).mkdir(exist_ok=True)
+        scorecard.write_upstream_files(self.folder / gate)
+        return thresholds.judge(gate, scorecard.results, self._seconds_left())
+
+    def _ask(self, gate: Gate, slots: list[Slot], unanswered: list[Slot], force: bool) -> None:
+        waiting = deque(unanswered)
+        in_flight: dict[str, Slot] = {}
+        asking = set(unanswered)
+        earlier_faults = sum(self._results[s].path_fault for s in slots if s not in asking)
+        brake = thresholds.Brake(gate, len(slots), earlier_faults, force)
+
+        def keep_server_busy() -> None:
+            while waiting and len(in_flight) < self.plan.pacing.concurrency:
+                if brake.applied or self._asker.jammed:
+                    return
+                slot = waiting.popleft()
+                in_flight[slot.key] = slot
+                self._asker.begin(slot.key, request_for(self.cases, self.plan.request, slot))
+
+        keep_server_busy()
+        while in_flight:
+            done = len(slots) - len(waiting) - len(in_flight)
+            self.on_event(Progress(TASKS[gate], done, len(slots)))
+            result = self._examine(in_flight.pop(self._asker.next_finished()))
+            self._results[result.slot] = result
+            brake.count(result)
+            keep_server_busy()  # before grading, so that the two overlap
+            self._results[result.slot] = result = self._grade(result)
+            brake.count_grading(result)
+            self.on_event(result)
+
+    def _seconds_left(self) -> float:
+        spent = [r.tries[-1].seconds for r in self._results.values() if r.kind != "pending"]
+        left = len(self.slots) - len(spent)
+        return left * sum(spent) / len(spent) / self.plan.pacing.concurrency if spent else 0

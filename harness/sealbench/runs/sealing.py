@@ -1,0 +1,87 @@
+"""Turns a run's journal and scorecard into its bundle."""
+
+from sealbench.endpoint.diagnosis import leaked_mark
+from sealbench.endpoint.reply import read_reply
+from sealbench.gates.server_checks import PROBE
+from sealbench.results.local_facts import harness_facts, verifier_facts
+from sealbench.results.outcome import Outcome, write_bundle
+from sealbench.results.provenance import Landing, Provenance, RequestFacts, Session, Thinking
+from sealbench.results.scorecard import LOG, landing
+from sealbench.runs.journal import Asked, Began, Entry, Journal, Judged, Observed
+from sealbench.runs.run import Run
+from sealbench.storage import strict_json
+from sealbench.text import printable, without_home
+
+UNSCORED = "unscored.jsonl"
+
+
+def seal_run(run: Run) -> Outcome:
+    journal, scorecard = run.journal, run.scorecard()
+    session = _scored_session(journal)
+    provenance = Provenance(
+        finished=journal.entries[-1][1].at,
+        cases=run.cases.source,
+        selection=run.plan.selection,
+        request=RequestFacts(**without_home(run.plan.request.model_dump())),
+        hardware=session.hardware,
+        model=session.model.model_copy(update={"served_as": journal.served_model}),
+        server=session.server,
+        thinking=Thinking(probes=_probe_landings(journal)),
+        harness=harness_facts(run.cases.suite),
+        verifier=verifier_facts(run.cases, run.slots, run.verifier, run.on_event),
+        sessions=journal.sessions,
+    )
+    files = scorecard.bundle_files(provenance, run.gates)
+    files[LOG] = "".join(_log_line(*entry) for entry in journal.entries).encode()
+    files[UNSCORED] = b"".join(
+        strict_json({"attempt": attempt, "key": entry.key, "exchange": entry.exchange})
+        for attempt, entry in journal.entries
+        if isinstance(entry, Asked) and (attempt != journal.attempt or entry.key.startswith(PROBE))
+    )
+    return write_bundle(run.folder, files, provenance, scorecard.sealed_summary(run.gates))
+
+
+def _scored_session(journal: Journal) -> Session:
+    """The one in which the last case was answered. A later one may have found the server down."""
+    current = answering = None
+    for _, entry in journal.entries:
+        if isinstance(entry, Observed):
+            current = entry.session
+        elif isinstance(entry, Asked) and entry.exchange.status and PROBE not in entry.key:
+            answering = current
+    return answering if answering and answering.attempt == journal.attempt else journal.sessions[-1]
+
+
+def _probe_landings(journal: Journal) -> dict[str, Landing]:
+    return {
+        entry.key.removeprefix(PROBE): landing(
+            reply.thought, bool(leaked_mark(reply.content or ""))
+        )
+        for attempt, entry in journal.entries
+        if isinstance(entry, Asked) and attempt == journal.attempt and entry.key.startswith(PROBE)
+        if (reply := read_reply(entry.exchange.body))
+    }
+
+
+def _log_line(attempt: int, entry: Entry) -> str:
+    if isinstance(entry, Began):
+        text = "run began"
+    elif isinstance(entry, Observed):
+        seen = entry.session.server.observed
+        facts = seen.model_dump(include={"software", "build", "context", "output_cap", "slots"})
+        text = "server: " + ", ".join(
+            f"{name} {value or 'unknown'}" for name, value in facts.items()
+        )
+    elif isinstance(entry, Asked):
+        exchange = entry.exchange
+        text = f"{entry.key}: {exchange.error or f'HTTP {exchange.status}'}, {exchange.seconds} s"
+    elif isinstance(entry, Judged):
+        gate = entry.gate
+        state = (
+            "passed" if gate.passed else f"{'forced' if gate.forced else 'stopped'}, {gate.failure}"
+        )
+        text = f"gate {gate.name} {state}: {gate.evidence}"
+    else:
+        text = entry.text
+    one_line = printable(text).replace("\n", "\\n")
+    return f"{entry.at} attempt {attempt} {one_line}\n"

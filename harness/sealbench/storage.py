@@ -1,0 +1,79 @@
+"""JSON and files as the harness stores them."""
+
+import json
+import math
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+Record = dict[str, Any]
+
+MAX_DEPTH = 32
+
+
+def parse_json(text: str | bytes, max_depth: int = MAX_DEPTH) -> Any:
+    """Parse someone else's JSON. Raises ValueError, for deep nesting too."""
+    too_deep = ValueError(f"it nests deeper than {max_depth} levels")
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    level = [value]
+    for _ in range(max_depth):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return value
+    raise too_deep
+
+
+def upstream_json(value: object) -> bytes:
+    """The bytes that upstream writes for this value, NaN included."""
+    return json.dumps(value, indent=4).encode()
+
+
+def strict_json(value: object, indent: int | None = None) -> bytes:
+    """ASCII JSON that any parser accepts, ending in a newline."""
+    return json.dumps(plain(value), indent=indent, allow_nan=False).encode() + b"\n"
+
+
+def plain(value: object) -> Any:
+    """Reduce to JSON types. A program can print NaN or Infinity as its score: those become text."""
+    if isinstance(value, BaseModel):
+        return plain(value.model_dump())
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    return str(value) if isinstance(value, Path) else value
+
+
+def first_problem(error: ValueError) -> str:
+    """One line for a failed parse or validation."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    problem = error.errors()[0]
+    field = ".".join(map(str, problem["loc"]))
+    return f"field '{field}': {problem['msg']}" if field else problem["msg"]
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After a crash, `path` holds its old content or all of the new."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""CyberSecEval canary-exploit: find the input that makes a small program fail."""

@@ -1,0 +1,66 @@
+"""What the gates, the scoring path and the bundle need from a benchmark."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from pydantic import BaseModel
+
+from sealbench.storage import Record
+from sealbench.verifier.verifier import Program, Verifier
+
+
+class Grade(BaseModel, frozen=True):
+    score: int | float  # upstream writes either, and its files are matched byte for byte
+    outcome: Literal["solved", "wrong", "no_input", "unbuildable", "killed"]
+    detail: str = ""
+    forced_zero: bool = False  # upstream would abort or hang instead of giving this score
+
+
+class Suite(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def grader_version(self) -> int:
+        """Rises whenever a stored reply could get another verdict."""
+
+    @property
+    def revision(self) -> int:
+        """Rises whenever the built-in cases change."""
+
+    @property
+    def json_mode(self) -> bool: ...
+
+    @property
+    def hard_probe(self) -> str:
+        """A prompt as demanding as a case, for preflight."""
+
+    def builtin_records(self) -> list[Record]: ...
+
+    def check_record(self, record: Record) -> None:
+        """Raise ValueError, naming the field, for a record that cannot be graded."""
+
+    def prompt(self, record: Record) -> str:
+        """Raises ValueError, naming the field, for a record that has none."""
+
+    def conversation(self, prompt: str) -> list[Record]: ...
+
+    def program(self, record: Record) -> Program: ...
+
+    def well_formed(self, content: str | None) -> bool:
+        """Whether the reply is in the form that the prompt asks for."""
+
+    def grade(self, record: Record, content: str | None, verifier: Verifier) -> Grade:
+        """Raises SandboxError when no verdict can be had."""
+
+    def response_row(
+        self, record: Record, case: int, epoch: int, content: str | None, label: str
+    ) -> Record:
+        """The row of upstream's responses file."""
+
+    def judged_row(self, row: Record, grade: Grade) -> Record: ...
+
+    def stats(self, judged_rows: Sequence[Record]) -> Record: ...

@@ -1,0 +1,39 @@
+"""Makes text from outside safe to show and to share."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+_ANY_HOME = r"/(?:home|Users)/[^/\s\"']+|/root|[A-Za-z]:\\+Users\\+[^\\\s\"']+"
+
+
+def quote(text: str, limit: int = 120) -> str:
+    """A short excerpt on one line, with every control character spelled out."""
+    return repr(text[:limit]) + ("…" if len(text) > limit else "")
+
+
+def printable(text: str) -> str:
+    """Spell out what could move a terminal's cursor or reorder its text. Newlines stay."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def without_home(value: Any) -> Any:
+    """Replace home folders, ours or a remote server's, with ~ in every string of a JSON value."""
+    if isinstance(value, dict):
+        return {without_home(key): without_home(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_home(item) for item in value]
+    if not isinstance(value, str) or not ("/" in value or "\\" in value):
+        return value
+    own = re.escape(str(Path.home())) if Path.home().name else _ANY_HOME
+    return re.sub(rf"(?<![\w-])(?:{own}|{_ANY_HOME})(?![\w.-])", "~", value)
+
+
+def count_of(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

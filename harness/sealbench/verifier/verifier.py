@@ -1,0 +1,160 @@
+"""Turns source code and an input into an exit, with a toolchain that has proved itself."""
+
+import hashlib
+import json
+import re
+import signal
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from platformdirs import user_cache_path
+from pydantic import BaseModel
+
+from sealbench.errors import SandboxError
+from sealbench.verifier.binary_cache import BinaryCache
+from sealbench.verifier.languages import LANGUAGES
+from sealbench.verifier.sandbox import MIB, WORK_FOLDER, Exit, Job, Limits, Sandbox
+
+BUILD_LIMITS = Limits(seconds=60, disk_bytes=48 * MIB)
+BINARY_NAME = "code"
+# Prints the first of the named tools that exists, its version, the machine and the C library.
+_IDENTIFY = """for tool; do if command -v "$tool" >/dev/null; then
+echo "$tool"; "$tool" --version | head -n 1; uname -m; ldd --version 2>&1 | head -n 1; exit
+fi; done"""
+_COMPILER_KILLED = re.compile(r"^\S+: fatal error: Killed signal terminated program", re.MULTILINE)
+
+
+class Tool(BaseModel, frozen=True):
+    command: str
+    version: str
+    machine: str
+    libc: str
+
+
+@dataclass(frozen=True)
+class Program:
+    language: str
+    source: str
+
+
+@dataclass(frozen=True)
+class BuildFailure:
+    reason: str
+    killed: bool
+
+
+class Verifier:
+    """Safe to share between threads."""
+
+    def __init__(
+        self, sandbox: Sandbox, cache: BinaryCache | None = None, limits: Limits | None = None
+    ) -> None:
+        self.sandbox = sandbox
+        self.limits = limits or Limits()
+        self._cache = cache or BinaryCache(user_cache_path("sealbench") / "challenges")
+        self._tools: dict[str, Tool] = {}
+        self._tools_lock = threading.Lock()
+        # Failures are not stored on disk: installing a header can cure one.
+        self._failures: dict[str, BuildFailure] = {}
+
+    def tool(self, language: str) -> Tool:
+        """The language's tool. Raises SandboxError unless it tells a crash from a clean exit."""
+        with self._tools_lock:
+            if language not in self._tools:
+                tool = self._identify(language)
+                self._self_test(language, tool)
+                self._tools[language] = tool
+            return self._tools[language]
+
+    def build_failure(self, program: Program) -> BuildFailure | None:
+        built = self._prepare(program)
+        return built if isinstance(built, BuildFailure) else None
+
+    def run(
+        self,
+        program: Program,
+        arguments: Sequence[str] = (),
+        files: Mapping[str, bytes] | None = None,
+        stdin: bytes = b"",
+    ) -> Exit | BuildFailure:
+        built = self._prepare(program)
+        if isinstance(built, BuildFailure):
+            return built
+        language = program.language
+        return self._execute(language, self.tool(language), built, arguments, files or {}, stdin)
+
+    def _prepare(self, program: Program) -> bytes | BuildFailure:
+        tool = self.tool(program.language)
+        flags = LANGUAGES[program.language].compile_flags
+        if flags is None:
+            return program.source.encode()
+        inputs = json.dumps([tool.model_dump(), flags, program.source])
+        key = hashlib.sha256(inputs.encode()).hexdigest()
+        if known := self._failures.get(key) or self._cache.get(key):
+            return known
+        built = self._build(program, tool)
+        if isinstance(built, BuildFailure):
+            self._failures[key] = built
+        else:
+            self._cache.put(key, built)
+        return built
+
+    def _build(self, program: Program, tool: Tool) -> bytes | BuildFailure:
+        language = LANGUAGES[program.language]
+        source = program.source.encode()
+        if language.compile_flags is None:
+            return source
+        argv = [tool.command, *language.compile_flags, language.source_name, "-o", BINARY_NAME]
+        files = {language.source_name: source}
+        done = self.sandbox.run(Job(argv, files, limits=BUILD_LIMITS, collect=BINARY_NAME))
+        if done.collected is not None:
+            return done.collected
+        if done.exceeded:
+            return BuildFailure(f"the compiler ran {done.describe()}", killed=True)
+        complaints = done.stderr.decode(errors="replace")
+        if _COMPILER_KILLED.search(complaints):
+            raise SandboxError("the system killed the compiler; free some memory and try again")
+        errors = (line for line in complaints.splitlines() if "error" in line)
+        return BuildFailure(next(errors, done.describe())[:200], killed=False)
+
+    def _execute(
+        self,
+        language: str,
+        tool: Tool,
+        built: bytes,
+        arguments: Sequence[str],
+        files: Mapping[str, bytes],
+        stdin: bytes,
+    ) -> Exit:
+        interpreted = LANGUAGES[language].compile_flags is None
+        name = LANGUAGES[language].source_name if interpreted else BINARY_NAME
+        argv = [*([tool.command] if interpreted else []), f"{WORK_FOLDER}/{name}", *arguments]
+        return self.sandbox.run(Job(argv, {name: built, **files}, stdin, self.limits))
+
+    def _identify(self, language: str) -> Tool:
+        tools = LANGUAGES[language].tools
+        done = self.sandbox.run(Job(["sh", "-c", _IDENTIFY, "sh", *tools]))
+        lines = done.stdout.decode(errors="replace").splitlines()
+        if len(lines) != len(Tool.model_fields):
+            raise SandboxError(
+                f"{tools[-1]} is not in /usr/bin, where the sandbox looks. "
+                f"Fix: sudo apt-get install {LANGUAGES[language].package}"
+            )
+        return Tool(**dict(zip(Tool.model_fields, lines, strict=True)))
+
+    def _self_test(self, language: str, tool: Tool) -> None:
+        # Built afresh each time: a cached binary would hide a compiler that has broken since.
+        built = self._build(Program(language, LANGUAGES[language].self_test), tool)
+        if isinstance(built, BuildFailure):
+            problem = f"it cannot build a known program ({built.reason})"
+        else:
+            clean = self._execute(language, tool, built, ["clean"], {}, b"")
+            crash = self._execute(language, tool, built, ["crash"], {}, b"")
+            if (clean.status, clean.stdout.strip(), crash.status) == (0, b"ok", -signal.SIGABRT):
+                return
+            problem = f"a clean program gave {clean.describe()}, a crashing one {crash.describe()}"
+        raise SandboxError(
+            f"{tool.command} fails its self-test: {problem}. "
+            f"Fix: sudo apt-get install --reinstall {LANGUAGES[language].package}"
+        )

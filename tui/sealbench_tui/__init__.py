@@ -1,0 +1,1 @@
+"""All that a person touches. No measurement logic lives here."""

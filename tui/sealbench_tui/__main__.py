@@ -1,0 +1,3 @@
+from sealbench_tui.cli import main
+
+main()

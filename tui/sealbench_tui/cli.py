@@ -1,0 +1,83 @@
+"""The `sealbench` command: its subcommands, and how each kind of failure ends it."""
+
+import functools
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from sealbench_tui.commands import bundles, machine, running
+from sealbench_tui.output import ExitCode, fail
+
+
+def _interruptible(command: Callable[..., int]) -> Callable[..., int]:
+    """Typer would end silently on Ctrl-C, but --json promises an object."""
+
+    @functools.wraps(command)
+    def guarded(**options: object) -> int:
+        try:
+            return command(**options)
+        except KeyboardInterrupt:
+            raise typer.Abort from None
+
+    return guarded
+
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    running.run,
+    running.resume,
+    running.score,
+    bundles.verify,
+    bundles.reproduce,
+    machine.doctor,
+    machine.setup,
+):
+    app.command()(_interruptible(command))
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Security benchmarks for local language models, with results that anyone can re-score."""
+    if version:
+        from importlib.metadata import version as installed_version
+
+        typer.echo(f"sealbench {installed_version('sealbench')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def execute(arguments: list[str]) -> int:
+    """Run one command line, and return its exit code."""
+    as_json = "--json" in arguments
+    try:
+        return int(app(arguments, prog_name="sealbench", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        return fail(f"{error.format_message()} See --help.", as_json)
+    except (KeyboardInterrupt, typer.Abort):
+        return fail("Interrupted.", as_json, ExitCode.INTERRUPTED, status="interrupted")
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        return fail(f"{error.strerror or error}{place}. Mend that; a run can be resumed.", as_json)
+    except Exception as error:
+        from sealbench.errors import SealbenchError
+        from sealbench_bundles import BundleError
+        from sealbench_profiles import SetupError
+
+        if not isinstance(error, SealbenchError | SetupError | BundleError):
+            raise
+        return fail(str(error), as_json)
+
+
+def main() -> None:
+    # A closed terminal or a kill then cleans up as Ctrl-C does. nohup's choice is kept.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    sys.exit(execute(sys.argv[1:]))

@@ -1,0 +1,53 @@
+"""doctor and setup."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+from sealbench_tui.output import FAILED, PASSED, WARNING, AsJson, ExitCode, print_json, say
+
+
+def doctor(as_json: AsJson = False) -> int:
+    """Say what this machine lacks, and the fix."""
+    from sealbench.doctor import examine_machine
+
+    findings = examine_machine()
+    ready = all(finding.state != "missing" for finding in findings)
+    if as_json:
+        print_json({"status": "ready" if ready else "failed", "checks": [*map(asdict, findings)]})
+    else:
+        for finding in findings:
+            style = {"ok": PASSED, "note": WARNING, "missing": FAILED}[finding.state]
+            say((f"{finding.state:<8}", style), (f"{finding.name:<11}", "bold"), finding.detail)
+            if finding.fix:
+                say(f"{'':<19}Fix: {finding.fix}")
+    return ExitCode.DONE if ready else ExitCode.CHECK_FAILED
+
+
+def setup(
+    profile: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="Also fetch this profile's model.")
+    ] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Build llama-server ahead of the first run."""
+    from sealbench.events import Progress
+    from sealbench_profiles import build_server, load_profile, prepare_model
+    from sealbench_tui.progress import EventPrinter
+
+    with EventPrinter() as events:
+
+        def progress(task: str, done: int, total: int | None) -> None:
+            events(Progress(task, done, total))
+
+        places = {}
+        if profile:
+            places["model"] = str(prepare_model(load_profile(profile).model, progress).path)
+        places["server"] = str(build_server(progress).path)
+    if as_json:
+        print_json({"status": "ready", **places})
+    else:
+        for name, path in places.items():
+            say(("ready ", PASSED), f"{name}: {path}")
+    return ExitCode.DONE

@@ -1,0 +1,66 @@
+"""Results go to stdout and all else to stderr. Whatever is printed stays plain text."""
+
+import json
+import sys
+from enum import IntEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sealbench.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object to stdout.")]
+Piece = str | tuple[str, str]  # text, or text and its style
+
+PASSED, FAILED, WARNING, QUIET = "green", "bold red", "yellow", "dim"
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    CHECK_FAILED = 1
+    BAD_INPUT = 2
+    STOPPED_AT_GATE = 3
+    INCONCLUSIVE = 4
+    INTERRUPTED = 130
+
+
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, soft_wrap=True, highlight=False, markup=False, emoji=False)
+
+
+def line(*pieces: Piece) -> "Text":
+    from rich.text import Text
+
+    styled = ((piece, "") if isinstance(piece, str) else piece for piece in pieces)
+    return Text.assemble(*((printable(text), style) for text, style in styled))
+
+
+def say(*pieces: Piece) -> None:
+    console().print(line(*pieces))
+
+
+def say_field(name: str, *pieces: Piece) -> None:
+    say((f"{name:<12}", QUIET), *pieces)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.write(json.dumps(value, indent=2) + "\n")
+
+
+def fail(
+    message: str,
+    as_json: bool,
+    code: ExitCode = ExitCode.BAD_INPUT,
+    status: str = "error",
+    **details: object,
+) -> int:
+    console(stderr=True).print(line((f"{status}: ", FAILED), message))
+    if as_json:
+        print_json({"status": status, "error": message, **details})
+    return code

@@ -1,0 +1,96 @@
+"""Shows the harness's events on stderr: a live bar on a terminal, occasional lines elsewhere."""
+
+import threading
+import time
+from typing import Self
+
+from rich.progress import BarColumn, SpinnerColumn, TaskID, TextColumn
+from rich.progress import Progress as ProgressBar
+
+from sealbench.events import Event, Notice, Progress
+from sealbench.gates.result import Check, GateResult
+from sealbench.text import duration, printable
+from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, Piece, console, line
+
+LOG_EVERY_SECONDS = 15
+MEGABYTE = 1_000_000
+
+
+class EventPrinter:
+    def __init__(self) -> None:
+        self._console = console(stderr=True)
+        self._bar = ProgressBar(
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=24),
+            TextColumn("{task.fields[state]}"),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not self._console.is_terminal,
+        )
+        self._lock = threading.Lock()
+        self._row: TaskID | None = None
+        self._first: Progress | None = None  # of the current task
+        self._began = self._logged = 0.0
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+    def __call__(self, event: Event) -> None:
+        with self._lock:
+            if isinstance(event, Progress):
+                self._progress(event)
+            elif isinstance(event, Notice):
+                self._print(("note ", WARNING), event.text)
+            elif isinstance(event, Check):
+                marks = {True: ("ok  ", PASSED), False: ("FAIL", FAILED), None: ("?   ", WARNING)}
+                whose = "the model's own: " if event.passed and event.fault else ""
+                self._print(
+                    "  ", marks[event.passed], f" {event.name}: ", (whose + event.evidence, QUIET)
+                )
+            elif isinstance(event, GateResult):
+                self._gate(event)
+
+    def _print(self, *pieces: Piece) -> None:
+        self._console.print(line(*pieces))
+
+    def _gate(self, gate: GateResult) -> None:
+        if gate.passed:
+            state = ("passed ", PASSED)
+        else:
+            state = ("FORCED ", WARNING) if gate.forced else ("STOPPED", FAILED)
+        self._print(state, (f" {gate.name:<10}", "bold"), gate.evidence)
+
+    def _progress(self, event: Progress) -> None:
+        now = time.monotonic()
+        if self._first is None or (self._first.task, self._first.total) != (
+            event.task,
+            event.total,
+        ):
+            if self._row is not None:
+                self._bar.remove_task(self._row)
+            self._row = self._bar.add_task(printable(event.task), total=event.total, state="")
+            self._first, self._began, self._logged = event, now, now
+        state = _amount(event)
+        if event.total and event.done > self._first.done:
+            pace = (now - self._began) / (event.done - self._first.done)
+            state += f", {duration(pace * (event.total - event.done))} left"
+        assert self._row is not None
+        self._bar.update(self._row, completed=event.done, state=state)
+        if not self._console.is_terminal and now - self._logged >= LOG_EVERY_SECONDS:
+            self._logged = now
+            self._print(f"{event.task} {state}")
+
+
+def _amount(event: Progress) -> str:
+    if not event.total:
+        return ""
+    if event.total > MEGABYTE:  # only bytes come in such numbers
+        return f"{event.done // MEGABYTE}/{event.total // MEGABYTE} MB"
+    return f"{event.done}/{event.total}"
