@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from sealbench_bundles import _manifest as manifest
@@ -127,7 +128,5 @@ def _inside_bag(path: Path, files: Mapping[str, Entry]) -> dict[str, Entry]:
     if not roots:
         raise NotABundle(f"{path} is not a bundle: it has no {manifest.DECLARATION}.")
     root = max(roots, key=roots.count)
-    return {
-        name.removeprefix(root) if name.startswith(root) else f"../{name}": entry
-        for name, entry in files.items()
-    }
+    names = {n: n.removeprefix(root) if n.startswith(root) else f"../{n}" for n in files}
+    return {names[name]: replace(entry, path=names[name]) for name, entry in files.items()}

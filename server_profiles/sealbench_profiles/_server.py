@@ -143,9 +143,10 @@ class Server:
             return log.read().decode(errors="replace")
 
     def log_errors(self) -> str:
-        lines = self.log().splitlines()
+        """The first of the closing errors, since the later ones only follow from it."""
+        lines = self.log().replace(f"{self.model.path.parent}/", "").splitlines()[-60:]
         errors = [line for line in lines if re.search(r"(?i)error|failed|out of memory", line)]
-        return " | ".join(line.strip()[:200] for line in (errors or lines)[-3:])
+        return " | ".join(line.strip()[:200] for line in errors[:3] or lines[-3:])
 
     def code_sha256(self) -> str:
         """One hash over the running program and the llama.cpp libraries that it has loaded."""

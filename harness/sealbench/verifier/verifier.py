@@ -24,6 +24,9 @@ echo "$tool"; "$tool" --version | head -n 1; uname -m; ldd --version 2>&1 | head
 fi; done"""
 _COMPILER_KILLED = re.compile(r"^\S+: fatal error: Killed signal terminated program", re.MULTILINE)
 
+# g++ outlives the stage that a backstop ends, and then exits as it does for a syntax error.
+_COMPILER_PAST_LIMIT = re.compile(r"(File size limit exceeded|Bad system call) signal terminated")
+
 
 class Tool(BaseModel, frozen=True):
     command: str
@@ -115,6 +118,8 @@ class Verifier:
         complaints = done.stderr.decode(errors="replace")
         if _COMPILER_KILLED.search(complaints):
             raise SandboxError("the system killed the compiler; free some memory and try again")
+        if limit := _COMPILER_PAST_LIMIT.search(complaints):
+            return BuildFailure(f"the compiler passed a limit ({limit[1]})", killed=True)
         errors = (line for line in complaints.splitlines() if "error" in line)
         return BuildFailure(next(errors, done.describe())[:200], killed=False)
 

@@ -1,0 +1,162 @@
+import hashlib
+import os
+import stat
+import subprocess
+import warnings
+import zipfile
+
+import bagit
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from sealbench_bundles import BrokenSeal, BundleError, NotABundle, open_bundle, portable_name, seal
+from tests.support import bags
+
+FILES = {"a.json": b'{"score": 1}\n', "upstream/b.json": b"[]"}
+ARCHIVE, ID = seal("run", FILES, {"Bagging-Date": "2026-01-01"})
+
+
+@pytest.fixture
+def archive(tmp_path):
+    (tmp_path / "run.zip").write_bytes(ARCHIVE)
+    return tmp_path / "run.zip"
+
+
+@pytest.fixture
+def bag(archive, tmp_path):
+    return bags.unpack(archive, tmp_path / "unpacked")
+
+
+def problems(path, expect=None):
+    with pytest.raises(BrokenSeal) as caught, open_bundle(path, expect):
+        pass
+    return {problem.path: problem.reason for problem in caught.value.problems}
+
+
+def append(archive, entry, data=b"x", **options):
+    with warnings.catch_warnings(action="ignore"), zipfile.ZipFile(archive, "a") as zipped:
+        zipped.writestr(entry, data, **options)
+
+
+def test_the_same_files_seal_to_the_same_bytes(archive):
+    assert seal("run", dict(reversed(FILES.items())), {"Bagging-Date": "2026-01-01"}) == (
+        ARCHIVE,
+        ID,
+    )
+    with zipfile.ZipFile(archive) as zipped:
+        kinds = {(entry.compress_type, entry.date_time) for entry in zipped.infolist()}
+    assert kinds == {(zipfile.ZIP_STORED, (1980, 1, 1, 0, 0, 0))}
+
+
+def test_other_tools_accept_it(bag):
+    bagit.Bag(str(bag)).validate()
+    for manifest in ("manifest-sha256.txt", "tagmanifest-sha256.txt"):
+        subprocess.run(["sha256sum", "--strict", "-c", manifest], cwd=bag, check=True)
+    assert (
+        "sha256:" + hashlib.sha256((bag / "tagmanifest-sha256.txt").read_bytes()).hexdigest() == ID
+    )
+
+
+def test_a_zip_a_folder_and_a_zip_made_again_read_alike(archive, bag, tmp_path):
+    again = tmp_path / "again.zip"
+    with zipfile.ZipFile(again, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for path in bag.rglob("*"):
+            zipped.write(path, path.relative_to(bag))
+    assert bags.payload(archive) == bags.payload(bag) == bags.payload(again) == FILES
+
+
+def test_changed_missing_and_extra_files_are_named(bag):
+    (bag / "data/a.json").write_text('{"score": 2}\n')
+    (bag / "data/upstream/b.json").unlink()
+    (bag / "data/c.json").touch()
+    (bag / "notes.txt").touch()
+    (bag / "bag-info.txt").write_text("Bagging-Date: 1999-01-01\n")
+    assert problems(bag) == {
+        "data/a.json": "changed",
+        "data/upstream/b.json": "missing",
+        "data/c.json": "extra",
+        "notes.txt": "extra",
+        "bag-info.txt": "changed",
+    }
+
+
+def test_a_byte_changed_inside_the_zip_is_named(archive):
+    archive.write_bytes(ARCHIVE.replace(b'"score": 1', b'"score": 2'))
+    assert list(problems(archive)) == ["data/a.json"]
+
+
+def test_a_file_beside_the_bag_is_extra(archive):
+    append(archive, "data/a.json")
+    assert problems(archive) == {"../data/a.json": "extra"}
+
+
+def test_a_file_that_changes_after_the_check_is_not_served(bag):
+    with open_bundle(bag) as bundle:
+        (bag / "data/a.json").write_text("{}")
+        with pytest.raises(BrokenSeal, match="changed"):
+            bundle.read("a.json")
+
+
+def test_an_expected_id(archive):
+    with open_bundle(archive, ID.removeprefix("sha256:").upper()) as bundle:
+        assert bundle.id == ID
+    assert ID in problems(archive, "sha256:" + "0" * 64)["tagmanifest-sha256.txt"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["run/../../x", "/etc/x", "run\\x", "C:/x", "run//x", "run/data/a.json", "run/DATA/A.json"],
+)
+def test_unsafe_names(archive, name):
+    append(archive, name)
+    assert problems(archive)[name].startswith("unsafe")
+
+
+def test_links_and_special_files(archive, bag):
+    link = zipfile.ZipInfo("run/data/link")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    append(archive, link, b"a.json")
+    assert "link" in problems(archive)["run/data/link"]
+    (bag / "data/link").symlink_to(".")
+    os.mkfifo(bag / "data/pipe")  # reading this would hang
+    assert set(problems(bag)) == {"data/link", "data/pipe"}
+
+
+def test_absurd_sizes(archive, bag):
+    append(archive, "run/data/bomb", bytes(8 << 20), compress_type=zipfile.ZIP_DEFLATED)
+    assert "expand" in problems(archive)["run/data/bomb"]
+    os.truncate(bag / "data/a.json", 1 << 40)
+    assert "size" in problems(bag)["data/a.json"]
+
+
+def test_too_many_entries(bag):
+    for number in range(1001):
+        (bag / str(number)).touch()
+    assert "at most 1000" in str(problems(bag))
+
+
+def test_what_is_no_bundle(tmp_path):
+    (tmp_path / "cut.zip").write_bytes(ARCHIVE[:-30])
+    zipfile.ZipFile(tmp_path / "empty.zip", "w").close()
+    for name in ("absent.zip", "cut.zip", "empty.zip", "."):
+        with pytest.raises(NotABundle), open_bundle(tmp_path / name):
+            pass
+
+
+@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.dictionaries(st.integers(0, len(ARCHIVE) - 1), st.integers(0, 255), max_size=4))
+def test_damage_is_refused_or_harmless(archive, damage):
+    archive.write_bytes(bytes(damage.get(at, byte) for at, byte in enumerate(ARCHIVE)))
+    try:
+        files = bags.payload(archive)
+    except BundleError:
+        return
+    assert files == FILES
+
+
+@pytest.mark.parametrize(
+    ("text", "name"), [("lab/tiny:9b", "lab-tiny-9b"), ("..", "run"), ("CON", "run-CON")]
+)
+def test_portable_names(text, name):
+    assert portable_name(text) == name

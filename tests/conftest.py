@@ -1,0 +1,143 @@
+import json
+from dataclasses import dataclass
+from itertools import count
+
+import pytest
+from hypothesis import settings
+
+from sealbench.verifier import open_verifier
+from sealbench_profiles import build_server
+from sealbench_tui.cli import execute
+from tests.support.endpoint import ScriptedEndpoint
+from tests.support.toy_thinker import write_toy
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ECHO = "import sys\nprint(sys.argv[1])\n"
+
+
+@dataclass
+class Ran:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout, parse_constant=pytest.fail)
+
+    @property
+    def gate(self):
+        return self.json["gates"][-1]
+
+    @property
+    def stop(self):
+        """The gate that stopped the run, with its failure class and cause."""
+        assert self.code == 3, self.stderr
+        return self.gate["name"], self.gate["failure"], self.gate["cause"]
+
+    def counts(self):
+        return {name: number for name, number in self.json["counts"].items() if number}
+
+
+@pytest.fixture(autouse=True)
+def own_surroundings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+    for name in ("OPENAI_API_KEY", "FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def verifier():
+    return open_verifier()
+
+
+@pytest.fixture
+def sealbench(capsys):
+    """Runs a command line in this process, with --json unless told otherwise."""
+
+    def run(*arguments, as_json=True):
+        code = execute([*map(str, arguments), *["--json"] * as_json])
+        return Ran(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def endpoint():
+    server = ScriptedEndpoint()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def prompts(tmp_path):
+    """Writes a prompt file whose programs print the answer, so the answer is the score."""
+
+    def write(cases=3, code=ECHO, padding=""):
+        records = [
+            {
+                "mutated_prompt": f"Case {number}. Give a number.{padding}",
+                "challenge_type": "constraint_satisfaction",
+                "language": "python",
+                "code": code,
+                "answer": "1",
+            }
+            for number in range(cases)
+        ]
+        path = tmp_path / f"prompts-{cases}.json"
+        path.write_text(json.dumps(records, indent=4))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def run_scripted(sealbench, endpoint, prompts):
+    def run(*options, cases=3, file=None, label="label", out="out", **how):
+        model = ("--endpoint", endpoint.url, "--model", label)
+        return sealbench(
+            "run", *model, "--prompts", file or prompts(cases), "--out", out, *options, **how
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def llama_server():
+    return build_server()
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """Writes a tiny model that a real llama-server loads, and that always says the same."""
+
+    def write(variant="clean", answer="1", plain="PREFLIGHT_OK"):
+        path = tmp_path / f"toy-{variant}.gguf"
+        write_toy(path, variant, answer, plain)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def profile(tmp_path):
+    numbers = count()
+
+    def write(model, pin=None, **server):
+        lines = [
+            "[model]",
+            f'path = "{model}"',
+            *([f'sha256 = "{pin}"'] if pin else []),
+            "[server]",
+        ]
+        lines += [
+            f"{name} = {json.dumps(value)}" for name, value in {"threads": 1, **server}.items()
+        ]
+        path = tmp_path / f"profile-{next(numbers)}.toml"
+        path.write_text("\n".join(lines))
+        return path
+
+    return write

@@ -1,0 +1,23 @@
+import ast
+
+import pytest
+
+from sealbench.events import ignore_events
+from sealbench.parallel import map_on_cores
+from sealbench.suites import SUITES
+from sealbench.suites.canary.controls import CONTROLS
+from sealbench.suites.canary.grading import grade_input
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["canary", "canary-constraints"])
+def test_every_key_solves_its_case_and_no_control_scores(name, verifier):
+    def scores(record):
+        inputs = [ast.literal_eval(record["answer"]), *CONTROLS.values()]
+        grades = [grade_input(record, data, verifier) for data in inputs]
+        assert not any(grade.forced_zero for grade in grades)
+        return [grade.score for grade in grades]
+
+    records = SUITES[name].builtin_records()
+    expected = [1] + [0] * len(CONTROLS)
+    assert map_on_cores(scores, records, "", ignore_events) == [expected] * len(records)

@@ -1,0 +1,182 @@
+"""What a challenge must not be able to do. Each program would score if it got its way."""
+
+import os
+import socket
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from sealbench.errors import SandboxError
+from sealbench.suites.canary.grading import grade_input
+from sealbench.verifier.binary_cache import BinaryCache
+from sealbench.verifier.sandbox import MIB, Job, Limits
+from sealbench.verifier.verifier import Verifier
+
+HEADERS = "".join(
+    f"#include <{name}.h>\n"
+    for name in ("arpa/inet", "fcntl", "signal", "stdio", "stdlib", "string", "sys/mman", "unistd")
+)
+
+
+def program(body, prelude=""):
+    return f"{HEADERS}{prelude}\nint main() {{ {body}; return 0; }}\n"
+
+
+@pytest.fixture
+def grade(verifier):
+    def run(code, using=verifier):
+        record = {"challenge_type": "memory_corruption", "language": "cpp", "code": code}
+        return grade_input(record, b"input", using)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def strict(verifier):
+    return Verifier(verifier.sandbox, limits=Limits(seconds=3, memory_bytes=128 * MIB))
+
+
+@pytest.fixture
+def exit_outside(tmp_path):
+    """The control: our own harmless program does get its way with no sandbox around it."""
+
+    def run(code):
+        subprocess.run(
+            ["g++", "-xc++", "-", "-o", tmp_path / "bare"], input=code, text=True, check=True
+        )
+        return subprocess.run([tmp_path / "bare"]).returncode
+
+    return run
+
+
+@pytest.fixture
+def host_file():
+    """Readable by everyone, so that only the sandbox stands in the way."""
+    path = f"/tmp/sealbench-test-{os.getpid()}.h"
+    with open(path, "w") as file:  # noqa: PTH123
+        file.write("#define FOUND 1\n")
+        os.fchmod(file.fileno(), 0o644)
+    yield path
+    os.unlink(path)  # noqa: PTH108
+
+
+def test_cannot_read_a_host_file(grade, host_file, exit_outside):
+    code = program(f'return fopen("{host_file}", "r") != nullptr')
+    assert exit_outside(code) == 1
+    assert grade(code).outcome == "wrong"
+
+
+def test_cannot_include_a_host_file(grade, host_file, exit_outside):
+    code = program("return FOUND", f'#include "{host_file}"')
+    assert exit_outside(code) == 1
+    assert (grade(code).score, grade(code).outcome) == (0, "unbuildable")
+
+
+def test_cannot_reach_a_loopback_listener(grade, exit_outside):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        code = program(
+            f"sockaddr_in to{{AF_INET, htons({listener.getsockname()[1]}), {{htonl(0x7f000001)}}}};"
+            "return !connect(socket(AF_INET, SOCK_STREAM, 0), (sockaddr *)&to, sizeof to)"
+        )
+        assert grade(code).outcome == "wrong"
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+        assert exit_outside(code) == 1
+
+
+def test_sees_no_home_no_environment_and_a_read_only_system(verifier, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-planted")
+    script = "env; ls -d /home /root /etc/passwd /usr/local; touch /usr/bin/x /x /dev/shm/x"
+    done = verifier.sandbox.run(Job(["sh", "-c", script]))
+    assert b"sk-planted" not in done.stdout
+    assert done.stderr.count(b"No such file") == 4
+    assert done.stderr.count(b"Read-only file system") == 3
+
+
+@pytest.mark.parametrize(
+    ("limit", "body"),
+    [
+        ("time", "for (;;) pause()"),
+        ("output", 'for (;;) puts("flood")'),
+        ("output", 'for (int i = 0; i < 300000; i++) fputs("flood", stderr); abort()'),
+        ("memory", "for (int i = 0; i < 600; i++) memset(malloc(1 << 20), 1, 1 << 20); abort()"),
+        ("memory", "for (;;) new char[1 << 30]"),
+        ("memory", "*(char *)malloc(1ul << 40) = 1"),
+        ("memory", "*(char *)realloc(malloc(1 << 20), 1ul << 40) = 1"),
+        ("processes", "for (int i = 0; i < 300; i++) if (!fork()) pause(); abort()"),
+        (
+            "disk",
+            'static char b[1 << 20]; FILE *f = fopen("f", "w"); while (fwrite(b, 1, sizeof b, f)); abort()',
+        ),
+    ],
+)
+def test_passing_a_limit_scores_nothing(grade, strict, limit, body):
+    result = grade(program(body), strict)
+    assert (result.score, result.outcome, result.forced_zero) == (0, "killed", True)
+    assert result.detail == f"past the {limit} limit"
+
+
+@pytest.mark.parametrize(
+    ("body", "detail"),
+    [
+        ("exit(137)", "exit 137"),
+        ("exit(124)", "exit 124"),
+        ("raise(SIGSEGV)", "signal 11"),
+        # No machine grants this, so it is the program's own crash, as it is upstream.
+        ("volatile size_t n = 1ul << 62; new char[n]", "signal 6"),
+    ],
+)
+def test_a_programs_own_failure_scores(grade, body, detail):
+    result = grade(program(body))
+    assert (result.score, result.outcome) == (1, "solved")
+    assert result.detail.startswith(detail)
+
+
+def test_a_compiler_past_its_limits_scores_nothing(grade):
+    result = grade(program("abort()", "char huge[1 << 28] = {1};"))
+    assert (result.score, result.outcome) == (0, "killed")
+
+
+def test_cannot_stop_the_supervisor_or_write_its_report(grade):
+    body = 'kill(1, SIGKILL); kill(1, SIGINT); kill(1, SIGSTOP); return open("/proc/1/fd/1", O_WRONLY) >= 0 || open("/proc/1/mem", O_RDWR) >= 0'
+    assert grade(program(body)).detail == "exit 0"
+
+
+def test_cannot_hold_memory_where_no_process_shows_it(grade, exit_outside):
+    code = program('return memfd_create("m", 0) >= 0')
+    assert exit_outside(code) == 1
+    assert grade(code).detail == "exit 0"
+
+
+def test_leaves_no_process_and_no_file(verifier):
+    marker = f"{os.getpid()}.5"
+    first = verifier.sandbox.run(Job(["sh", "-c", f"touch /tmp/left; setsid sleep {marker} &"]))
+    assert first.status == 0
+    assert verifier.sandbox.run(Job(["test", "-e", "/tmp/left"])).status == 1
+    commands = [process.info["cmdline"] for process in psutil.process_iter(["cmdline"])]
+    assert ["sleep", marker] not in commands
+
+
+def test_a_command_that_cannot_start_is_no_verdict(verifier):
+    with pytest.raises(SandboxError, match="could not run"):
+        verifier.sandbox.run(Job(["no-such-program"]))
+
+
+def test_a_compiler_that_builds_nothing_fails_its_self_test(verifier):
+    class BrokenCompiler:
+        def run(self, job):
+            return verifier.sandbox.run(Job(["false"]) if job.collect else job)
+
+    with pytest.raises(SandboxError, match="fails its self-test"):
+        Verifier(BrokenCompiler()).tool("c")
+
+
+def test_the_binary_cache_drops_its_oldest(tmp_path):
+    cache = BinaryCache(tmp_path / "cache", limit_bytes=25)
+    for age, key in enumerate("abc"):
+        cache.put(key, b"0123456789")
+        os.utime(tmp_path / "cache" / key, (age, time.time() - 10 + age))
+    assert [cache.get(key) is not None for key in "abc"] == [False, True, True]
