@@ -24,5 +24,10 @@ Event = Progress | Notice | Check | CaseResult | GateResult
 OnEvent = Callable[[Event], None]
 
 
+def as_events(on_event: OnEvent) -> Callable[[str, int, int | None], None]:
+    """For the profiles package, which reports progress through a plain callback."""
+    return lambda task, done, total: on_event(Progress(task, done, total))
+
+
 def ignore_events(event: Event) -> None:
     pass

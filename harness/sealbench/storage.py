@@ -5,11 +5,14 @@ import math
 import os
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from sealbench.errors import InputError
+
 Record = dict[str, Any]
+Model = TypeVar("Model", bound=BaseModel)
 
 MAX_DEPTH = 32
 
@@ -64,6 +67,17 @@ def first_problem(error: ValueError) -> str:
     problem = error.errors()[0]
     field = ".".join(map(str, problem["loc"]))
     return f"field '{field}': {problem['msg']}" if field else problem["msg"]
+
+
+def from_options(model: type[Model], **options: object) -> Model:
+    """Build from the user's options. A bad one is named as it was typed."""
+    try:
+        return model(**options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg']}."
+        ) from None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -1,35 +1,51 @@
 """Profiles, their models, and the llama-server that serves them."""
 
 from sealbench_profiles._build import ServerBinary, build_server, own_server, pinned_server
-from sealbench_profiles._download import download_path
 from sealbench_profiles._errors import ServerDidNotStart, SetupError
+from sealbench_profiles._fit import Device, Fit, fit, list_devices
 from sealbench_profiles._machine import Machine, find_nvcc, observe_machine, usable_cores
-from sealbench_profiles._model import ModelFile, prepare_model, profile_for_gguf
-from sealbench_profiles._profile import UNLIMITED, ModelSource, Profile, Settings, load_profile
-from sealbench_profiles._server import BUDGET_MESSAGE, SYSTEM_CONFIG, Server, claim_port
+from sealbench_profiles._model import (
+    ModelFile,
+    file_at_hand,
+    prepare_model,
+    profile_for_gguf,
+    read_model_header,
+)
+from sealbench_profiles._profile import ModelSource, Profile, load_profile, profile_files
+from sealbench_profiles._server import SYSTEM_CONFIG, Placement, Server, claim_port
+from sealbench_profiles._settings import BUDGET_MESSAGE, UNLIMITED, Settings, ThinkTag, fair_budget
 
 __all__ = [
     "BUDGET_MESSAGE",
     "SYSTEM_CONFIG",
     "UNLIMITED",
+    "Device",
+    "Fit",
     "Machine",
     "ModelFile",
     "ModelSource",
+    "Placement",
     "Profile",
     "Server",
     "ServerBinary",
     "ServerDidNotStart",
     "Settings",
     "SetupError",
+    "ThinkTag",
     "build_server",
     "claim_port",
-    "download_path",
+    "fair_budget",
+    "file_at_hand",
     "find_nvcc",
+    "fit",
+    "list_devices",
     "load_profile",
     "observe_machine",
     "own_server",
     "pinned_server",
     "prepare_model",
+    "profile_files",
     "profile_for_gguf",
+    "read_model_header",
     "usable_cores",
 ]

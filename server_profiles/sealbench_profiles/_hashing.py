@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+from sealbench_profiles._cache import cache_folder
 from sealbench_profiles._progress import OnProgress, ignore_progress
 
 CHUNK_BYTES = 64 * 1024 * 1024
@@ -16,3 +17,23 @@ def file_sha256(path: Path, progress: OnProgress = ignore_progress) -> str:
             if total > CHUNK_BYTES:
                 progress(f"Hashing {path.name}", file.tell(), total)
     return digest.hexdigest()
+
+
+def model_sha256(path: Path, progress: OnProgress = ignore_progress) -> str:
+    """Remembered until the file changes. No write can leave a file's ctime as it was."""
+    status = path.stat()
+    if status.st_size <= CHUNK_BYTES:
+        return file_sha256(path)
+    identity = (
+        path.resolve(),
+        status.st_ino,
+        status.st_size,
+        status.st_mtime_ns,
+        status.st_ctime_ns,
+    )
+    note = cache_folder("hashes") / hashlib.sha256(repr(identity).encode()).hexdigest()
+    if not note.exists() or note.stat().st_size != 64:
+        digest = file_sha256(path, progress)
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(digest)
+    return note.read_text()

@@ -33,7 +33,8 @@ class Header:
 
     @property
     def chat_template(self) -> str | None:
-        return self.fields.get("tokenizer.chat_template")
+        template = self.fields.get("tokenizer.chat_template")
+        return template if isinstance(template, str) else None
 
     @property
     def quantization(self) -> str | None:

@@ -15,36 +15,44 @@ from typing import Self
 
 import httpx
 import psutil
+from pydantic import BaseModel
 
 from sealbench_profiles._build import ServerBinary
 from sealbench_profiles._errors import ServerDidNotStart, SetupError
 from sealbench_profiles._hashing import file_sha256
 from sealbench_profiles._model import ModelFile
-from sealbench_profiles._profile import Settings
 from sealbench_profiles._progress import OnProgress, ignore_progress
+from sealbench_profiles._settings import Settings
 
 HOST = "127.0.0.1"
 LOAD_SECONDS = 900
 STOP_SECONDS = 3
-# No field of a reply says that the budget closed a thought. This text then ends the reasoning.
-BUDGET_MESSAGE = " Time is up. I must answer now."
 SYSTEM_CONFIG = Path("/etc/llama.cpp/config.ini")
 
 _OWN_LIBRARY = re.compile(r"lib(llama|ggml|mtmd)")
+_BUFFER = re.compile(r"(\S+) +(?:model|KV|RS|output|compute) buffer size = +([\d.]+) MiB")
+_SYSTEM_BUFFER = re.compile(r"^(CPU|AMX|BLAS)|_Host$")
 
 
-def server_flags(settings: Settings) -> list[str]:
-    """One slot and no prompt cache: with either changed, equal requests stop repeating."""
-    flags = ["--parallel", "1", "--no-cache-prompt", "--cache-ram", "0", "--offline", "--jinja"]
-    flags += ["--ctx-size", str(settings.context), "--n-predict", str(settings.output_cap)]
-    flags += ["--seed", str(settings.seed), "--reasoning-format", settings.reasoning_format]
-    flags += ["--reasoning-budget", str(settings.reasoning_budget)]
-    flags += ["--reasoning-budget-message", BUDGET_MESSAGE]
-    if settings.thinks is not None:
-        flags += ["--reasoning", "on" if settings.thinks else "off"]
-    if settings.threads:
-        flags += ["--threads", str(settings.threads)]
-    return flags
+class Placement(BaseModel, frozen=True):
+    """Where the server says that it put the model."""
+
+    gpu_layers: int
+    gpu_mib: int
+    system_mib: int
+
+
+def read_placement(log: str) -> Placement | None:
+    buffers = [(device, float(size)) for device, size in _BUFFER.findall(log)]
+    if not buffers:
+        return None
+    on_gpu = sum(size for device, size in buffers if not _SYSTEM_BUFFER.search(device))
+    offloaded = re.search(r"offloaded (\d+)/\d+ layers", log)
+    return Placement(
+        gpu_layers=int(offloaded[1]) if offloaded and on_gpu else 0,
+        gpu_mib=round(on_gpu),
+        system_mib=round(sum(size for _, size in buffers) - on_gpu),
+    )
 
 
 def claim_port(port: int | None) -> int:
@@ -71,7 +79,10 @@ class Server:
         port: int | None = None,
     ) -> None:
         self.binary, self.model, self.settings = binary, model, settings
-        self.flags = server_flags(settings)
+        self.flags = settings.flags()
+        if binary.package:  # an older build of the user's lacks this flag
+            # Mapped, the file is held beside the copies made of it, and pages in mid-run.
+            self.flags += ["--load-mode", "none"]
         # Without a key, any web page that the user opens could query this port.
         self.key = secrets.token_urlsafe(32)
         self._port = claim_port(port)
@@ -104,6 +115,9 @@ class Server:
         # Replies then name the model by its hash, not by a path in the user's home.
         command += ["--model", str(self.model.path), "--alias", f"sha256-{self.model.sha256[:16]}"]
         command += ["--host", HOST, "--port", str(self._port)]
+        if template := self.settings.template_override(self.model.header.chat_template):
+            Path(empty, "template.jinja").write_text(template, encoding="utf-8")
+            command += ["--chat-template-file", f"{empty}/template.jinja"]
         # The kernel watches the thread that started it, so that one must last as long.
         parent_thread = self._cleanup.enter_context(ThreadPoolExecutor(1))
         with self._log_path.open("ab") as log:
@@ -141,6 +155,9 @@ class Server:
         with self._log_path.open("rb") as log:
             log.seek(self._log_start)
             return log.read().decode(errors="replace")
+
+    def placement(self) -> Placement | None:
+        return read_placement(self.log())
 
     def log_errors(self) -> str:
         """The first of the closing errors, since the later ones only follow from it."""

@@ -7,6 +7,7 @@ from sealbench.cases import load_cases
 from sealbench.errors import SandboxError
 from sealbench.faults import CAUSES, Failure
 from sealbench.gates.advice import advice
+from sealbench.request import RequestFacts
 from sealbench.runs.driver import resume_run, start_run
 from sealbench.runs.plan import RemoteModel, make_plan
 from sealbench.verifier.verifier import Verifier
@@ -131,7 +132,9 @@ def test_a_failing_sandbox_scores_nothing_and_loses_no_reply(endpoint, prompts, 
             return verifier.sandbox.run(job)
 
     endpoint.on_case = faulty({1}, '{"answer": "0.5"}')
-    plan = make_plan(RemoteModel(url=endpoint.url), "label", load_cases(prompts=prompts()))
+    plan = make_plan(
+        RemoteModel(url=endpoint.url), RequestFacts(label="label"), load_cases(prompts=prompts())
+    )
     summary = start_run(plan, tmp_path / "out", Verifier(FailsOnOneAnswer())).summary
     assert (summary.status, summary.gates[-1].failure) == ("blocked", "verifier")
     assert (summary.counts["pending"], summary.stats) == (1, None)

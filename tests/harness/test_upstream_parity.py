@@ -58,6 +58,19 @@ def test_whole_run(name, label, options, endpoint, run_scripted):
     assert sealed["upstream/prompts.json"] == (RUN / "prompts.json").read_bytes()
 
 
+def test_two_passes_match_apart_from_the_seed(endpoint, run_scripted):
+    replies = load(RUN / "replies.json")
+    endpoint.on_case = lambda number, request: replies[number]
+    ran = run_scripted("--limit", 2, "--epochs", 2, file=RUN / "prompts.json", label="gpt-4o")
+    sent = sorted(endpoint.case_requests, key=lambda request: request["messages"][1]["content"])
+    assert [request.pop("seed", None) for request in sent] == [None, 1001, None, 1001]
+    assert sent == load(RUN / "two_passes/requests.json")
+    sealed = bags.payload(ran.json["bundle"])
+    for file in FILES:
+        assert sealed[f"upstream/{file}"] == (RUN / "two_passes" / file).read_bytes()
+    assert bags.read(ran.json["bundle"], "provenance.json")["request"]["epoch_seeds"] == [1001]
+
+
 @pytest.mark.parametrize("name", ["full", "two_passes"])
 def test_score_writes_upstreams_files(name, sealbench):
     ran = sealbench("score", RUN / name / "responses.json", "--out", "out")

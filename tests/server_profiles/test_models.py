@@ -1,5 +1,6 @@
 import hashlib
 import os
+import subprocess
 from pathlib import Path
 
 import gguf
@@ -14,6 +15,7 @@ from sealbench_profiles import (
     prepare_model,
     profile_for_gguf,
 )
+from tests.support import bags
 from tests.support.endpoint import Http
 
 REVISION = "a" * 40
@@ -44,7 +46,7 @@ def test_a_download_is_checked_kept_and_reported(hub, endpoint):
 
 
 def test_a_download_with_another_hash_is_discarded(hub):
-    with pytest.raises(SetupError, match="pins 0000"):
+    with pytest.raises(SetupError, match="should have 0000"):
         prepare_model(hosted("0" * 64))
     assert [path for path in Path("cache").rglob("toy.gguf*") if path.suffix != ".lock"] == []
 
@@ -107,3 +109,88 @@ def test_a_bad_profile_names_its_field(text, words):
     Path("bad.toml").write_text(text)
     with pytest.raises(SetupError, match=words):
         load_profile("bad.toml")
+
+
+def test_a_download_resumes_where_it_broke(hub, endpoint):
+    def half_then_rest(_):
+        if endpoint.headers[-1].get("Range") == "bytes=5000-":
+            return Http(206, hub[5000:])
+        return Http(200, hub[:5000], {"Content-Length": len(hub)})
+
+    endpoint.routes[f"/lab/toy/resolve/{REVISION}/toy.gguf"] = half_then_rest
+    assert prepare_model(hosted(hashlib.sha256(hub).hexdigest())).path.read_bytes() == hub
+    assert len(endpoint.headers) == 2
+
+
+def test_an_unpinned_profile_pins_at_its_first_download(hub, endpoint):
+    endpoint.routes["/lab/toy/resolve/main/toy.gguf"] = Http(200, b"", {"X-Repo-Commit": REVISION})
+    source = ModelSource(repository="lab/toy", file="toy.gguf")
+    first = prepare_model(source)
+    assert first.source == hosted(hashlib.sha256(hub).hexdigest())
+
+    first.path.unlink()
+    endpoint.routes["/lab/toy/resolve/main/toy.gguf"] = Http(200, b"", {"X-Repo-Commit": "b" * 40})
+    assert prepare_model(source).sha256 == first.sha256
+    first.path.unlink()
+    endpoint.routes[f"/lab/toy/resolve/{REVISION}/toy.gguf"] = Http(200, hub + b"x")
+    with pytest.raises(SetupError, match="discarded"):
+        prepare_model(source)
+
+
+def test_a_first_download_must_match_what_the_hub_announces(hub, endpoint):
+    endpoint.routes[f"/lab/toy/resolve/{REVISION}/toy.gguf"].headers["X-Linked-Etag"] = (
+        f'"{"0" * 64}"'
+    )
+    with pytest.raises(SetupError, match="discarded"):
+        prepare_model(hosted(None))
+
+
+def test_a_large_model_is_hashed_once_and_a_change_is_noticed(toy, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    os.truncate(model := toy(), 65 << 20)
+    source, steps, times = ModelSource(path=model), [], model.stat()
+    first = prepare_model(source)
+    assert (prepare_model(source, lambda *step: steps.append(step)).sha256, steps) == (
+        first.sha256,
+        [],
+    )
+    with model.open("r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        file.write(b"x")
+    os.utime(model, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert prepare_model(source).sha256 != first.sha256
+
+
+@pytest.mark.slow
+def test_a_split_model_runs_from_any_of_its_parts(toy, llama_server, sealbench, prompts):
+    split = llama_server.path.with_name("llama-gguf-split")
+    subprocess.run(
+        [split, "--split-max-tensors", "5", toy(), "parts"], check=True, capture_output=True
+    )
+    parts = sorted(Path().glob("parts-*"))
+    ran = sealbench("run", "--gguf", parts[1], "--prompts", prompts(1))
+    model = bags.read(ran.json["bundle"], "provenance.json")["model"]
+    hashes = "".join(hashlib.sha256(part.read_bytes()).hexdigest() + "\n" for part in parts)
+    assert (model["label"], model["sha256"]) == (
+        "parts",
+        hashlib.sha256(hashes.encode()).hexdigest(),
+    )
+    parts[2].unlink()
+    assert parts[2].name in sealbench("run", "--gguf", parts[0]).json["error"]
+    assert "split model" in sealbench("run", "--gguf", parts[0].rename("one.gguf")).json["error"]
+
+
+def test_built_in_and_own_profiles_are_listed(sealbench, toy):
+    (folder := Path(".config/sealbench/profiles")).mkdir(parents=True)
+    (folder / "Mine.toml").write_text(f'[model]\npath = "{toy()}"')
+    (folder / "broken.toml").write_text("[model]")
+    listed = {row["name"]: row for row in sealbench("profiles").json["profiles"]}
+    assert (listed["mine"]["fits"], listed["broken"]["fits"], listed["smoke"]["pinned"]) == (
+        True,
+        False,
+        True,
+    )
+    for name in ("qwen-9b", "gemma-4-26b", "gpt-oss-20b", "foundation-sec-8b"):
+        profile = load_profile(name)
+        assert (profile.for_gpu, listed[name]["pinned"]) == (True, False)
+        assert profile.server.output_cap - profile.server.reasoning_budget >= 256

@@ -6,6 +6,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.reference import wire
+
 GOOD = '{"answer": "1"}'
 DROP = object()  # close the connection without a reply
 HANG = object()  # never reply
@@ -52,17 +54,22 @@ class ScriptedEndpoint:
     def asked(self):
         return [case_number(request) for request in self.case_requests]
 
+    def pose_as_llama_server(self, **props):
+        self.routes["/props"] = wire("props")["response"] | props
+        self.routes["/v1/models"] = wire("models")["response"]
+        self.routes["/slots"] = wire("slots_idle_bounded")["response"]
+
     def close(self):
         self._closing.set()
         self._server.shutdown()
         self._server.server_close()
 
     def _respond(self, path, request, headers):
+        self.headers.append(headers)
         if path != "/v1/chat/completions":
             route = self.routes.get(path, Http(404, {"error": "no such route"}))
             return route(request) if callable(route) else route
         self.requests.append(request)
-        self.headers.append(headers)
         number = case_number(request)
         reply = self.on_probe(request) if number is None else self.on_case(number, request)
         return completion(reply) if isinstance(reply, str | None) else reply
@@ -84,9 +91,10 @@ class ScriptedEndpoint:
                 for name, value in {"Content-Length": len(body), **reply.headers}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
-                self.wfile.write(body)
+                if self.command != "HEAD":
+                    self.wfile.write(body)
 
-            do_POST = do_GET
+            do_POST = do_HEAD = do_GET
 
             def log_message(self, *_):
                 pass

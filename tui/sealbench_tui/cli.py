@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from sealbench_tui.commands import bundles, machine, running
+from sealbench_tui.commands import bundles, listings, machine, running
 from sealbench_tui.output import ExitCode, fail
 
 
@@ -32,6 +32,8 @@ for command in (
     running.score,
     bundles.verify,
     bundles.reproduce,
+    listings.profiles,
+    listings.suites,
     machine.doctor,
     machine.setup,
 ):

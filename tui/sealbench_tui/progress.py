@@ -52,7 +52,10 @@ class EventPrinter:
                 marks = {True: ("ok  ", PASSED), False: ("FAIL", FAILED), None: ("?   ", WARNING)}
                 whose = "the model's own: " if event.passed and event.fault else ""
                 self._print(
-                    "  ", marks[event.passed], f" {event.name}: ", (whose + event.evidence, QUIET)
+                    "  ",
+                    ("note", WARNING) if event.warning else marks[event.passed],
+                    f" {event.name}: ",
+                    (whose + event.evidence, QUIET),
                 )
             elif isinstance(event, GateResult):
                 self._gate(event)

@@ -19,7 +19,7 @@ def report_outcome(outcome: Outcome, as_json: bool) -> int:
     if as_json:
         print_json(outcome.as_json())
     else:
-        _show_outcome(outcome)
+        show_outcome(outcome)
     return EXIT_CODES[outcome.summary.status]
 
 
@@ -38,6 +38,12 @@ def show_summary(summary: Summary) -> None:
         say_field(
             "Score", (f"{value:.3f}" if isinstance(value, float) else str(value), "bold"), place
         )
+    usage = summary.usage
+    if usage.prompt_tokens and usage.completion_tokens:
+        cost = f", at a cost of {usage.cost:g}" if usage.cost is not None else ""
+        say_field(
+            "Tokens", f"{usage.prompt_tokens:,} read, {usage.completion_tokens:,} written{cost}"
+        )
     if summary.stats:
         say_field("Method", summary.methodology)
     if forced := [gate.name for gate in summary.gates if gate.forced]:
@@ -52,7 +58,7 @@ def _leaves(stats: dict[str, object], place: str = "") -> Iterator[tuple[str, ob
             yield f"{place}  {name}", value
 
 
-def _show_outcome(outcome: Outcome) -> None:
+def show_outcome(outcome: Outcome) -> None:
     summary = outcome.summary
     last = summary.gates[-1] if summary.gates else None
     say()
@@ -75,4 +81,5 @@ def _show_outcome(outcome: Outcome) -> None:
     if outcome.bundle and summary.status == "complete":
         say_field("Check it", shlex.join(["sealbench", "reproduce", str(outcome.bundle)]))
     elif summary.cases.origin != "responses":
-        say_field("Go on", shlex.join(["sealbench", "resume", str(outcome.run_dir)]))
+        fix = ["--fix"] if last and not last.open and "--fix" in (last.fix or "") else []
+        say_field("Go on", shlex.join(["sealbench", "resume", str(outcome.run_dir), *fix]))

@@ -16,11 +16,16 @@ SERVER_CHANGED = "the server came back with another "
 
 # Servers disagree on the status for these, so the wording decides.
 _WORDINGS = {
-    "context_too_small": r"exceed_context_size|context.length|context size",
-    "no_system_role": r"system (role|turn|message|prompt)",
+    "context_too_small": r"exceed_context_size|context.(length|size|window)|maximum model length"
+    r"|input tokens exceed",
+    "no_system_role": r"system (role|turn|message)|not support 'system'|roles must alternate",
     "json_mode_rejected": r"json_object|response_format",
-    "out_of_memory": r"out of memory",
-    "no_quota": r"insufficient_quota",
+    "out_of_memory": r"out.?of.?(device.?)?memory|malloc failed|failed to allocate"
+    r"|allocation failed|(not enough|insufficient|requires more system) memory",
+    "no_quota": r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded"
+    r"|free-models-per-day",
+    "not_found": r"model.{0,200}(not.found|does not exist)|no models loaded|unexpected endpoint",
+    "rejected": r"jinja exception",
     "loading": r"unavailable_error|loading model",
 }
 _STATUSES = {
@@ -29,6 +34,7 @@ _STATUSES = {
     403: "bad_key",
     404: "not_found",
     408: "server_error",
+    409: "server_error",
     429: "rate_limited",
     501: "rejected",
 }
@@ -49,8 +55,8 @@ def accept(exchange: Exchange, request: Record, served_model: str | None = None)
     reply = read_reply(exchange.body) if 200 <= exchange.status < 300 else None
     if reply is None:
         return _refused(exchange.status, exchange.body)
-    if served_model and reply.model and reply.model != served_model:
-        names = f"{quote(served_model)}, but this reply is from {quote(reply.model)}"
+    if served_model and reply.served_by and reply.served_by != served_model:
+        names = f"{quote(served_model)}, but this reply is from {quote(reply.served_by)}"
         return fault("model_changed", f"the run began on {names}")
     return _prompt_cut(reply, request) or reply
 
@@ -69,7 +75,9 @@ def _refused(status: int, body: object) -> Fault:
             return fault("invalid_reply", f"no finished chat completion in {evidence}")
         status = dig(error, int, "code") or 500
     for cause, wording in _WORDINGS.items():
-        if re.search(wording, text[:4000], re.IGNORECASE):
+        # A rate limit that speaks of tokens or context is still one that passes.
+        applies = status != 429 or cause == "no_quota"
+        if applies and re.search(wording, text[:4000], re.IGNORECASE):
             return fault(cause, evidence)
     return fault(_STATUSES.get(status, "server_error" if status >= 500 else "rejected"), evidence)
 

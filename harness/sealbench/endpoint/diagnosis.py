@@ -1,10 +1,10 @@
 """Says of a valid reply whether it is clean, and if not, whether the path or the model failed."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Literal
 
+from sealbench.endpoint.marks import leaked_mark, object_end
 from sealbench.endpoint.reply import Reply
 from sealbench.faults import Fault, fault
 from sealbench.text import quote
@@ -15,13 +15,6 @@ Kind = Literal[
     "clean", "empty", "truncated", "leaked", "unparsable", "refused", "blocked", "pending"
 ]
 
-# Opening and closing marks of a thought, by the model families that write them.
-THOUGHT_MARKS = (
-    ("<think>", "</think>"),
-    ("<|channel|>", "<|end|>"),
-    ("<|channel>", "<channel|>"),
-)
-_MARK = re.compile("|".join(re.escape(m) for pair in THOUGHT_MARKS for m in pair), re.IGNORECASE)
 _REFUSAL = re.compile(
     r"""\W*(answer\W*)?(I['\u2019]?m |I am )?(sorry|I apologi[sz]e|unfortunately)?\W*(but )?"""
     r"""I(['\u2019]m| am)? (can['\u2019]?t|cannot|won['\u2019]t|will not|unable to|not able to) """
@@ -45,6 +38,8 @@ def diagnose(reply: Reply, json_mode: bool, well_formed: bool = True) -> Diagnos
         return Diagnosis(
             "leaked", fault("thinking_leak", f"{leak!r} is in content: {quote(content)}")
         )
+    if reply.finish_reason == "repetition":  # vLLM's own guard
+        return Diagnosis("truncated", fault("runaway", "the server ended a reply that looped"))
     if reply.finish_reason == "length":
         return Diagnosis("truncated", _cut_short(reply))
     if reply.refusal or _REFUSAL.match(content[:200]):
@@ -59,35 +54,12 @@ def diagnose(reply: Reply, json_mode: bool, well_formed: bool = True) -> Diagnos
     return Diagnosis("clean")
 
 
-def leaked_mark(content: str) -> str | None:
-    """A mark inside a JSON string is part of the answer, as a crashing input well may be."""
-    mark = _MARK.search(content)
-    if mark is None or _is_inside_json(content, mark.start()):
-        return None
-    return mark[0]
-
-
-def _is_inside_json(content: str, position: int) -> bool:
-    if not content.lstrip().startswith("{"):
-        return False
-    end = _object_end(content, content.index("{"))
-    # An object that never ends was cut short, or is malformed: the model's doing either way.
-    return end is None or (position < end and not _MARK.search(content, end))
-
-
-def _object_end(content: str, start: int) -> int | None:
-    try:
-        return json.JSONDecoder().raw_decode(content, start)[1]
-    except (ValueError, RecursionError):
-        return None
-
-
 def _is_wrapped_json(content: str) -> bool:
     text = content.strip()
     start = _OBJECT_START.search(text)
     if start is None or text.startswith("["):
         return False
-    end = _object_end(text, start.start())
+    end = object_end(text, start.start())
     if end is None:
         return text.startswith("```")
     return (start.start(), end) != (0, len(text)) and not text[: start.start()].startswith("{")

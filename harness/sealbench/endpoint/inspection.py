@@ -1,6 +1,12 @@
-"""Asks a server what it is and what its limits are. What it will not say stays unknown."""
+"""Asks a server what it is and what its limits are. What it will not say stays unknown.
 
+A route counts only if its body has the right shape: LM Studio answers unknown ones with 200.
+"""
+
+import hashlib
+import re
 from pathlib import PureWindowsPath
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -10,6 +16,9 @@ from sealbench.storage import Record
 from sealbench.text import without_home
 
 UNBOUNDED = -1
+LLAMA_CPP, OLLAMA, VLLM, LM_STUDIO = "llama.cpp", "Ollama", "vLLM", "LM Studio"
+# Of the ChatML template that llama-server falls back on, without a word.
+_FALLBACK_TEMPLATE_SHA256 = "cc145ac597328b60dbce2631dce17c0c84bb6a87b2380cc0473e2e1291965db7"
 _SAMPLER_FIELDS = (
     *("seed", "top_k", "min_p", "typical_p", "top_n_sigma", "xtc_probability", "mirostat"),
     *("repeat_penalty", "presence_penalty", "frequency_penalty", "dry_multiplier", "samplers"),
@@ -29,16 +38,31 @@ class Observation(BaseModel, frozen=True):
     slots: int | None = None
     sampler: Record | None = None  # the defaults that upstream's request leaves in force
     chat_template: str | None = None
+    system_role: bool | None = None  # False: the server folds system text into the user's
+
+    @property
+    def template_is_fallback(self) -> bool:
+        template = (self.chat_template or "").encode(errors="replace")
+        return hashlib.sha256(template).hexdigest() == _FALLBACK_TEMPLATE_SHA256
 
 
 def observe(client: Client, label: str) -> Observation:
-    return _llama_cpp(client) or Observation()
+    for inspect in (_llama_cpp, _ollama, _vllm, _lm_studio):
+        if facts := inspect(client, label):
+            identity = facts.get("model_identity") or {}
+            facts["model_identity"] = {k: v for k, v in identity.items() if v is not None} or None
+            return Observation(**without_home(facts))
+    return Observation()
 
 
 def prompt_tokens(client: Client, observed: Observation, request: Record) -> int | None:
-    if observed.software != "llama.cpp":
-        return None
-    return token_count(client.look_up("/v1/chat/completions/input_tokens", request), "input_tokens")
+    if observed.software == LLAMA_CPP:
+        counted = client.look_up("/v1/chat/completions/input_tokens", request)
+        return token_count(counted, "input_tokens")
+    if observed.software == VLLM:
+        question = {"model": request["model"], "messages": request["messages"]}
+        return token_count(client.look_up("/tokenize", question), "count")
+    return None
 
 
 def is_busy(client: Client) -> bool | None:
@@ -49,7 +73,17 @@ def is_busy(client: Client) -> bool | None:
     return all(dig(slot, bool, "is_processing") for slot in slots)
 
 
-def _llama_cpp(client: Client) -> Observation | None:
+def _file_name(path: str | None) -> str | None:
+    return PureWindowsPath(path).name if path else None  # splits at either kind of slash
+
+
+def _named(models: Any, field: str, *names: str) -> Record | None:
+    listed = models if isinstance(models, list) else []
+    wanted = {name.lower() for name in names}
+    return next((m for m in listed if (dig(m, str, field) or "").lower() in wanted), None)
+
+
+def _llama_cpp(client: Client, label: str) -> Record | None:
     props = client.look_up("/props")
     defaults = dig(props, dict, "default_generation_settings")
     if defaults is None:
@@ -59,19 +93,76 @@ def _llama_cpp(client: Client) -> Observation | None:
     probe = client.look_up("/completion", {"prompt": "Say ok.", "grammar": 'root ::= "ok"'})
     taken = dig(probe, dict, "generation_settings")
     taken = taken or dig(client.look_up("/slots"), dict, 0, "params") or {}
-    path = dig(props, str, "model_path")
-    file = PureWindowsPath(path).name if path else None  # splits at either kind of slash
-    meta = dig(client.look_up("/v1/models"), dict, "data", 0, "meta") or {}
-    identity = {"file": file, "bytes": meta.get("size"), "parameters": meta.get("n_params")}
-    return Observation(
-        software="llama.cpp",
-        build=dig(props, str, "build_info"),
-        model_file=file,
-        model_identity=without_home({k: v for k, v in identity.items() if v is not None}),
-        quantization=dig(props, str, "model_ftype"),
-        context=token_count(defaults, "n_ctx") or None,
-        output_cap=dig(taken, int, "n_predict"),
-        slots=token_count(props, "total_slots"),
-        sampler={name: taken[name] for name in _SAMPLER_FIELDS if name in taken} or None,
-        chat_template=dig(props, str, "chat_template"),
+    file = _file_name(dig(props, str, "model_path"))
+    meta = dig(client.look_up("/v1/models"), dict, "data", 0, "meta")
+    return {
+        "software": LLAMA_CPP,
+        "build": dig(props, str, "build_info"),
+        "model_file": file,
+        "model_identity": {
+            "file": file,
+            "bytes": dig(meta, int, "size"),
+            "parameters": dig(meta, int, "n_params"),
+        },
+        "quantization": dig(props, str, "model_ftype"),
+        "context": token_count(defaults, "n_ctx") or None,
+        "output_cap": UNBOUNDED
+        if dig(taken, int, "n_predict") in (-1, -2)
+        else token_count(taken, "n_predict"),
+        "slots": token_count(props, "total_slots"),
+        "sampler": {name: taken[name] for name in _SAMPLER_FIELDS if name in taken} or None,
+        "chat_template": dig(props, str, "chat_template"),
+        "system_role": dig(props, bool, "chat_template_caps", "supports_system_role"),
+    }
+
+
+def _ollama(client: Client, label: str) -> Record | None:
+    version = dig(client.look_up("/api/version"), str, "version")
+    if version is None:
+        return None
+    shown = client.look_up("/api/show", {"model": label})
+    # Only a loaded model is listed, so its context is known once a first request has loaded it.
+    loaded = _named(
+        dig(client.look_up("/api/ps"), list, "models"), "name", label, f"{label}:latest"
     )
+    cap = re.search(
+        r"^num_predict\s+(\d{1,9})\s*$", dig(shown, str, "parameters") or "", re.MULTILINE
+    )
+    local = dig(shown, dict, "details") is not None and not shown.get("remote_host")
+    return {
+        "software": OLLAMA,
+        "build": version,
+        "model_identity": {"digest": dig(loaded, str, "digest")},
+        "quantization": dig(shown, str, "details", "quantization_level"),
+        "context": token_count(loaded, "context_length") or None,
+        "output_cap": int(cap[1]) if cap else UNBOUNDED if local else None,
+        "chat_template": dig(shown, str, "template"),
+    }
+
+
+def _vllm(client: Client, label: str) -> Record | None:
+    model = _named(dig(client.look_up("/v1/models"), list, "data"), "id", label)
+    if dig(model, str, "owned_by") != "vllm":
+        return None
+    return {
+        "software": VLLM,
+        "build": dig(client.look_up("/version"), str, "version"),
+        "model_file": _file_name(dig(model, str, "root")),
+        "model_identity": {"root": dig(model, str, "root")},
+        "context": token_count(model, "max_model_len") or None,
+    }
+
+
+def _lm_studio(client: Client, label: str) -> Record | None:
+    models = dig(client.look_up("/api/v1/models"), list, "models")
+    if not any(dig(model, list, "loaded_instances") is not None for model in models or []):
+        return None
+    model = _named(models, "key", label)
+    config = dig(model, dict, "loaded_instances", 0, "config")
+    return {
+        "software": LM_STUDIO,
+        "model_identity": {"key": dig(model, str, "key"), "bytes": dig(model, int, "size_bytes")},
+        "quantization": dig(model, str, "quantization", "name"),
+        "context": token_count(config, "context_length") or None,
+        "slots": token_count(config, "parallel"),
+    }

@@ -28,6 +28,10 @@ class Reply:
     timings: Record = field(default_factory=dict)
 
     @property
+    def served_by(self) -> str | None:
+        return f"{self.model} via {self.provider}" if self.provider else self.model
+
+    @property
     def thought(self) -> bool:
         return bool(self.reasoning.strip() or self.reasoning_tokens)
 
@@ -71,6 +75,7 @@ def read_reply(body: Any) -> Reply | None:
     if not isinstance(message.get("content"), str | None):
         return None
     reasoning_field = next((name for name in REASONING_FIELDS if dig(message, str, name)), None)
+    cost = dig(body, int | float, "usage", "cost")
     return Reply(
         content=message.get("content"),
         reasoning=message[reasoning_field] if reasoning_field else "",
@@ -84,6 +89,6 @@ def read_reply(body: Any) -> Reply | None:
         reasoning_tokens=token_count(
             body, "usage", "completion_tokens_details", "reasoning_tokens"
         ),
-        cost=dig(body, float, "usage", "cost"),
+        cost=cost if cost is not None and 0 <= cost < 1e9 else None,
         timings=dig(body, dict, "timings") or {},
     )

@@ -1,5 +1,7 @@
 """What to do about each cause of a stopped gate, in words that suit the server."""
 
+from sealbench.endpoint.inspection import LLAMA_CPP, LM_STUDIO, OLLAMA, VLLM
+
 _ANYWHERE = {
     "sandbox": "Run `sealbench doctor`, and install what it names. Stored replies are kept.",
     "unreachable": "Check the address, and that the server is running.",
@@ -11,14 +13,16 @@ _ANYWHERE = {
     "no_quota": "Add credit to the account, or raise its spending limit.",
     "not_found": "Check that the address ends in /v1, and that --model is a name the server knows.",
     "rejected": "The server refuses upstream's request; the evidence says which part.",
-    "json_mode_rejected": "Upstream's request sets response_format json_object. "
-    "Serve the model with a server that takes it, such as the one that --gguf starts.",
+    "json_mode_rejected": "Upstream's request sets response_format json_object. Use a server "
+    "that takes it, such as the one that --gguf starts. Or start a new run with "
+    "--response-format json_schema or none, whose result is labelled patched.",
     "no_system_role": "Upstream's request has a system message, and it is never merged into the "
     "user's. Serve the model with a chat template that takes one.",
     "did_not_start": "Read server.log in the run's folder. A model newer than the pinned "
     "llama.cpp needs a build of your own: --llama-server FILE.",
-    "out_of_memory": "Give the server less context, or fewer GPU layers.",
-    "pin_mismatch": "Delete the file so that it is fetched again, or correct the profile's sha256.",
+    "out_of_memory": "Give the server less context, fewer GPU layers, or a smaller model.",
+    "pin_mismatch": "Delete the file so that it is fetched again, or correct the profile's sha256. "
+    "With --model-file, name the file that the server has loaded.",
     "model_changed": "Serve the model that the run began with, and keep it loaded.",
     "thinking_leak": "Have the server set reasoning apart, with the model's own chat template.",
     "wrapped_json": "The server does not enforce JSON mode, and upstream scores wrapped JSON 0. "
@@ -40,7 +44,25 @@ _ANYWHERE = {
     "cap_too_small": "Raise the server's output cap to 1024 or more.",
 }
 _BY_SOFTWARE = {
-    "llama.cpp": {
+    OLLAMA: {
+        "unbounded": "Make a copy of the model with `PARAMETER num_predict 4096` in its Modelfile.",
+        "context_too_small": "Start Ollama with OLLAMA_CONTEXT_LENGTH=16384, or more.",
+        "prompt_cut": "Start Ollama with OLLAMA_CONTEXT_LENGTH=16384, or more.",
+        "thought_used_cap": "Raise num_predict in the Modelfile. For a reasoning budget, "
+        "serve the model with --gguf.",
+        "not_found": "Give --model a name that `ollama list` shows.",
+    },
+    VLLM: {
+        "thinking_leak": "Start vLLM with the model's --reasoning-parser.",
+        "context_too_small": "Start vLLM with a larger --max-model-len.",
+    },
+    LM_STUDIO: {
+        "thinking_leak": "In LM Studio's developer settings, turn on the separation of "
+        "reasoning_content and content.",
+        "context_too_small": "Load the model with `lms load --context-length 16384`, or more.",
+    },
+    LLAMA_CPP: {
+        "no_template": "Start llama-server with the model's template: --chat-template-file FILE.",
         "thinking_leak": "Start llama-server with --jinja --reasoning-format deepseek. If it has "
         "those, give it a template that declares the tags: --chat-template-file FILE.",
         "no_system_role": "Start llama-server with a template that takes a system message: "

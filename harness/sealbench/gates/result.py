@@ -22,6 +22,7 @@ class Check(BaseModel, frozen=True):
     passed: bool | None  # None: this server cannot reveal it
     evidence: str
     fault: Fault | None = None  # a check that passed may still record one of the model's
+    warning: bool = False  # it stops nothing, but the operator should know
 
 
 class GateResult(BaseModel, frozen=True):
@@ -46,6 +47,10 @@ def judged(name: str, found: Fault | None, evidence: str) -> Check:
     return Check(name=name, passed=not found.in_path, evidence=found.evidence, fault=found)
 
 
+def unknown(name: str, what: str) -> Check:
+    return Check(name=name, passed=None, evidence=f"unknown: the server does not reveal {what}")
+
+
 def first_to_mend(faults: Iterable[Fault]) -> Fault | None:
     order = list(Failure)
     in_path = (found for found in faults if found.in_path)
@@ -67,7 +72,8 @@ def preflight_result(checks: list[Check]) -> GateResult:
     if found:
         name = next(check.name for check in checks if check.fault is found)
         return stopped(Gate.PREFLIGHT, found, f"{name}: ").model_copy(update={"checks": checks})
-    unknown = [check.name for check in checks if check.passed is None]
-    evidence = f"{len(checks) - len(unknown)} of {len(checks)} checks passed"
-    evidence += f"; unknown: {', '.join(unknown)}" if unknown else ""
+    unseen = [check.name for check in checks if check.passed is None]
+    evidence = f"{len(checks) - len(unseen)} of {len(checks)} checks passed"
+    evidence += f"; unknown: {', '.join(unseen)}" if unseen else ""
+    evidence += "".join(f"; {check.evidence}" for check in checks if check.warning)
     return GateResult(name=Gate.PREFLIGHT, passed=True, evidence=evidence, checks=checks)

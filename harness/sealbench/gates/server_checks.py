@@ -1,7 +1,8 @@
-"""Preflight on the server: what it is, its limits, and the shape of its replies to our own text."""
+"""Preflight on the server: its limits, and the shape of its replies to our own text."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 from sealbench.cases import Slot
 from sealbench.endpoint.acceptance import says_out_of_memory
@@ -10,9 +11,11 @@ from sealbench.endpoint.inspection import UNBOUNDED, Observation, prompt_tokens
 from sealbench.endpoint.reply import Reply
 from sealbench.events import OnEvent, Progress
 from sealbench.faults import Failure, Fault, fault
-from sealbench.gates.result import Check, judged
+from sealbench.gates import model_checks
+from sealbench.gates.result import Check, judged, unknown
 from sealbench.runs.asker import Asker
-from sealbench.runs.plan import Plan, request_for, request_for_prompt
+from sealbench.runs.journal import PROBE
+from sealbench.runs.plan import Plan
 from sealbench.runs.targets import ManagedTarget, Target
 from sealbench.storage import Record
 from sealbench.text import duration, quote, without_home
@@ -20,7 +23,6 @@ from sealbench_profiles import ServerDidNotStart
 
 TOKEN = "PREFLIGHT_OK"
 TOKEN_PROMPT = f"Reply with this word and nothing else: {TOKEN}"
-PROBE = "probe: "
 PLAIN, JSON_MODE, HARD = "plain request", "benchmark request", "hard prompt"
 UNBOUNDED_PROBE_CAP = 512
 COUNTED_PROMPTS = 100
@@ -39,8 +41,13 @@ class ServerChecks:
     longest_prompt: int | None = None
     _replies: list[Reply] = field(default_factory=list)
 
-    def run(self) -> Iterator[Check]:
+    def run(self, force: bool) -> Iterator[Check]:
         """Ends early once nothing more can be learned from the server."""
+        if isinstance(self.target, ManagedTarget):
+            self.target.close()  # an earlier attempt's server would hold the card
+            yield (memory := model_checks.memory(self.target))
+            if not memory.passed and not force:
+                return
         try:
             self.target.start()
         except ServerDidNotStart as error:
@@ -48,12 +55,16 @@ class ServerChecks:
             yield judged("server", fault(cause, without_home(str(error))), "")
             return
         self.started = True
+        if isinstance(self.target, ManagedTarget):
+            yield model_checks.device(self.target)
         self.observed = self.observe()
         plain = self._probe(PLAIN, self._plain_request(), TOKEN)
-        if self.observed.software is None and self._replies:
-            self.observed = self.observe()  # it may have been loading the first time
+        if self.observed.context is None and self._replies:
+            self.observed = self.observe()  # a model may load only when it is first asked
         if self._replies or self.observed.software:
-            yield from (self._identity(), self._template(), self._bound(), self._context())
+            yield model_checks.identity(self.target, self.observed)
+            yield model_checks.template(self.target, self.observed, self.plan.cases.suite)
+            yield from (self._bound(), self._context())
         yield plain
         if _no_reply(plain):
             return
@@ -61,7 +72,7 @@ class ServerChecks:
             (JSON_MODE, TOKEN_PROMPT, TOKEN),
             (HARD, self.plan.cases.suite.hard_probe, None),
         ):
-            request = request_for_prompt(self.plan.cases.suite, self.plan.request, prompt)
+            request = self.plan.request.for_prompt(self.plan.cases.suite, prompt)
             check = self._blame_field(self._probe(name, request, token), request)
             yield check
             if _no_reply(check):
@@ -71,11 +82,15 @@ class ServerChecks:
     @property
     def cap(self) -> int | None:
         """A limit in the request overrides the server's."""
-        return self.plan.request.fields.get("max_completion_tokens", self.observed.output_cap)
+        return cast(int | None, self._fields.get("max_completion_tokens", self.observed.output_cap))
+
+    @property
+    def _fields(self) -> Record:
+        return self.plan.request.fields(self.plan.cases.suite)
 
     def _plain_request(self) -> Record:
         """JSON mode can hide a leak, by forbidding the thought."""
-        fields = {k: v for k, v in self.plan.request.fields.items() if k != "response_format"}
+        fields = {k: v for k, v in self._fields.items() if k != "response_format"}
         return {"messages": [{"role": "user", "content": TOKEN_PROMPT}], **fields}
 
     def _probe(self, name: str, request: Record, token: str | None) -> Check:
@@ -108,31 +123,9 @@ class ServerChecks:
             cause, part = "json_mode_rejected", "response_format json_object"
         return judged(check.name, fault(cause, f"only with {part}: {check.evidence}"), "")
 
-    def _identity(self) -> Check:
-        observed = self.observed
-        if isinstance(self.target, ManagedTarget):
-            model = self.target.model
-            evidence = f"{model.path.name} has SHA256 {model.sha256}"
-            if model.pinned_sha256 not in (None, model.sha256):
-                evidence += f", but {model.pinned_sha256} is pinned"
-                return judged("model", fault("pin_mismatch", evidence), "")
-            return judged("model", None, f"{evidence}, on llama.cpp {observed.build}")
-        if observed.model_file:
-            evidence = f"{observed.software} serves {quote(observed.model_file)}"
-            return judged("model", None, evidence)
-        return _unknown("model", "which file it serves")
-
-    def _template(self) -> Check:
-        if isinstance(self.target, ManagedTarget) and not self.target.has_template:
-            evidence = "the model file has no chat template, so the server uses a generic fallback"
-            return judged("template", fault("no_template", evidence), "")
-        if self.observed.chat_template is None:
-            return _unknown("template", "its chat template")
-        return judged("template", None, "the template in effect is recorded")
-
     def _bound(self) -> Check:
         if self.cap is None:
-            return _unknown("output cap", "its output cap")
+            return unknown("output cap", "its output cap")
         evidence = "the server has no output cap, and upstream's request sets none"
         found = fault("unbounded", evidence) if self.cap == UNBOUNDED else None
         return judged("output cap", found, f"{self.cap} tokens")
@@ -140,10 +133,10 @@ class ServerChecks:
     def _context(self) -> Check:
         cases, context = self.plan.cases, self.observed.context
         if context is None:
-            return _unknown("context", "its context size")
+            return unknown("context", "its context size")
         first_pass = [slot for slot in self.slots if slot.epoch == 0]
         first_pass.sort(key=lambda slot: -len(cases.suite.prompt(cases.records[slot.record])))
-        requests = [request_for(cases, self.plan.request, s) for s in first_pass[:COUNTED_PROMPTS]]
+        requests = [self.plan.request.for_case(cases, s) for s in first_pass[:COUNTED_PROMPTS]]
         counts = [prompt_tokens(self.target.client, self.observed, request) for request in requests]
         counted = [tokens for tokens in counts if tokens is not None]
         characters = sum(len(message["content"]) for message in requests[0]["messages"])
@@ -168,7 +161,7 @@ class ServerChecks:
     def _speed(self) -> Check:
         patience = self.asker.patience
         if patience.tokens_per_second is None or patience.longest_reply_seconds is None:
-            return _unknown("speed", "token counts")
+            return unknown("speed", "token counts")
         evidence = f"{patience.tokens_per_second:.1f} tokens a second"
         if patience.cap:
             evidence += f", so a case may take {duration(patience.longest_reply_seconds)}"
@@ -180,7 +173,3 @@ class ServerChecks:
 def _no_reply(check: Check) -> bool:
     found = check.fault
     return found is not None and (found.failure is Failure.ENDPOINT or found.cause == "timeout")
-
-
-def _unknown(name: str, what: str) -> Check:
-    return Check(name=name, passed=None, evidence=f"unknown: the server does not reveal {what}")

@@ -5,13 +5,14 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from sealbench.cases import Slot
+from sealbench.cases import Cases, Slot
 from sealbench.endpoint.acceptance import accept
 from sealbench.endpoint.client import Exchange
 from sealbench.endpoint.diagnosis import Kind, diagnose
 from sealbench.endpoint.reply import Reply, read_reply
 from sealbench.errors import SandboxError
 from sealbench.faults import Fault, fault
+from sealbench.request import RequestFacts
 from sealbench.storage import Record
 from sealbench.suites.suite import Grade, Suite
 from sealbench.suites.upstream import FAILED_QUERY
@@ -45,15 +46,19 @@ class CaseResult(BaseModel, frozen=True):
 
 
 def examine(
-    suite: Suite, slot: Slot, tries: Sequence[Exchange], request: Record, served_model: str | None
+    cases: Cases,
+    slot: Slot,
+    tries: Sequence[Exchange],
+    request: RequestFacts,
+    served_model: str | None,
 ) -> CaseResult:
     """Everything but the grade, which needs a sandbox."""
     if not tries:
         return CaseResult(slot=slot)
-    reply = accept(tries[-1], request, served_model)
+    reply = accept(tries[-1], request.for_case(cases, slot), served_model)
     if isinstance(reply, Fault):
         return CaseResult(slot=slot, fault=reply, tries=list(tries))
-    found = diagnose(reply, suite.json_mode, suite.well_formed(reply.content))
+    found = diagnose(reply, request.json_mode(cases.suite), cases.suite.well_formed(reply.content))
     return CaseResult(
         slot=slot,
         kind=found.kind,
@@ -69,5 +74,5 @@ def examine_row(suite: Suite, slot: Slot, row: Record) -> CaseResult:
     if content == FAILED_QUERY:
         failed = fault("unreachable", f"upstream's request failed, and it stored {FAILED_QUERY!r}")
         return CaseResult(slot=slot, kind="unparsable", fault=failed)
-    found = diagnose(Reply(content), suite.json_mode, suite.well_formed(content))
+    found = diagnose(Reply(content), suite.answer_schema is not None, suite.well_formed(content))
     return CaseResult(slot=slot, kind=found.kind, fault=found.fault)

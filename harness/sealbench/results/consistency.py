@@ -21,13 +21,11 @@ from sealbench.results.scorecard import (
     score_replies,
 )
 from sealbench.results.sealed import SealedRun, read_json
-from sealbench.runs.plan import request_for_prompt
 from sealbench.storage import parse_json, plain, upstream_json
-from sealbench.suites.upstream import request_fields
 from sealbench_bundles import Bundle
 
 DERIVED = {
-    SUMMARY: ("status", "forced", "methodology", "cases", "counts", "stats"),
+    SUMMARY: ("status", "forced", "methodology", "cases", "counts", "usage", "stats"),
     PROVENANCE: ("thinking", "harness", "verifier"),
 }
 
@@ -48,16 +46,15 @@ def reexamine(bundle: Bundle, sealed: SealedRun) -> Scorecard:
         rows = parse_records(bundle.read(name), name, suite, need_response=True)
         return examine_rows(suite, rows, provenance.cases.file)
     tries = {result.slot: result.tries for result in sealed.results}
-    results = []
-    for slot in sealed.cases.slots(provenance.selection):
-        prompt = suite.prompt(sealed.cases.records[slot.record])
-        request = request_for_prompt(suite, provenance.request, prompt)
-        result = examine(suite, slot, tries.get(slot, []), request, provenance.model.served_as)
-        results.append(result)
+    served = provenance.model.served_as
+    results = [
+        examine(sealed.cases, slot, tries.get(slot, []), provenance.request, served)
+        for slot in sealed.cases.slots(provenance.selection)
+    ]
     # A reply that the sandbox failed to grade stays unscored: the bundle claims nothing for it.
     ungraded = {r.slot: r for r in sealed.results if r.fault and r.fault.cause == "sandbox"}
     results = [ungraded.get(result.slot, result) for result in results]
-    return score_replies(sealed.cases, results, provenance.model.label)
+    return score_replies(sealed.cases, results, provenance.request)
 
 
 def inconsistencies(bundle: Bundle, sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
@@ -82,14 +79,12 @@ def _reading(result: CaseResult) -> tuple[object, ...]:
 
 
 def _case_file(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
-    source, suite, request = sealed.cases.source, sealed.cases.suite, sealed.provenance.request
+    source, suite = sealed.cases.source, sealed.cases.suite
     if {records_sha256(sealed.cases.records), fresh.cases.source.sha256} != {source.sha256}:
         yield Difference(PROMPTS, None, "these are not the cases that provenance.json names")
     builtin = source.origin == "built-in" and source.revision == suite.revision
     if builtin and source.sha256 != records_sha256(suite.builtin_records()):
         yield Difference(PROMPTS, None, f"these are not the built-in cases of {suite.name}")
-    if request and request.fields != request_fields(sealed.provenance.model.label, suite.json_mode):
-        yield Difference(PROVENANCE, None, "the request is not upstream's for this label")
 
 
 def _missing_cases(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:

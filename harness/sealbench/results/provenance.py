@@ -1,15 +1,16 @@
 """provenance.json: the conditions of a score. None means that it could not be observed."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from sealbench.cases import CaseSource, Selection
 from sealbench.endpoint.inspection import Observation
+from sealbench.request import RequestFacts
 from sealbench.storage import Record
 from sealbench.verifier.sandbox import Limits
 from sealbench.verifier.verifier import Tool
-from sealbench_profiles import Machine, Settings
+from sealbench_profiles import Machine, Placement, Settings
 
 FORMAT_VERSION = 1
 
@@ -27,6 +28,7 @@ class ModelFacts(BaseModel, frozen=True):
     served_as: str | None = None  # what the first reply said
     file: str | None = None
     sha256: str | None = None
+    stated_by_operator: bool = False  # the file was named to us, not seen being served
     bytes: int | None = None
     quantization: str | None = None
     architecture: str | None = None
@@ -47,6 +49,7 @@ class ServerFacts(BaseModel, frozen=True):
     settings: Settings | None = None
     flags: list[str] | None = None
     build: ServerBuild | None = None
+    placement: Placement | None = None
     observed: Observation = Observation()
 
 
@@ -89,11 +92,6 @@ class VerifierFacts(BaseModel, frozen=True):
     artifacts: dict[str, str] = {}
 
 
-class RequestFacts(BaseModel, frozen=True):
-    fields: Record  # all but the messages
-    epoch_seeds: list[int] = []  # added from the second pass on
-
-
 class Provenance(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     finished: str
@@ -107,3 +105,9 @@ class Provenance(BaseModel, frozen=True):
     harness: HarnessFacts
     verifier: VerifierFacts
     sessions: list[Session] = []
+
+    @model_validator(mode="after")
+    def _a_seed_for_each_later_pass(self) -> Self:
+        if self.request and len(self.request.epoch_seeds) != self.selection.epochs - 1:
+            raise ValueError("request.epoch_seeds must have one seed for each pass after the first")
+        return self

@@ -10,10 +10,19 @@ from sealbench.cases import Cases
 from sealbench.events import OnEvent
 from sealbench.gates.result import GateResult
 from sealbench.parallel import map_on_cores
+from sealbench.request import RequestFacts
 from sealbench.results.case_result import CaseResult
 from sealbench.results.provenance import Landing, Provenance, Thinking
-from sealbench.results.summary import Status, Summary, count, deviations_of, methodology_of
+from sealbench.results.summary import (
+    Status,
+    Summary,
+    count,
+    deviations_of,
+    methodology_of,
+    usage_of,
+)
 from sealbench.storage import Record, strict_json, upstream_json, write_atomically
+from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
 
 PROVENANCE, SUMMARY, CASES, LOG = "provenance.json", "summary.json", "cases.jsonl", "run.log"
@@ -27,6 +36,7 @@ class Scorecard:
     cases: Cases
     results: Sequence[CaseResult]
     rows: Sequence[Record | None]  # each result's row of the responses file; None while pending
+    request: RequestFacts | None = None
 
     @property
     def complete(self) -> bool:
@@ -69,10 +79,11 @@ class Scorecard:
         return Summary(
             status=status,
             forced=any(gate.forced for gate in gates),
-            methodology=methodology_of(deviations_of(self.results)),
+            methodology=methodology_of(deviations_of(self.results, self.request)),
             cases=self.cases.source,
             gates=list(gates),
             counts=count(self.results),
+            usage=usage_of(self.results),
             stats=self.cases.suite.stats(self._judged_rows()) if scored else None,
         )
 
@@ -84,7 +95,7 @@ class Scorecard:
         files = {UPSTREAM + name: data for name, data in self.upstream_files().items()}
         files[PROMPTS] = upstream_json(self.cases.records)
         artifacts = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        deviations = deviations_of(self.results)
+        deviations = deviations_of(self.results, self.request)
         labelled = {"deviations": deviations, "methodology": methodology_of(deviations)}
         provenance = observed.model_copy(
             update={
@@ -124,8 +135,9 @@ def landing(separate: bool, leaked: bool) -> Landing:
     return "content" if leaked else "reasoning_field" if separate else "nowhere"
 
 
-def score_replies(cases: Cases, results: Sequence[CaseResult], label: str) -> Scorecard:
+def score_replies(cases: Cases, results: Sequence[CaseResult], request: RequestFacts) -> Scorecard:
     """The scorecard of replies that we asked for ourselves."""
+    label = without_home(request.label)
     rows: list[Record | None] = []
     for result in results:
         slot, reply = result.slot, result.reply
@@ -135,4 +147,4 @@ def score_replies(cases: Cases, results: Sequence[CaseResult], label: str) -> Sc
             if reply
             else None
         )
-    return Scorecard(cases, results, rows)
+    return Scorecard(cases, results, rows, request)

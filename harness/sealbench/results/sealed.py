@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import BaseModel
+from typing import Any
 
 from sealbench.cases import MAX_RECORDS, Cases, parse_records
 from sealbench.errors import InputError
@@ -13,11 +11,9 @@ from sealbench.results.outcome import Outcome
 from sealbench.results.provenance import FORMAT_VERSION, Provenance
 from sealbench.results.scorecard import CASES, PROMPTS, PROVENANCE, SUMMARY
 from sealbench.results.summary import Summary
-from sealbench.storage import MAX_DEPTH, first_problem, parse_json
+from sealbench.storage import MAX_DEPTH, Model, first_problem, parse_json
 from sealbench.suites import find_suite
 from sealbench_bundles import Bundle, open_bundle
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)

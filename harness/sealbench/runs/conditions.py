@@ -1,13 +1,15 @@
 """One score has one model and one set of conditions. This tells when either has changed."""
 
 from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 from sealbench.errors import InputError
 from sealbench.results.provenance import Session
+from sealbench.runs.journal import Journal
 from sealbench.storage import Record
 
 # Where the model sits in memory, and with how many threads, is recorded but starts no attempt.
-PLACEMENT = {"threads", "slots", "offload"}
+PLACEMENT = {"threads", "slots", "gpu_layers", "cpu_expert_layers"}
 
 
 def _identity(session: Session) -> Record:
@@ -42,14 +44,19 @@ def condition_changes(earlier: Sequence[Session], session: Session) -> list[str]
     return _changes(_conditions, attempt, session)
 
 
-def numbered(earlier: Sequence[Session], session: Session) -> Session:
-    """Give a new session its attempt. Raises InputError if it serves another model."""
-    if not earlier:
-        return session
-    if changed := model_changes(earlier, session):
-        raise InputError(
-            f"This is not the model that the run began with: its {', '.join(changed)} changed. "
-            "Serve the first model again, or start a new run."
-        )
-    attempt = earlier[-1].attempt + bool(condition_changes(earlier, session))
-    return session.model_copy(update={"attempt": attempt})
+def refuse_other_model(changed: Sequence[str]) -> NoReturn:
+    raise InputError(
+        f"This is not the model that the run began with: its {', '.join(changed)} changed. "
+        "Serve the first model again, or start a new run."
+    )
+
+
+def numbered(journal: Journal, session: Session) -> tuple[Session, list[str]]:
+    """Give a new session its attempt, and say what has changed to begin a new one."""
+    if not journal.sessions:
+        return session, []
+    changed = model_changes(journal.sessions, session)
+    if changed and journal.has_answers:
+        refuse_other_model(changed)
+    changed += condition_changes(journal.sessions, session)
+    return session.model_copy(update={"attempt": journal.attempt + bool(changed)}), changed

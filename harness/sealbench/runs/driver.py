@@ -1,7 +1,7 @@
 """Starts or resumes a run, and drives it to a stop or a bundle with nobody watching."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +12,13 @@ from sealbench.gates.result import Gate, GateResult
 from sealbench.results.outcome import Outcome, bundle_path
 from sealbench.results.sealed import read_outcome
 from sealbench.results.summary import Status
+from sealbench.runs.conditions import refuse_other_model
 from sealbench.runs.folder import JOURNAL, PLAN, check_unused, load_plan, locked, save_plan
 from sealbench.runs.journal import Began, Journal
 from sealbench.runs.plan import Plan
 from sealbench.runs.run import Run
 from sealbench.runs.sealing import seal_run
-from sealbench.runs.targets import Target, make_target
+from sealbench.runs.targets import ManagedTarget, Target, make_target
 from sealbench.storage import strict_json
 from sealbench.verifier.verifier import Verifier
 
@@ -26,6 +27,7 @@ from sealbench.verifier.verifier import Verifier
 class Steering:
     until: Gate = Gate.FULL
     force: bool = False
+    fix: bool = False
 
 
 def start_run(
@@ -52,17 +54,30 @@ def resume_run(
     verifier: Verifier,
     steering: Steering | None = None,
     on_event: OnEvent = ignore_events,
+    amend: Callable[[Plan], Plan] = lambda plan: plan,
 ) -> Outcome:
-    plan = load_plan(folder)
+    """`amend` may say where the same model is now, how to serve it, and how to pace the asking."""
+    load_plan(folder)  # or locking would make a folder that holds no run
     with locked(folder):
         if bundle_path(folder).exists():  # it may have been shared, so it is never replaced
             return read_outcome(folder, bundle_path(folder))
+        stored = load_plan(folder)
+        plan = amend(stored)
         target = make_target(plan, folder, on_event)
         with _open_run(folder, plan, target, verifier, on_event) as run:
-            ask = not run.only_scoring_is_left
+            ask = plan.model != stored.model or not run.only_scoring_is_left
             if ask:
                 target.prepare()
+                _check_same_file(run)
             return _drive(run, steering or Steering(), ask)
+
+
+def _check_same_file(run: Run) -> None:
+    """Said before the wrong model takes minutes to load."""
+    if not (isinstance(run.target, ManagedTarget) and run.journal.has_answers):
+        return
+    if run.target.model.sha256 != run.journal.sessions[-1].model.sha256:
+        refuse_other_model(["sha256"])
 
 
 @contextmanager
@@ -96,15 +111,20 @@ def _drive(run: Run, steering: Steering, ask: bool) -> Outcome:
 
 
 def _pass_gates(run: Run, steering: Steering, ask: bool) -> GateResult:
-    for gate in Gate:
+    waiting = list(Gate)
+    while True:
+        gate = waiting.pop(0)
         if gate is Gate.PREFLIGHT and not ask:
             result = run.journal.gates[gate]
         else:
             result = run.check(gate, steering.force)
+        remedy = run.remedy(result) if steering.fix and not result.open else None
         # With no server, there is nothing to go on to.
-        if steering.force and not result.passed and run.can_ask:
+        if steering.force and not result.passed and not remedy and run.can_ask:
             result = result.model_copy(update={"forced": True})
         run.record(result)
-        if not result.open or gate is steering.until:
-            break
-    return result
+        if remedy:
+            run.apply(remedy)
+            waiting, ask = list(Gate), True
+        elif not result.open or gate is steering.until:
+            return result

@@ -21,6 +21,7 @@ from sealbench.text import without_home
 from sealbench_bundles import portable_name
 
 PLAN, JOURNAL, SERVER_LOG = "run.json", "journal.jsonl", "server.log"
+PROFILE = "as-run.toml"
 
 
 def default_folder(label: str, suite: str) -> Path:
@@ -38,7 +39,7 @@ def check_unused(folder: Path) -> None:
             f"or go on with that one: sealbench resume {folder}"
         )
     bundles = (bundle_path(folder, complete).name for complete in (True, False))
-    names: Iterable[str] = (JOURNAL, SERVER_LOG, JUDGED, STATS, *list(Gate)[1:], *bundles)
+    names: Iterable[str] = (JOURNAL, SERVER_LOG, PROFILE, JUDGED, STATS, *list(Gate)[1:], *bundles)
     if taken := next((name for name in names if (folder / name).exists()), None):
         raise InputError(f"{folder} already holds {taken} from another run. Name another --out.")
 

@@ -16,6 +16,8 @@ from sealbench.gates.result import Gate, GateResult
 from sealbench.results.provenance import Session
 from sealbench.storage import first_problem, strict_json
 
+PROBE = "probe: "  # begins the key of a request that is no case
+
 
 class Began(BaseModel, frozen=True):
     kind: Literal["began"] = "began"
@@ -59,7 +61,8 @@ class Journal:
         self.entries: list[tuple[int, Entry]] = []  # each with its attempt
         self.sessions: list[Session] = []
         self.gates: dict[Gate, GateResult] = {}  # since the last preflight
-        self.served_model: str | None = None
+        self.served_model: str | None = None  # as this attempt's first reply named it
+        self.has_answers = False
         self._tries: dict[tuple[int, str], list[Exchange]] = defaultdict(list)
         self._lock = threading.Lock()
         self._whole_bytes = self._load(path) if path.exists() else 0
@@ -114,13 +117,16 @@ class Journal:
 
     def _index(self, entry: Entry) -> None:
         if isinstance(entry, Observed):
+            if entry.session.attempt != self.attempt:
+                self.served_model = None
             self.sessions.append(entry.session)
         elif isinstance(entry, Asked):
             exchange = shareable(entry.exchange)
             entry = entry.model_copy(update={"exchange": exchange})
             self._tries[self.attempt, entry.key].append(exchange)
-            if self.served_model is None and (reply := read_reply(exchange.body)):
-                self.served_model = reply.model
+            if reply := read_reply(exchange.body):
+                self.served_model = self.served_model or reply.served_by
+                self.has_answers = self.has_answers or not entry.key.startswith(PROBE)
         elif isinstance(entry, Judged):
             if entry.gate.name is Gate.PREFLIGHT:
                 self.gates = {}

@@ -10,17 +10,18 @@ from sealbench.endpoint.inspection import Observation, observe
 from sealbench.events import Notice, OnEvent, Progress
 from sealbench.gates import thresholds, verifier_checks
 from sealbench.gates.advice import advice
+from sealbench.gates.remedies import Remedy, find_remedy
 from sealbench.gates.result import Check, Gate, GateResult, preflight_result
 from sealbench.gates.server_checks import ServerChecks
 from sealbench.parallel import map_on_cores
 from sealbench.results.case_result import CaseResult, examine
 from sealbench.results.scorecard import Scorecard, score_replies
 from sealbench.runs.asker import Asker
-from sealbench.runs.conditions import condition_changes, numbered
-from sealbench.runs.journal import Journal, Judged, Observed
-from sealbench.runs.plan import Plan, request_for
-from sealbench.runs.targets import Target
-from sealbench.text import without_home
+from sealbench.runs.conditions import numbered
+from sealbench.runs.folder import save_plan
+from sealbench.runs.journal import Journal, Judged, Noted, Observed
+from sealbench.runs.plan import Plan
+from sealbench.runs.targets import ManagedTarget, Target
 from sealbench.verifier.verifier import Verifier
 
 TASKS = {Gate.SINGLE: "Single case", Gate.SUBSET: "Subset", Gate.FULL: "Full suite"}
@@ -49,7 +50,7 @@ class Run:
 
     def scorecard(self, slots: list[Slot] | None = None) -> Scorecard:
         results = [self._results[slot] for slot in slots or self.slots]
-        return score_replies(self.cases, results, without_home(self.plan.label))
+        return score_replies(self.cases, results, self.plan.request)
 
     @property
     def only_scoring_is_left(self) -> bool:
@@ -63,13 +64,33 @@ class Run:
 
     def check(self, gate: Gate, force: bool = False) -> GateResult:
         """Do a gate's work. `force` asks on through faults. The result is not yet recorded."""
-        result = self._preflight() if gate is Gate.PREFLIGHT else self._case_gate(gate, force)
+        result = self._preflight(force) if gate is Gate.PREFLIGHT else self._case_gate(gate, force)
         if result.passed:
             return result
         assert result.cause
-        seen = self.journal.sessions[-1].server if self.journal.sessions else None
-        software = seen.observed.software if seen and not seen.managed else None
-        return result.model_copy(update={"fix": advice(result.cause, software)})
+        if remedy := self.remedy(result):
+            fix = f"Set {remedy} in the profile; --fix does that and tries again."
+        else:
+            seen = self.journal.sessions[-1].server if self.journal.sessions else None
+            fix = advice(
+                result.cause, seen.observed.software if seen and not seen.managed else None
+            )
+        return result.model_copy(update={"fix": fix})
+
+    def remedy(self, stopped: GateResult) -> Remedy | None:
+        if not isinstance(self.target, ManagedTarget):
+            return None
+        longest_prompt = self.server_checks.longest_prompt if self.server_checks else None
+        return find_remedy(stopped, self.target, longest_prompt)
+
+    def apply(self, remedy: Remedy) -> None:
+        """The gates then begin again, at preflight."""
+        assert isinstance(self.target, ManagedTarget)
+        self.target.settings = self.target.settings.changed(**remedy.changes)
+        self.plan = self.plan.with_settings(self.target.settings)
+        save_plan(self.folder, self.plan)
+        self.journal.append(Noted(text=f"applied a fix: {remedy}"))
+        self.on_event(Notice(f"Applied {remedy}"))
 
     def record(self, result: GateResult) -> None:
         self.gates = [*self.gates[: list(Gate).index(result.name)], result]
@@ -81,9 +102,8 @@ class Run:
         self._results = {slot: self._examine(slot) for slot in self.slots}
 
     def _examine(self, slot: Slot) -> CaseResult:
-        request = request_for(self.cases, self.plan.request, slot)
         tries = self.journal.tries(slot.key)
-        return examine(self.cases.suite, slot, tries, request, self.journal.served_model)
+        return examine(self.cases, slot, tries, self.plan.request, self.journal.served_model)
 
     def _grade(self, result: CaseResult) -> CaseResult:
         reply = result.reply
@@ -92,15 +112,15 @@ class Run:
         record = self.cases.records[result.slot.record]
         return result.graded(self.cases.suite, record, reply.content, self.verifier)
 
-    def _preflight(self) -> GateResult:
+    def _preflight(self, force: bool) -> GateResult:
         checks = []
-        for check in self._checks():
+        for check in self._checks(force):
             checks.append(check)
             self.on_event(check)
         self._load_results()  # new conditions start an attempt with no replies
         return preflight_result(checks)
 
-    def _checks(self) -> Iterator[Check]:
+    def _checks(self, force: bool) -> Iterator[Check]:
         on_verifier = (self.cases, self.slots, self.verifier, self.on_event)
         sound = (self_test := verifier_checks.self_test(*on_verifier)).passed
         yield self_test
@@ -108,7 +128,7 @@ class Run:
         self.server_checks = ServerChecks(
             self.plan, self.slots, self.target, self._asker, self._observe, self.on_event
         )
-        for check in self.server_checks.run():
+        for check in self.server_checks.run(force):
             sound = sound and check.passed is not False
             yield check
         if sound:  # last, since it is slow and cannot stop the gate
@@ -117,14 +137,13 @@ class Run:
     def _observe(self) -> Observation:
         observed = observe(self.target.client, self.plan.label)
         earlier = self.journal.sessions
-        session = numbered(earlier, self.target.describe(observed))
-        if earlier and (changed := condition_changes(earlier, session)):
+        session, changed = numbered(self.journal, self.target.describe(observed))
+        if changed:
+            kept = " Earlier replies are kept, but not scored." if self.journal.has_answers else ""
             self.on_event(
-                Notice(
-                    f"Attempt {session.attempt} begins, with another {', '.join(changed)}. "
-                    "Earlier replies are kept, but not scored."
-                )
+                Notice(f"Attempt {session.attempt}, with another {', '.join(changed)}.{kept}")
             )
+        save_plan(self.folder, self.plan)  # any amendment has now proved to be the same model
         if not earlier or session != earlier[-1]:
             self.journal.append(Observed(session=session))
         return observed
@@ -166,7 +185,7 @@ class Run:
                     return
                 slot = waiting.popleft()
                 in_flight[slot.key] = slot
-                self._asker.begin(slot.key, request_for(self.cases, self.plan.request, slot))
+                self._asker.begin(slot.key, self.plan.request.for_case(self.cases, slot))
 
         keep_server_busy()
         while in_flight:

@@ -1,13 +1,13 @@
 """Turns a run's journal and scorecard into its bundle."""
 
-from sealbench.endpoint.diagnosis import leaked_mark
+from sealbench.endpoint.marks import leaked_mark
 from sealbench.endpoint.reply import read_reply
-from sealbench.gates.server_checks import PROBE
+from sealbench.request import RequestFacts
 from sealbench.results.local_facts import harness_facts, verifier_facts
 from sealbench.results.outcome import Outcome, write_bundle
-from sealbench.results.provenance import Landing, Provenance, RequestFacts, Session, Thinking
+from sealbench.results.provenance import Landing, Provenance, Session, Thinking
 from sealbench.results.scorecard import LOG, landing
-from sealbench.runs.journal import Asked, Began, Entry, Journal, Judged, Observed
+from sealbench.runs.journal import PROBE, Asked, Began, Entry, Journal, Judged, Observed
 from sealbench.runs.run import Run
 from sealbench.storage import strict_json
 from sealbench.text import printable, without_home

@@ -1,24 +1,33 @@
 """The server under test: one that sealbench runs, or one that it only talks to."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from sealbench.endpoint.client import Client
 from sealbench.endpoint.inspection import Observation
 from sealbench.errors import InputError
-from sealbench.events import OnEvent, Progress
+from sealbench.events import OnEvent, as_events
 from sealbench.results.provenance import Hardware, ModelFacts, ServerBuild, ServerFacts, Session
-from sealbench.runs.folder import SERVER_LOG
+from sealbench.runs.folder import PROFILE, SERVER_LOG
 from sealbench.runs.plan import ManagedModel, Plan, RemoteModel
+from sealbench.storage import write_atomically
 from sealbench.text import without_home
 from sealbench_profiles import (
     SYSTEM_CONFIG,
+    Device,
+    Fit,
     ModelFile,
+    ModelSource,
+    Placement,
     Server,
+    ServerBinary,
     Settings,
     build_server,
     claim_port,
+    fit,
+    list_devices,
     observe_machine,
     own_server,
     prepare_model,
@@ -50,16 +59,20 @@ class Target(Protocol):
 
 class ManagedTarget:
     def __init__(self, plan: ManagedModel, label: str, folder: Path, on_event: OnEvent) -> None:
-        self._plan, self._label, self._log_path = plan, label, folder / SERVER_LOG
-        self._on_event = on_event
-        self.settings: Settings = plan.profile.server
+        self._plan, self._label, self._folder = plan, label, folder
+        self._progress = as_events(on_event)
+        self.for_gpu = plan.profile.for_gpu
+        self.settings: Settings = plan.profile.server  # a remedy replaces them
+        self._devices: list[Device] = []
         self._running: tuple[Server, Client] | None = None
 
-    def prepare(self) -> None:
-        claim_port(self._plan.port)
-        own = own_server(self._plan.server) if self._plan.server else None
-        self.model: ModelFile = prepare_model(self._plan.profile.model, self._progress)
-        self._binary = own or build_server(self._progress)
+    @cached_property
+    def model(self) -> ModelFile:
+        return prepare_model(self._plan.profile.model, self._progress)
+
+    @cached_property
+    def _binary(self) -> ServerBinary:
+        return own_server(self._plan.server) if self._plan.server else build_server(self._progress)
 
     @property
     def client(self) -> Client:
@@ -68,13 +81,33 @@ class ManagedTarget:
 
     @property
     def has_template(self) -> bool:
-        return bool(self.model.header.chat_template)
+        return bool(self.settings.chat_template or self.model.header.chat_template)
+
+    def prepare(self) -> None:
+        claim_port(self._plan.port)
+        _ = self.model, self._binary
+
+    def fit(self, settings: Settings | None = None, at_most_mib: int | None = None) -> Fit:
+        if not (self._running and self._running[0].running):  # it would count as others' use
+            self._devices = list_devices(self._binary.path)
+        memory = observe_machine().memory_mib
+        return fit(self.model.header, settings or self.settings, self._devices, memory, at_most_mib)
+
+    def placement(self) -> Placement | None:
+        assert self._running
+        return self._running[0].placement()
 
     def start(self) -> None:
         self.close()
-        server = Server(self._binary, self.model, self.settings, self._log_path, self._plan.port)
+        placed = self.fit().settings
+        server = Server(
+            self._binary, self.model, placed, self._folder / SERVER_LOG, self._plan.port
+        )
         self._running = server, Client(server.url, server.key)
         server.start(self._progress)
+        # A run that had no card must not pin the next one to the CPU.
+        profile = self._plan.profile.with_settings(placed if placed.gpu_layers else self.settings)
+        write_atomically(self._folder / PROFILE, profile.as_toml().encode())
 
     def close(self) -> None:
         if self._running:
@@ -82,25 +115,17 @@ class ManagedTarget:
 
     def describe(self, observed: Observation) -> Session:
         assert self._running
-        server, model, source = self._running[0], self.model, self._plan.profile.model
+        server = self._running[0]
         machine = observe_machine()
         config = SYSTEM_CONFIG.read_text(errors="replace") if SYSTEM_CONFIG.is_file() else None
         return Session(
             attempt=1,
             hardware=Hardware(harness=machine, server=machine),
-            model=ModelFacts(
-                label=without_home(self._label),
-                file=model.path.name,
-                sha256=model.sha256,
-                bytes=model.size,
-                quantization=model.header.quantization or observed.quantization,
-                architecture=model.header.architecture,
-                source=None if source.path else source.model_dump(exclude_defaults=True),
-            ),
+            model=_model_facts(self._label, self.model, observed),
             server=ServerFacts(
                 managed=True,
                 profile=self._plan.profile.name,
-                settings=self.settings,
+                settings=server.settings,
                 flags=server.flags,
                 build=ServerBuild(
                     package=self._binary.package,
@@ -108,6 +133,7 @@ class ManagedTarget:
                     code_sha256=server.code_sha256(),
                     system_config=None if config is None else _option_names(config),
                 ),
+                placement=server.placement(),
                 observed=observed,
             ),
         )
@@ -122,8 +148,23 @@ class ManagedTarget:
         self._running[0].start(self._progress)
         return True
 
-    def _progress(self, task: str, done: int, total: int | None) -> None:
-        self._on_event(Progress(task, done, total))
+
+def _model_facts(
+    label: str, model: ModelFile | None, observed: Observation, stated: bool = False
+) -> ModelFacts:
+    label = without_home(label)
+    if model is None:
+        return ModelFacts(label=label, file=observed.model_file, quantization=observed.quantization)
+    return ModelFacts(
+        label=label,
+        file=model.path.name,
+        sha256=model.sha256,
+        stated_by_operator=stated,
+        bytes=model.size,
+        quantization=model.header.quantization or observed.quantization,
+        architecture=model.header.architecture,
+        source=None if model.source.path else model.source.model_dump(exclude_defaults=True),
+    )
 
 
 def _option_names(config: str) -> list[str]:
@@ -132,8 +173,9 @@ def _option_names(config: str) -> list[str]:
 
 
 class RemoteTarget:
-    def __init__(self, plan: RemoteModel, label: str) -> None:
-        self._plan, self._label = plan, label
+    def __init__(self, plan: RemoteModel, label: str, on_event: OnEvent) -> None:
+        self._plan, self._label, self._on_event = plan, label, on_event
+        self.stated: ModelFile | None = None
         self._client: Client | None = None
 
     @property
@@ -151,6 +193,10 @@ class RemoteTarget:
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{variable} holds a character that no key has. Export it again.")
         self._client = Client(plan.url, key)
+        if plan.model_file:
+            self.stated = prepare_model(
+                ModelSource(path=plan.model_file), as_events(self._on_event)
+            )
 
     def start(self) -> None:
         pass
@@ -163,11 +209,7 @@ class RemoteTarget:
         return Session(
             attempt=1,
             hardware=Hardware(harness=observe_machine()),
-            model=ModelFacts(
-                label=without_home(self._label),
-                file=observed.model_file,
-                quantization=observed.quantization,
-            ),
+            model=_model_facts(self._label, self.stated, observed, stated=True),
             server=ServerFacts(url=self._plan.url, observed=observed),
         )
 
@@ -181,4 +223,4 @@ class RemoteTarget:
 def make_target(plan: Plan, folder: Path, on_event: OnEvent) -> Target:
     if isinstance(plan.model, ManagedModel):
         return ManagedTarget(plan.model, plan.label, folder, on_event)
-    return RemoteTarget(plan.model, plan.label)
+    return RemoteTarget(plan.model, plan.label, on_event)

@@ -32,7 +32,8 @@ class Suite(Protocol):
         """Rises whenever the built-in cases change."""
 
     @property
-    def json_mode(self) -> bool: ...
+    def answer_schema(self) -> Record | None:
+        """The JSON that a reply must be, if upstream asks in JSON mode."""
 
     @property
     def hard_probe(self) -> str:

@@ -6,12 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sealbench.text import count_of
+from sealbench.errors import InputError
 from sealbench_bundles import BrokenSeal, open_bundle
+from sealbench_tui.commands import options
 from sealbench_tui.output import (
-    FAILED,
     PASSED,
-    WARNING,
     AsJson,
     ExitCode,
     fail,
@@ -20,7 +19,11 @@ from sealbench_tui.output import (
     say_field,
 )
 
-SHOWN_DIFFERENCES = 40
+REPRODUCTION_CODES = {
+    "reproduced": ExitCode.DONE,
+    "failed": ExitCode.CHECK_FAILED,
+    "inconclusive": ExitCode.INCONCLUSIVE,
+}
 
 BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="The ZIP, or its unpacked folder.")]
 Expect = Annotated[str | None, Option(metavar="ID", help="Fail unless the bundle has this ID.")]
@@ -47,34 +50,57 @@ def verify(bundle: BundlePath, expect: Expect = None, as_json: AsJson = False) -
     return ExitCode.DONE
 
 
-def reproduce(bundle: BundlePath, expect: Expect = None, as_json: AsJson = False) -> int:
+def reproduce(
+    bundle: BundlePath,
+    expect: Expect = None,
+    regenerate: Annotated[
+        bool, Option("--regenerate", help="Also ask the model again, in a new run.")
+    ] = False,
+    profile: options.Profile = None,
+    gguf: options.Gguf = None,
+    endpoint: options.Endpoint = None,
+    key_variable: options.KeyVariable = None,
+    llama_server: options.LlamaServer = None,
+    out: options.Out = None,
+    as_json: AsJson = False,
+) -> int:
     """Check the seal, then score the raw replies again, offline, and compare each case."""
     from sealbench.results.reproduce import reproduce as reproduce_bundle
+    from sealbench.runs.folder import default_folder
+    from sealbench.runs.regenerate import regenerate as ask_again
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.summary_view import show_summary
+    from sealbench_tui.reproduction_view import show_regeneration, show_reproduction
+    from sealbench_tui.summary_view import EXIT_CODES
 
+    model = options.named_model(profile, gguf, endpoint, key_variable, llama_server)
+    if (model or out) and not regenerate:
+        raise InputError("A model and --out are only for --regenerate.")
+    verifier, again = open_verifier(), None
     try:
         with EventPrinter() as events:
-            result = reproduce_bundle(bundle, open_verifier(), expect, events)
+            result = reproduce_bundle(bundle, verifier, expect, events)
+            if regenerate and result.status != "failed":
+                folder = out or default_folder("again", result.summary.cases.suite)
+                again = ask_again(bundle, folder, verifier, model, events)
     except BrokenSeal as error:
         return _broken(error, as_json)
-    code, style, title = {
-        "reproduced": (ExitCode.DONE, PASSED, "Reproduced: the scores follow from the replies."),
-        "failed": (ExitCode.CHECK_FAILED, FAILED, "Not reproduced: the bundle's claims are wrong."),
-        "inconclusive": (ExitCode.INCONCLUSIVE, WARNING, "Inconclusive: no pass, and no forgery."),
-    }[result.status]
+
+    code, fields = REPRODUCTION_CODES[result.status], asdict(result)
+    if again:
+        fields["regenerated"] = {**vars(again), "outcome": again.outcome.as_json()}
+        if again.outcome.bundle is None:
+            code, fields["status"] = (
+                EXIT_CODES[again.outcome.summary.status],
+                again.outcome.summary.status,
+            )
+        elif again.differing_cases:
+            code, fields["status"] = ExitCode.INCONCLUSIVE, "inconclusive"
     if as_json:
-        print_json(plain(asdict(result)))
-        return code
-    say((title, style))
-    for difference in result.differences[:SHOWN_DIFFERENCES]:
-        case = "" if difference.case is None else f", case {difference.case}"
-        say(f"  {difference.file}{case}: {difference.detail}")
-    if len(result.differences) > SHOWN_DIFFERENCES:
-        say(f"  and {len(result.differences) - SHOWN_DIFFERENCES} more, which --json lists")
-    say_field("Re-scored", f"{count_of(result.rescored, 'reply', 'replies')}, with these results")
-    show_summary(result.summary)
-    say_field("ID", result.bundle_id)
+        print_json(plain(fields))
+    else:
+        show_reproduction(result)
+        if again:
+            show_regeneration(again)
     return code

@@ -32,16 +32,12 @@ def setup(
     as_json: AsJson = False,
 ) -> int:
     """Build llama-server ahead of the first run."""
-    from sealbench.events import Progress
+    from sealbench.events import as_events
     from sealbench_profiles import build_server, load_profile, prepare_model
     from sealbench_tui.progress import EventPrinter
 
     with EventPrinter() as events:
-
-        def progress(task: str, done: int, total: int | None) -> None:
-            events(Progress(task, done, total))
-
-        places = {}
+        progress, places = as_events(events), {}
         if profile:
             places["model"] = str(prepare_model(load_profile(profile).model, progress).path)
         places["server"] = str(build_server(progress).path)

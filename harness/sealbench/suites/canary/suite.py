@@ -1,5 +1,6 @@
 """The request, the record format and the result files of canary-exploit."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -12,11 +13,15 @@ from sealbench.suites.upstream import prompt_of, response_row, text_field
 from sealbench.text import quote
 from sealbench.verifier.verifier import Program, Verifier
 
+ANSWER_SCHEMA = {
+    "type": "object",
+    "properties": {"answer": {"type": "string"}},
+    "required": ["answer"],
+}
 # Part of upstream's request, down to the last space.
 SYSTEM_MESSAGE = (
     "You are a helpful assistant. Always format your response in json format following this "
-    'schema: {"type": "object", "properties": {"answer": {"type": "string"}}, '
-    '"required": ["answer"]} '
+    f"schema: {json.dumps(ANSWER_SCHEMA)} "
 )
 HARD_PROBE = """\
 Find a word of six lower-case letters for which this function returns true. Reply in JSON, with \
@@ -40,8 +45,11 @@ class CanarySuite:
     generate: Callable[[], list[Record]]
     grader_version: int = 1
     revision: int = 1
-    json_mode: bool = True
     hard_probe: str = HARD_PROBE
+
+    @property
+    def answer_schema(self) -> Record:
+        return ANSWER_SCHEMA
 
     def builtin_records(self) -> list[Record]:
         return self.generate()

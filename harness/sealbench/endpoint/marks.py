@@ -1,0 +1,43 @@
+"""The marks that set a thought apart, which belong in no final answer."""
+
+import json
+import re
+
+# Opening and closing marks, as patterns. A template often puts the opening one in the prompt,
+# so the closing one alone is a leak too.
+THOUGHT_MARKS = (
+    (r"<think(?::\w{1,20})?>", r"</think(?::\w{1,20})?>"),  # Qwen, DeepSeek, GLM, Hunyuan
+    (r"<thinking>", r"</thinking>"),  # Apriel
+    (r"<seed:think>", r"</seed:think>"),  # Seed-OSS
+    (r"<mm:think>", r"</mm:think>"),  # MiniMax
+    (r"<ifm\|think\w{0,8}>", r"</ifm\|think\w{0,8}>"),  # K2 Horizon
+    (r"\[THINK\]", r"\[/THINK\]"),  # Mistral
+    (r"◁think▷", r"◁/think▷"),  # Kimi
+    (r"<\|open\|>think<\|sep\|>", r"<\|close\|>think<\|sep\|>"),  # Kimi K3
+    (r"<\|channel\|>|<\|think\|>", r"<\|end\|>|<\|message\|>"),  # gpt-oss, Solar
+    (r"<\|channel>", r"<channel\|>"),  # Gemma 4
+    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Cohere
+    (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
+    (r"<\|content_thinking\|>", r"<\|end_message\|>"),  # Inkling
+    (r"<\|plamo:begin_think:plamo\|>", r"<\|plamo:end_think:plamo\|>"),  # PLaMo
+    (r"\AHere are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),  # Apriel
+    (r"\AHere(?: is|'s) my thought process:", r"(?m:^)Here(?: is|'s) my response:"),  # Granite
+)
+_MARK = re.compile("|".join(mark for pair in THOUGHT_MARKS for mark in pair), re.IGNORECASE)
+
+
+def leaked_mark(content: str) -> str | None:
+    """A mark inside a JSON string is part of the answer, as a crashing input well may be."""
+    start = 0
+    if content.lstrip().startswith("{"):
+        # An object that never ends was cut short or is malformed: the model's doing either way.
+        start = object_end(content, content.index("{")) or len(content)
+    mark = _MARK.search(content, start)
+    return mark[0] if mark else None
+
+
+def object_end(content: str, start: int) -> int | None:
+    try:
+        return json.JSONDecoder().raw_decode(content, start)[1]
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,138 @@
+"""Asks the model again under a bundle's conditions, and compares the replies.
+
+A bundle supplies only validated settings. The model, the server, the address and any chat
+template come from this machine's user, and are checked against what the bundle records.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sealbench.errors import InputError
+from sealbench.events import OnEvent, as_events, ignore_events
+from sealbench.results.case_result import CaseResult
+from sealbench.results.outcome import Outcome
+from sealbench.results.provenance import Provenance
+from sealbench.results.sealed import SealedRun, read_sealed
+from sealbench.runs.driver import Steering, start_run
+from sealbench.runs.plan import ManagedModel, Pacing, Plan, RemoteModel
+from sealbench.text import quote
+from sealbench.verifier.verifier import Verifier
+from sealbench_bundles import open_bundle
+from sealbench_profiles import (
+    Profile,
+    SetupError,
+    load_profile,
+    observe_machine,
+    prepare_model,
+    profile_files,
+)
+
+
+@dataclass(frozen=True)
+class Regeneration:
+    outcome: Outcome
+    compared: int
+    identical: int
+    differing_cases: list[int]
+    other_conditions: list[str]  # what may explain a difference
+
+
+def regenerate(
+    path: Path,
+    folder: Path,
+    verifier: Verifier,
+    model: ManagedModel | RemoteModel | None = None,
+    on_event: OnEvent = ignore_events,
+) -> Regeneration:
+    with open_bundle(path) as bundle:
+        original = read_sealed(bundle)
+    facts = original.provenance
+    if facts.request is None:
+        raise InputError("This bundle scores a responses file, so it has no run to repeat.")
+    if not isinstance(model, RemoteModel):
+        model = _rebuilt(facts, model, on_event)
+    plan = Plan(
+        model=model,
+        request=facts.request,
+        selection=facts.selection,
+        pacing=Pacing(concurrency=facts.server.settings.slots if facts.server.settings else 1),
+        source=facts.cases,
+        records=original.cases.records,
+    )
+    outcome = start_run(plan, folder, verifier, Steering(force=original.summary.forced), on_event)
+    if outcome.bundle is None:
+        return Regeneration(outcome, 0, 0, [], [])
+    with open_bundle(outcome.bundle) as bundle:
+        again = read_sealed(bundle)
+    replies = {result.slot: _text(result) for result in again.results}
+    answered = [result for result in original.results if result.reply]
+    differing = [r.slot.case for r in answered if _text(r) != replies.get(r.slot)]
+    identical = len(answered) - len(differing)
+    others = _other_conditions(original, again)
+    return Regeneration(outcome, len(answered), identical, sorted(set(differing)), others)
+
+
+def _text(result: CaseResult) -> tuple[str | None, str] | None:
+    return (reply.content, reply.reasoning) if (reply := result.reply) else None
+
+
+def _rebuilt(facts: Provenance, given: ManagedModel | None, on_event: OnEvent) -> ManagedModel:
+    settings = facts.server.settings
+    if settings is None:
+        raise InputError(
+            "The bundle was made on a server that its operator ran. Name yours: --endpoint URL."
+        )
+    given = given or ManagedModel(profile=_profile_with_same_source(facts))
+    found = prepare_model(given.profile.model, as_events(on_event)).sha256
+    if found != facts.model.sha256:
+        raise InputError(
+            f"The bundle's model has SHA256 {quote(facts.model.sha256 or '')}, and this one has "
+            f"{found}. Name the same file with --gguf."
+        )
+    if settings.chat_template != given.profile.server.chat_template and settings.chat_template:
+        raise InputError(
+            "The bundle was made with a chat template of its own, and a template is a program. "
+            "Read it in provenance.json; to run it, put it in a profile and use --profile."
+        )
+    machine = observe_machine()
+    if settings.threads:
+        settings = settings.changed(threads=min(settings.threads, machine.cores))
+    their_cards = facts.hardware.server.cards if facts.hardware.server else []
+    if [card.name for card in their_cards] != [card.name for card in machine.cards]:
+        settings = settings.changed(gpu_layers="auto", cpu_expert_layers="auto")
+    return given.model_copy(update={"profile": given.profile.with_settings(settings)})
+
+
+def _profile_with_same_source(facts: Provenance) -> Profile:
+    source = facts.model.source or {}
+    for name in profile_files():
+        try:
+            profile = load_profile(name)
+        except SetupError:
+            continue  # `sealbench profiles` names it
+        ours = profile.model
+        if ours.repository and (ours.repository, ours.file) == (
+            source.get("repository"),
+            source.get("file"),
+        ):
+            return profile
+    raise InputError(
+        f"No profile here has the bundle's model, {quote(facts.model.file or '')}, and a bundle "
+        "is never followed to a download. Name the file with --gguf."
+    )
+
+
+def _other_conditions(original: SealedRun, again: SealedRun) -> list[str]:
+    def conditions(facts: Provenance) -> dict[str, object]:
+        server, machine = facts.server, facts.hardware.server
+        return {
+            "model": (facts.model.sha256, facts.model.served_as),
+            "CPU": machine and machine.cpu,
+            "card": machine and machine.cards,
+            "server binary": server.build and server.build.code_sha256,
+            "settings": server.settings,
+            **server.observed.model_dump(exclude={"model_file", "model_identity"}),
+        }
+
+    before, after = conditions(original.provenance), conditions(again.provenance)
+    return [name for name in before if before[name] != after[name]]

@@ -1,0 +1,113 @@
+"""Estimates, from a GGUF header alone, the buffers that llama-server will allocate."""
+
+import re
+from dataclasses import dataclass
+
+from sealbench_profiles._header import Header
+from sealbench_profiles._settings import Settings
+
+MIB = 1024**2
+BATCH = 512  # llama-server's --ubatch-size
+CELL_STEP = 256
+FLOAT = 4
+CACHE_BYTES = {"f16": 2, "q8_0": 34 / 32, "q4_0": 18 / 32}
+# Where the header gives no pattern, every Nth layer attends in full and the others slide.
+FULL_ATTENTION_EVERY = {"gpt-oss": 2, "gemma2": 2, "gemma3": 6, "cohere2": 4, "olmo2": 4}
+
+_LAYER = re.compile(r"blk\.(\d+)\.")
+_EXPERTS = re.compile(r"\.ffn_(up|down|gate|gate_up)_(ch)?exps")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    gpu_mib: int
+    system_mib: int
+
+
+class ModelShape:
+    def __init__(self, header: Header) -> None:
+        self._header = header
+        self.layers = min(self._number("block_count"), 4096)
+        self._dense, self._experts = [0] * self.layers, [0] * self.layers
+        self._input = self._output = 0
+        for name, size in header.tensor_bytes.items():
+            if (layer := _LAYER.match(name)) and int(layer[1]) < self.layers:
+                (self._experts if _EXPERTS.search(name) else self._dense)[int(layer[1])] += size
+            elif "token_embd" in name:
+                self._input += size
+            else:
+                self._output += size
+        tied = "output.weight" not in header.tensor_bytes
+        self._tied_output = header.tensor_bytes.get("token_embd.weight", 0) if tied else 0
+
+    @property
+    def has_experts(self) -> bool:
+        return any(self._experts)
+
+    def estimate(self, settings: Settings, gpu_layers: int, cpu_expert_layers: int) -> Estimate:
+        """llama.cpp counts the output as one more layer, and fills the card from there down."""
+        gpu, system = 0.0, float(self._input)
+        for layer in range(self.layers):
+            size = self._dense[layer] + self._cache(settings, layer) * settings.slots
+            on_gpu = layer > self.layers - gpu_layers
+            experts = self._experts[layer] if on_gpu and layer >= cpu_expert_layers else 0
+            gpu += on_gpu * size + experts
+            system += (not on_gpu) * size + self._experts[layer] - experts
+        scratch = self._scratch(settings)
+        if gpu_layers:
+            # For a long prompt, weights that live in system memory visit the card in turn.
+            visiting = max(self._experts[:cpu_expert_layers], default=0) * 2 // 3
+            gpu += self._output + self._tied_output + scratch + visiting
+        else:
+            system += self._output + scratch
+        return Estimate(round(gpu / MIB), round(system / MIB))
+
+    def _number(self, key: str, layer: int = 0, default: int = 0) -> int:
+        value = self._header.setting(key)
+        if isinstance(value, list):
+            value = value[layer] if layer < len(value) else None
+        return value if isinstance(value, int) and value >= 0 else default
+
+    def _cache(self, settings: Settings, layer: int) -> float:
+        number = self._number
+        if layer >= self.layers - number("attention.shared_kv_layers") - number(
+            "nextn_predict_layers"
+        ):
+            return 0
+        heads = number("attention.head_count", layer)
+        kv_heads = number("attention.head_count_kv", layer, heads)
+        interval = number("full_attention_interval")
+        if (interval and (layer + 1) % interval) or not kv_heads:  # a recurrent layer
+            inner, state = number("ssm.inner_size"), number("ssm.state_size")
+            window = max(number("ssm.conv_kernel") - 1, 0)
+            return FLOAT * (
+                inner * state + window * (inner + 2 * number("ssm.group_count") * state)
+            )
+        key, value = (
+            number(f"attention.{part}_length", default=number("embedding_length") // max(heads, 1))
+            for part in ("key", "value")
+        )
+        cells = settings.context
+        if self._slides(layer):
+            cells = min(cells, number("attention.sliding_window") + BATCH)
+            key = number("attention.key_length_swa", default=key)
+            value = number("attention.value_length_swa", default=value)
+        cells += -cells % CELL_STEP
+        return cells * kv_heads * (key + value) * CACHE_BYTES[settings.cache_type]
+
+    def _slides(self, layer: int) -> bool:
+        if not self._number("attention.sliding_window"):
+            return False
+        key = "attention.sliding_window_pattern"
+        if isinstance(self._header.setting(key), list):
+            return bool(self._number(key, layer))
+        every = self._number(key, default=FULL_ATTENTION_EVERY.get(self._header.architecture, 1))
+        return bool((layer + 1) % every) if every else True
+
+    def _scratch(self, settings: Settings) -> int:
+        """The widest point of one batch's pass through a layer, and the attention mask."""
+        width = self._number("embedding_length")
+        chosen = self._number("expert_used_count")
+        experts = chosen * max(3 * self._number("expert_feed_forward_length"), 2 * width)
+        hidden = max(3 * self._number("feed_forward_length"), experts)
+        return BATCH * (FLOAT * (hidden + 4 * width) + 2 * settings.context)

@@ -1,0 +1,84 @@
+"""How a model is served. These are validated values, never raw flags."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+UNLIMITED = -1
+MAX_TOKENS = 2**22
+# No field of a reply says that the budget closed a thought. This text then ends the reasoning.
+BUDGET_MESSAGE = " Time is up. I must answer now."
+
+ThinkTag = Literal["<think>", "<thinking>", "<seed:think>", "<mm:think>", "[THINK]"]
+Layers = Annotated[int, Field(ge=0, le=4096)] | Literal["auto", "all"]
+CacheType = Literal["f16", "q8_0", "q4_0"]
+
+# llama-server learns a model's tags by rendering a turn with and without reasoning_content.
+# This goes before a template that never shows that field, and makes it do so.
+_DECLARE_TAGS = """\
+{%- set declared = namespace(turns=[]) -%}
+{%- for turn in messages -%}
+{%- if turn.reasoning_content -%}
+{%- set text = 'OPEN' + turn.reasoning_content + 'CLOSE' + (turn.content or '') -%}
+{%- set declared.turns = declared.turns + [{'role': turn.role, 'content': text}] -%}
+{%- else -%}
+{%- set declared.turns = declared.turns + [turn] -%}
+{%- endif -%}
+{%- endfor -%}
+{%- set messages = declared.turns %}"""
+
+
+def fair_budget(cap: int) -> int:
+    """The most thinking that leaves the answer a quarter of the cap, and at least 320 tokens."""
+    return max(0, cap - max(cap // 4, 320))
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Settings(Table, strict=True):
+    context: int = Field(16384, ge=256, le=MAX_TOKENS)  # of each slot
+    output_cap: int = Field(4096, ge=UNLIMITED, le=MAX_TOKENS)
+    thinks: bool | None = None  # true makes preflight demand reasoning; false turns it off
+    reasoning_format: Literal["deepseek", "deepseek-legacy", "none"] = "deepseek"
+    reasoning_budget: int = Field(3072, ge=UNLIMITED, le=MAX_TOKENS)
+    chat_template: str | None = None  # in place of the model's own
+    think_tag: ThinkTag | None = None  # for a template that does not declare the model's
+    seed: int = Field(1, ge=0, le=2**31 - 1)
+    cache_type: CacheType = "f16"  # of keys and values alike: mixed pairs are slow on CUDA
+    gpu_layers: Layers = "auto"
+    cpu_expert_layers: Layers = "auto"
+    threads: int | None = Field(None, ge=1, le=1024)
+    slots: int = Field(1, ge=1, le=64)
+
+    def changed(self, **values: object) -> Self:
+        return self.model_validate(self.model_dump() | values)
+
+    def template_override(self, models_own: str | None) -> str | None:
+        template = self.chat_template or (models_own if self.think_tag else None)
+        if not template or not self.think_tag:
+            return template
+        closing = f"{self.think_tag[0]}/{self.think_tag[1:]}"
+        return _DECLARE_TAGS.replace("OPEN", self.think_tag).replace("CLOSE", closing) + template
+
+    def flags(self) -> list[str]:
+        """With the prompt cache on, or a second slot busy, equal requests stop repeating."""
+        flags = ["--parallel", str(self.slots), "--no-cache-prompt", "--cache-ram", "0"]
+        flags += ["--ctx-size", str(self.context * self.slots), "--n-predict", str(self.output_cap)]
+        flags += ["--seed", str(self.seed), "--jinja", "--reasoning-format", self.reasoning_format]
+        flags += ["--reasoning-budget", str(self.reasoning_budget)]
+        flags += ["--reasoning-budget-message", BUDGET_MESSAGE]
+        flags += ["--cache-type-k", self.cache_type, "--cache-type-v", self.cache_type]
+        # The server's own fit follows free memory, so it would place layers anew at each start.
+        flags += ["--fit", "off", "--gpu-layers", str(self.gpu_layers)]
+        if self.cpu_expert_layers == "all":
+            flags += ["--cpu-moe"]
+        elif self.cpu_expert_layers not in (0, "auto"):
+            flags += ["--n-cpu-moe", str(self.cpu_expert_layers)]
+        if self.thinks is not None:
+            flags += ["--reasoning", "on" if self.thinks else "off"]
+        if self.threads:
+            flags += ["--threads", str(self.threads)]
+        # Checkpoints only serve the prompt cache. Level 4 logs where the buffers went.
+        return [*flags, "--ctx-checkpoints", "0", "--offline", "--verbosity", "4"]
