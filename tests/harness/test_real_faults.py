@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from sealbench_profiles import Server, Settings, load_profile, prepare_model, profile_for_gguf
-from tests.support import bags
+from tests.support import bags, toy_thinker
 from tests.support.processes import launch, servers_of, wait_for
-from tests.support.reference import load
 from tests.support.toy_thinker import chat_template
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("llama_server")]
@@ -98,13 +97,18 @@ def test_empty_final_content_that_no_setting_cures(run_toy, sealbench):
     assert "change the server build" in again.gate["fix"]
 
 
-def test_empty_final_content_that_turning_thinking_off_cures(run_toy):
-    # As real hybrid models do, this template closes the thought itself when thinking is off.
-    template = chat_template(declare_tags=True)
-    template += "{% if add_generation_prompt and enable_thinking is false %}<think></think>{{ '{\"answer\":' }}{% endif %}"
-    ran = run_toy("silent", "--fix", "--until", "preflight", chat_template=template)
-    assert ran.code == 0
-    assert load("out/run.json")["model"]["profile"]["server"]["thinks"] is False
+def test_empty_final_content_that_turning_thinking_off_cures(run_toy, monkeypatch):
+    # A hybrid model: its template gives another cue when thinking is off, and then it answers.
+    table = toy_thinker.successors("silent", "1", "PREFLIGHT_OK")
+    table[toy_thinker.SYSTEM] = table[toy_thinker.ASSISTANT][1:]
+    monkeypatch.setattr(toy_thinker, "successors", lambda *_: table)
+    cue = "{% if add_generation_prompt and enable_thinking is false %}<|system|>{% endif %}"
+    ran = run_toy("silent", "--fix", chat_template=chat_template(declare_tags=True) + cue)
+    assert "final_content" in bags.payload(ran.json["bundle"])["run.log"].decode()
+    assert (provenance(ran)["server"]["settings"]["thinks"], ran.json["counts"]["clean"]) == (
+        False,
+        3,
+    )
 
 
 def test_a_profile_that_thinks_must_show_reasoning(run_toy):
@@ -202,7 +206,9 @@ def test_a_gpu_profile_on_the_cpu_is_said(sealbench, toy, profile, prompts):
 
 
 def test_regenerate_takes_only_settings_from_a_bundle(run_toy, sealbench, toy):
-    bundle = run_toy("clean", chat_template=chat_template(declare_tags=True) + " ").json["bundle"]
+    bundle = run_toy("clean", chat_template=chat_template(declare_tags=True) + "{# own #}").json[
+        "bundle"
+    ]
     assert "--gguf" in sealbench("reproduce", bundle, "--regenerate").json["error"]
     assert (
         "SHA256"
