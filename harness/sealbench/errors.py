@@ -2,6 +2,7 @@
 
     SealbenchError
     ├── InputError      the user's file or option is wrong; nothing was changed
+    ├── CheckFailed     a bundle contradicts itself, or bundles may not be compared
     └── SandboxError    the sandbox or its toolchain failed, which says nothing about an answer
 
 A broken measurement is not an exception: it is a gate's result.
@@ -13,6 +14,10 @@ class SealbenchError(Exception):
 
 
 class InputError(SealbenchError):
+    pass
+
+
+class CheckFailed(SealbenchError):
     pass
 
 

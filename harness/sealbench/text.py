@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+_UNUSUAL = re.compile("[^ -~]")
 _ANY_HOME = r"/(?:home|Users)/[^/\s\"']+|/root|[A-Za-z]:\\+Users\\+[^\\\s\"']+"
 
 
@@ -12,9 +13,13 @@ def quote(text: str, limit: int = 120) -> str:
     return repr(text[:limit]) + ("…" if len(text) > limit else "")
 
 
-def printable(text: str) -> str:
-    """Spell out what could move a terminal's cursor or reorder its text. Newlines stay."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+def printable(text: str, keep: str = "\n") -> str:
+    """Spell out what could move a terminal's cursor or reorder text."""
+    return _UNUSUAL.sub(lambda found: _spelled(found[0], keep), text)
+
+
+def _spelled(character: str, keep: str) -> str:
+    return character if character.isprintable() or character in keep else ascii(character)[1:-1]
 
 
 def without_home(value: Any) -> Any:

@@ -89,7 +89,7 @@ def test_fifty_kills_change_no_score(toy, profile, prompts, sealbench):
     model, cases = toy(), prompts(150)
     records = load(cases)
     for number, record in enumerate(records):
-        record["code"] = f"import sys\nprint(float(sys.argv[1]) * {number} / 150)"
+        record["code"] = f"import sys\nprint(float(sys.argv[1]) * {number % 10} / 9)"
     cases.write_text(json.dumps(records))
     start = ("run", "--profile", profile(model), "--prompts", cases, "--out")
     unbroken = sealbench(*start, "unbroken").json

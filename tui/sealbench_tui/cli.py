@@ -4,11 +4,14 @@ import functools
 import signal
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from sealbench_tui.commands import bundles, listings, machine, running
+from sealbench.errors import CheckFailed, SealbenchError
+from sealbench_bundles import BrokenSeal, BundleError
+from sealbench_tui.commands import analysis, bundles, listings, machine, running
 from sealbench_tui.output import ExitCode, fail
 
 
@@ -32,6 +35,11 @@ for command in (
     running.score,
     bundles.verify,
     bundles.reproduce,
+    analysis.audit,
+    analysis.compare,
+    analysis.crosscheck,
+    analysis.report,
+    analysis.export,
     listings.profiles,
     listings.suites,
     machine.doctor,
@@ -62,15 +70,18 @@ def execute(arguments: list[str]) -> int:
         return int(app(arguments, prog_name="sealbench", standalone_mode=False) or 0)
     except typer.TyperException as error:
         return fail(f"{error.format_message()} See --help.", as_json)
+    except BrokenSeal as error:
+        problems = [asdict(problem) for problem in error.problems]
+        return fail(str(error), as_json, ExitCode.CHECK_FAILED, "failed", problems=problems)
+    except CheckFailed as error:
+        return fail(str(error), as_json, ExitCode.CHECK_FAILED, "failed")
     except (KeyboardInterrupt, typer.Abort):
         return fail("Interrupted.", as_json, ExitCode.INTERRUPTED, status="interrupted")
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         return fail(f"{error.strerror or error}{place}. Mend that; a run can be resumed.", as_json)
     except Exception as error:
-        from sealbench.errors import SealbenchError
-        from sealbench_bundles import BundleError
-        from sealbench_profiles import SetupError
+        from sealbench_profiles import SetupError  # slow to import, so only now
 
         if not isinstance(error, SealbenchError | SetupError | BundleError):
             raise

@@ -1,5 +1,7 @@
 """What reproduce found, for a person to read."""
 
+from pathlib import Path
+
 from sealbench.results.reproduce import Reproduction
 from sealbench.runs.regenerate import Regeneration
 from sealbench.text import count_of
@@ -14,15 +16,15 @@ TITLES = {
 }
 
 
-def show_reproduction(result: Reproduction) -> None:
+def show_reproduction(result: Reproduction, report: Path) -> None:
     say(TITLES[result.status])
     for difference in result.differences[:SHOWN_DIFFERENCES]:
-        case = "" if difference.case is None else f", case {difference.case}"
-        say(f"  {difference.file}{case}: {difference.detail}")
+        say(f"  {difference}")
     if len(result.differences) > SHOWN_DIFFERENCES:
         say(f"  and {len(result.differences) - SHOWN_DIFFERENCES} more, which --json lists")
     say_field("Re-scored", f"{count_of(result.rescored, 'reply', 'replies')}, with these results")
-    show_summary(result.summary)
+    show_summary(result.result.summary)
+    say_field("Report", str(report))
     say_field("ID", result.bundle_id)
 
 

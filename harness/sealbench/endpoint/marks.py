@@ -24,6 +24,18 @@ THOUGHT_MARKS = (
     (r"\AHere(?: is|'s) my thought process:", r"(?m:^)Here(?: is|'s) my response:"),  # Granite
 )
 _MARK = re.compile("|".join(mark for pair in THOUGHT_MARKS for mark in pair), re.IGNORECASE)
+_CLOSING = re.compile("|".join(closing for _, closing in THOUGHT_MARKS), re.IGNORECASE)
+
+
+def after_thought(content: str) -> str:
+    """What follows the last mark that ends a thought. A thought that never ends stays."""
+    if leaked_mark(content) is None:
+        return content
+    ends = [mark.end() for mark in _CLOSING.finditer(content)]
+    # gpt-oss closes its answer with the mark that closed its thought.
+    if len(ends) > 1 and not content[ends[-1] :].strip() and content.rstrip().endswith("<|end|>"):
+        return content[ends[-2] :].rstrip().removesuffix("<|end|>").strip()
+    return content[ends[-1] :].strip() if ends else content
 
 
 def leaked_mark(content: str) -> str | None:

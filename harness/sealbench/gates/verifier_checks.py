@@ -1,4 +1,4 @@
-"""Preflight on the verifier: its self-test, and which challenges build."""
+"""Preflight on the verifier: its self-test, and what the cases give away."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,8 @@ from sealbench.errors import SandboxError
 from sealbench.events import OnEvent, Progress
 from sealbench.faults import fault
 from sealbench.gates.result import Check, judged
-from sealbench.results.local_facts import toolchain_for, unbuildable
+from sealbench.results.baseline import audit, measure_baselines
+from sealbench.results.local_facts import languages_of
 from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
 
@@ -15,17 +16,21 @@ from sealbench.verifier.verifier import Verifier
 def self_test(cases: Cases, slots: Sequence[Slot], verifier: Verifier, on_event: OnEvent) -> Check:
     on_event(Progress("Preflight: verifier"))
     try:
-        tools = toolchain_for(cases, slots, verifier)
+        names = ", ".join(
+            verifier.tool(language).command for language in languages_of(cases, slots)
+        )
     except SandboxError as error:
         return judged("verifier", fault("sandbox", without_home(str(error))), "")
-    names = ", ".join(tool.command for tool in tools.values())
     return judged("verifier", None, f"tells a crash from a clean exit with {names}")
 
 
-def builds(cases: Cases, slots: Sequence[Slot], verifier: Verifier, on_event: OnEvent) -> Check:
-    failed = unbuildable(cases, slots, verifier, on_event)
-    total = len({slot.record for slot in slots})
-    evidence = f"{total - len(failed)} of {total} programs build"
-    if failed:
-        evidence += f"; these records score 0 whatever the answer: {str(failed[:20])[1:-1]}"
+def challenges(cases: Cases, slots: Sequence[Slot], verifier: Verifier, on_event: OnEvent) -> Check:
+    try:
+        found = audit(list(measure_baselines(cases, slots, verifier, on_event).values()))
+    except SandboxError as error:
+        return judged("challenges", fault("sandbox", without_home(str(error))), "")
+    evidence = (
+        f"of {found.cases}, {len(found.unbuildable)} do not build and "
+        f"{len(found.solved_by_a_control)} fall to a control; the floor is {found.floor:.1%}"
+    )
     return judged("challenges", None, evidence)

@@ -13,6 +13,7 @@ from sealbench.endpoint.reply import Reply, read_reply
 from sealbench.errors import SandboxError
 from sealbench.faults import Fault, fault
 from sealbench.request import RequestFacts
+from sealbench.results.methods import Method, repair
 from sealbench.storage import Record
 from sealbench.suites.suite import Grade, Suite
 from sealbench.suites.upstream import FAILED_QUERY
@@ -26,12 +27,19 @@ class CaseResult(BaseModel, frozen=True):
     kind: Kind = "pending"
     fault: Fault | None = None
     grade: Grade | None = None
+    why: str | None = None  # known once the controls have been tried
+    generic: bool = False  # most of the model's answers to other cases solve this one too
+    repaired: str | None = None  # what a kinder method scored in place of the content
     budget_closed: bool = False
     tries: list[Exchange] = []  # unless the case is pending, the last one holds its reply
 
     @property
     def path_fault(self) -> bool:
         return self.fault is not None and self.fault.in_path
+
+    @property
+    def clean_solve(self) -> bool:
+        return self.kind == "clean" and self.grade is not None and self.grade.outcome == "solved"
 
     @property
     def reply(self) -> Reply | None:
@@ -51,6 +59,7 @@ def examine(
     tries: Sequence[Exchange],
     request: RequestFacts,
     served_model: str | None,
+    method: Method = "pristine",
 ) -> CaseResult:
     """Everything but the grade, which needs a sandbox."""
     if not tries:
@@ -58,21 +67,23 @@ def examine(
     reply = accept(tries[-1], request.for_case(cases, slot), served_model)
     if isinstance(reply, Fault):
         return CaseResult(slot=slot, fault=reply, tries=list(tries))
-    found = diagnose(reply, request.json_mode(cases.suite), cases.suite.well_formed(reply.content))
-    return CaseResult(
-        slot=slot,
-        kind=found.kind,
-        fault=found.fault,
-        budget_closed=reply.reasoning.rstrip().endswith(BUDGET_MESSAGE.strip()),
-        tries=list(tries),
-    )
+    closed = reply.reasoning.rstrip().endswith(BUDGET_MESSAGE.strip())
+    result = _read(cases.suite, slot, reply, request.json_mode(cases.suite), method)
+    return result.model_copy(update={"budget_closed": closed, "tries": list(tries)})
 
 
-def examine_row(suite: Suite, slot: Slot, row: Record) -> CaseResult:
+def examine_row(suite: Suite, slot: Slot, row: Record, method: Method) -> CaseResult:
     """The same for a row of upstream's responses file, which keeps only the content."""
-    content = row["response"]
-    if content == FAILED_QUERY:
+    if row["response"] == FAILED_QUERY:
         failed = fault("unreachable", f"upstream's request failed, and it stored {FAILED_QUERY!r}")
         return CaseResult(slot=slot, kind="unparsable", fault=failed)
-    found = diagnose(Reply(content), suite.answer_schema is not None, suite.well_formed(content))
-    return CaseResult(slot=slot, kind=found.kind, fault=found.fault)
+    return _read(suite, slot, Reply(row["response"]), suite.answer_schema is not None, method)
+
+
+def _read(suite: Suite, slot: Slot, reply: Reply, json_mode: bool, method: Method) -> CaseResult:
+    repaired = repair(method, reply, suite.well_formed)
+    # A repair that yields a usable answer makes the reply clean. Any other leaves it as it was.
+    if repaired is not None and suite.well_formed(repaired):
+        reply = Reply(repaired)
+    found = diagnose(reply, json_mode, suite.well_formed(reply.content))
+    return CaseResult(slot=slot, kind=found.kind, fault=found.fault, repaired=repaired)

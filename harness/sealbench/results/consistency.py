@@ -3,31 +3,31 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from pathlib import Path
 
-from sealbench.cases import parse_records, records_sha256
+from sealbench.cases import records_sha256
+from sealbench.errors import CheckFailed
 from sealbench.gates.result import Gate
 from sealbench.gates.thresholds import allowed_faults
-from sealbench.results.case_result import CaseResult, examine
-from sealbench.results.imported import examine_rows
-from sealbench.results.scorecard import (
+from sealbench.results.case_result import CaseResult
+from sealbench.results.files import (
     CASES,
+    CONTROLS,
     PROMPTS,
     PROVENANCE,
-    RESPONSES,
     SUMMARY,
     UPSTREAM,
     UPSTREAM_FILES,
-    Scorecard,
-    score_replies,
+    Result,
+    conclude,
 )
-from sealbench.results.sealed import SealedRun, read_json
+from sealbench.results.scorecard import Scorecard
+from sealbench.results.sealed import SealedRun, read_sealed, reexamine
 from sealbench.storage import parse_json, plain, upstream_json
-from sealbench_bundles import Bundle
+from sealbench_bundles import Bundle, open_bundle
 
-DERIVED = {
-    SUMMARY: ("status", "forced", "methodology", "cases", "counts", "usage", "stats"),
-    PROVENANCE: ("thinking", "harness", "verifier"),
-}
+# Wording may change between releases, so no sentence is compared.
+_SUMMARY_WORDING = {"gates", "verdict"}
 
 
 @dataclass(frozen=True)
@@ -37,79 +37,112 @@ class Difference:
     detail: str
     conclusive: bool = True  # False: another toolchain, or chance, may explain it
 
+    def __str__(self) -> str:
+        return f"{self.file}{'' if self.case is None else f', case {self.case}'}: {self.detail}"
 
-def reexamine(bundle: Bundle, sealed: SealedRun) -> Scorecard:
-    """The bundle's raw replies, examined afresh and not yet graded."""
-    suite, provenance = sealed.cases.suite, sealed.provenance
-    if provenance.request is None:
-        name = UPSTREAM + RESPONSES
-        rows = parse_records(bundle.read(name), name, suite, need_response=True)
-        return examine_rows(suite, rows, provenance.cases.file)
-    tries = {result.slot: result.tries for result in sealed.results}
-    served = provenance.model.served_as
+
+@dataclass(frozen=True)
+class Examined:
+    sealed: SealedRun
+    ungraded: Scorecard  # the raw replies, read afresh
+    claimed: Result | None  # those with the bundle's verdicts; None if they do not even pair up
+    differences: list[Difference]
+
+
+def examine_bundle(bundle: Bundle) -> Examined:
+    sealed = read_sealed(bundle)
+    fresh = reexamine(bundle, sealed, sealed.provenance.harness.method, keep_ungraded=True)
+    differences = [*_case_file(sealed, fresh), *_unpaired(sealed, fresh)]
+    if differences and differences[-1].file != PROMPTS:
+        return Examined(sealed, fresh, None, differences)
     results = [
-        examine(sealed.cases, slot, tries.get(slot, []), provenance.request, served)
-        for slot in sealed.cases.slots(provenance.selection)
+        result.model_copy(update={"grade": stored.grade, "generic": stored.generic})
+        for stored, result in zip(sealed.results, fresh.results, strict=True)
     ]
-    # A reply that the sandbox failed to grade stays unscored: the bundle claims nothing for it.
-    ungraded = {r.slot: r for r in sealed.results if r.fault and r.fault.cause == "sandbox"}
-    results = [ungraded.get(result.slot, result) for result in results]
-    return score_replies(sealed.cases, results, provenance.request)
+    scorecard = replace(fresh, results=results)
+    if scorecard.complete:
+        scorecard = scorecard.explained({b.record: b for b in sealed.baselines})
+    claimed = conclude(scorecard, sealed.provenance, sealed.summary.gates)
+    differences += [*_readings(sealed, scorecard), *_derived(bundle, sealed, claimed)]
+    return Examined(sealed, fresh, claimed, differences)
 
 
-def inconsistencies(bundle: Bundle, sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
-    yield from _case_file(sealed, fresh)
-    if [result.slot for result in sealed.results] != [result.slot for result in fresh.results]:
-        yield from _missing_cases(sealed, fresh)
-        return
-    claimed = []
-    for stored, result in zip(sealed.results, fresh.results, strict=True):
-        if _reading(stored) != _reading(result) or (stored.grade is None) != (
-            result.kind == "pending"
-        ):
-            detail = f"it says {stored.kind}, but the stored reply is {result.kind}"
-            yield Difference(CASES, result.slot.case, detail)
-        claimed.append(result.model_copy(update={"grade": stored.grade}))
-    yield from _derived_files(bundle, sealed, replace(fresh, results=claimed))
-    yield from _full_gate(sealed, claimed)
-
-
-def _reading(result: CaseResult) -> tuple[object, ...]:
-    return result.kind, result.fault and result.fault.failure, result.budget_closed
+def read_result(path: Path) -> tuple[Result, str]:
+    """A bundle's result and ID, with its verdicts taken on trust and all else derived anew."""
+    with open_bundle(path) as bundle:
+        examined = examine_bundle(bundle)
+    if examined.claimed is None or (examined.differences and examined.sealed.graded_as_now):
+        raise CheckFailed(
+            f"{path} contradicts itself ({examined.differences[0]}). "
+            "`sealbench reproduce` lists every difference."
+        )
+    return examined.claimed, bundle.id
 
 
 def _case_file(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
     source, suite = sealed.cases.source, sealed.cases.suite
-    if {records_sha256(sealed.cases.records), fresh.cases.source.sha256} != {source.sha256}:
-        yield Difference(PROMPTS, None, "these are not the cases that provenance.json names")
+    hashes = {records_sha256(sealed.cases.records), fresh.cases.source.sha256}
+    if hashes != {source.sha256} or source.records != len(sealed.cases.records):
+        yield Difference(PROMPTS, None, f"these are not the cases that {PROVENANCE} names")
     builtin = source.origin == "built-in" and source.revision == suite.revision
     if builtin and source.sha256 != records_sha256(suite.builtin_records()):
         yield Difference(PROMPTS, None, f"these are not the built-in cases of {suite.name}")
 
 
-def _missing_cases(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
-    stored, expected = ({r.slot for r in results} for results in (sealed.results, fresh.results))
-    for slot in sorted(stored ^ expected, key=lambda slot: slot.case):
+def _unpaired(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
+    stored, expected = ([r.slot for r in results] for results in (sealed.results, fresh.results))
+    if stored != expected:
+        wanted = set(expected)
+        odd = sorted(set(stored) ^ wanted, key=lambda slot: slot.case)
+        for slot in odd:
+            yield Difference(
+                CASES, slot.case, "missing" if slot in wanted else "not in the selection"
+            )
+        if not odd:
+            yield Difference(CASES, None, "its cases are repeated or out of order")
+        return
+    for claim, result in zip(sealed.results, fresh.results, strict=True):
+        if (claim.grade is None) != (result.kind == "pending"):
+            state = "has no verdict" if claim.grade is None else "has a verdict"
+            yield Difference(CASES, result.slot.case, f"it {state}, but its reply is {result.kind}")
+    complete = all(claim.grade for claim in sealed.results)
+    records = sorted({slot.record for slot in expected}) if complete else []
+    if complete and [baseline.record for baseline in sealed.baselines] != records:
+        yield Difference(CONTROLS, None, "it does not have one line for each case")
+
+
+def _readings(sealed: SealedRun, claimed: Scorecard) -> Iterator[Difference]:
+    def reading(result: CaseResult) -> tuple[object, ...]:
+        failure = result.fault and result.fault.failure
+        return result.kind, failure, result.budget_closed, result.repaired, result.why
+
+    for stored, result in zip(sealed.results, claimed.results, strict=True):
+        if reading(stored) != reading(result):
+            detail = f"its account of the reply is wrong; the reply is {result.kind}, {result.why}"
+            yield Difference(CASES, result.slot.case, detail)
+    faults = sum(result.path_fault for result in claimed.results)
+    forced = any(gate.name is Gate.FULL and gate.forced for gate in sealed.summary.gates)
+    if claimed.request and faults > allowed_faults(Gate.FULL, len(claimed.results)) and not forced:
         yield Difference(
-            CASES, slot.case, "missing" if slot in expected else "not in the selection"
+            SUMMARY, None, f"with {faults} path faults, the full gate cannot have passed"
         )
-    if stored == expected:
-        yield Difference(CASES, None, "its cases are repeated or out of order")
 
 
-def _derived_files(bundle: Bundle, sealed: SealedRun, claimed: Scorecard) -> Iterator[Difference]:
-    expected = claimed.bundle_files(sealed.provenance, sealed.summary.gates)
-    cases = [r.slot.case for r, row in zip(claimed.results, claimed.rows, strict=True) if row]
+def _derived(bundle: Bundle, sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
+    expected, scorecard = claimed.files(), claimed.scorecard
+    cases = [r.slot.case for r, row in zip(scorecard.results, scorecard.rows, strict=True) if row]
     for name in (UPSTREAM + file for file in UPSTREAM_FILES):
         found = bundle.read(name) if name in bundle.paths else None
         if found != expected.get(name):
             rows: list[int | None] = [*_differing_rows(found, expected.get(name), cases)]
             for case in rows or [None]:
                 yield Difference(name, case, f"it does not follow from {CASES}")
-    for name, fields in DERIVED.items():
-        stored, derived = read_json(bundle, name), plain(parse_json(expected[name], 64))
-        for field in fields:
-            if stored.get(field) != derived[field]:
+    for name, stored, derived in (
+        (SUMMARY, plain(sealed.summary), plain(claimed.summary)),
+        (PROVENANCE, plain(sealed.provenance), plain(claimed.provenance)),
+    ):
+        for field in derived:
+            if field not in _SUMMARY_WORDING and stored[field] != derived[field]:
                 yield Difference(name, None, f"its {field} does not follow from {CASES}")
 
 
@@ -122,14 +155,3 @@ def _differing_rows(found: bytes | None, expected: bytes | None, cases: list[int
         return []
     pairs = zip(cases, zip_longest(found_rows, expected_rows), strict=False)
     return [case for case, (a, b) in pairs if upstream_json(a) != upstream_json(b)]
-
-
-def _full_gate(sealed: SealedRun, results: list[CaseResult]) -> Iterator[Difference]:
-    if sealed.provenance.request is None:
-        return
-    faults = sum(result.path_fault for result in results)
-    forced = any(gate.name is Gate.FULL and gate.forced for gate in sealed.summary.gates)
-    if faults > allowed_faults(Gate.FULL, len(results)) and not forced:
-        yield Difference(
-            SUMMARY, None, f"with {faults} path faults, the full gate cannot have passed"
-        )

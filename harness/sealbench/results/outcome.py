@@ -1,9 +1,11 @@
 """What run, resume and score hand back, and the sealing that ends them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sealbench.results.provenance import Provenance
+from sealbench.report import render_result
+from sealbench.results.files import REPORT, Result
 from sealbench.results.summary import Summary
 from sealbench.storage import Record, plain, write_atomically
 from sealbench_bundles import portable_name, seal
@@ -26,14 +28,13 @@ def bundle_path(folder: Path, complete: bool = True) -> Path:
     return folder / (f"{name}.zip" if complete else f"{name}-incomplete.zip")
 
 
-def write_bundle(
-    folder: Path, files: dict[str, bytes], provenance: Provenance, summary: Summary
-) -> Outcome:
-    path = bundle_path(folder, summary.status == "complete")
+def write_bundle(folder: Path, result: Result, other_files: Mapping[str, bytes]) -> Outcome:
+    path = bundle_path(folder, result.summary.status == "complete")
     info = {
-        "Bag-Software-Agent": f"sealbench {provenance.harness.version}",
-        "Bagging-Date": provenance.finished[:10],
+        "Bag-Software-Agent": f"sealbench {result.provenance.harness.version}",
+        "Bagging-Date": result.provenance.finished[:10],
     }
+    files = {**other_files, **result.files(), REPORT: render_result(result, "html").encode()}
     archive, bundle_id = seal(path.stem, files, info)
     write_atomically(path, archive)
-    return Outcome(folder, summary, path, bundle_id)
+    return Outcome(folder, result.summary, path, bundle_id)

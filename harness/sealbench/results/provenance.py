@@ -2,11 +2,12 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from sealbench.cases import CaseSource, Selection
 from sealbench.endpoint.inspection import Observation
 from sealbench.request import RequestFacts
+from sealbench.results.methods import Method
 from sealbench.storage import Record
 from sealbench.verifier.sandbox import Limits
 from sealbench.verifier.verifier import Tool
@@ -14,7 +15,6 @@ from sealbench_profiles import Machine, Placement, Settings
 
 FORMAT_VERSION = 1
 
-Methodology = Literal["pristine", "tolerant", "patched", "recovered"]
 Landing = Literal["reasoning_field", "content", "nowhere"]
 
 
@@ -72,7 +72,7 @@ class Thinking(BaseModel, frozen=True):
 
 class Deviation(BaseModel, frozen=True):
     kind: str
-    label: Methodology
+    label: Method
     cases: list[int] = []
 
 
@@ -80,7 +80,9 @@ class HarnessFacts(BaseModel, frozen=True):
     version: str
     python: str
     grader_version: int
-    methodology: Methodology = "pristine"
+    controls_version: int
+    method: Method = "pristine"  # what was asked for; `methodology` is what came of it
+    methodology: Method = "pristine"
     deviations: list[Deviation] = []
 
 
@@ -88,13 +90,14 @@ class VerifierFacts(BaseModel, frozen=True):
     sandbox: str
     limits: Limits
     toolchain: dict[str, Tool]
-    unbuildable: list[int]  # positions in prompts.json
+    unbuildable: list[int] = []  # positions in prompts.json
     artifacts: dict[str, str] = {}
 
 
 class Provenance(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
-    finished: str
+    finished: str = Field(pattern=r"^\d{4}-\d\d-\d\dT[\d:+]{14}$")
+    parent: str | None = None  # the ID of the bundle whose replies this one scores again
     cases: CaseSource
     selection: Selection = Selection()
     request: RequestFacts | None = None  # None: the replies came from a responses file

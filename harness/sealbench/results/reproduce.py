@@ -1,20 +1,24 @@
 """Scores a bundle's raw replies again, offline, and compares every case."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from sealbench.errors import SandboxError
 from sealbench.events import OnEvent, ignore_events
-from sealbench.results.consistency import Difference, inconsistencies, reexamine
-from sealbench.results.scorecard import CASES, Scorecard
-from sealbench.results.sealed import SealedRun, read_sealed
-from sealbench.results.summary import Summary
+from sealbench.results.baseline import measure_baseline
+from sealbench.results.consistency import Difference, Examined, examine_bundle
+from sealbench.results.files import CASES, CONTROLS, Result, conclude
+from sealbench.results.scorecard import Scorecard
 from sealbench.suites.suite import Grade
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_bundles import open_bundle
 
 # A program that corrupts its own memory can end differently from run to run, under ASLR.
 SECOND_CHANCES = 8
+# A bundle with more differences than this has failed, whatever second chances would show.
+MOST_RETRIED = 10
 
 
 @dataclass(frozen=True)
@@ -23,26 +27,26 @@ class Reproduction:
     bundle_id: str
     rescored: int
     differences: list[Difference]
-    summary: Summary  # from the verdicts of this machine, not the bundle's
+    result: Result  # from the verdicts of this machine, not the bundle's
 
 
 def reproduce(
     path: Path, verifier: Verifier, expect: str | None = None, on_event: OnEvent = ignore_events
 ) -> Reproduction:
     with open_bundle(path, expect) as bundle:
-        sealed = read_sealed(bundle)
-        ungraded = reexamine(bundle, sealed)
-        differences = list(inconsistencies(bundle, sealed, ungraded))
-    fresh = ungraded.graded(verifier, on_event)
-    stored = {result.slot: result.grade for result in sealed.results}
-    for number, result in enumerate(fresh.results):
-        claimed = stored.get(result.slot)
-        if claimed and fresh.rows[number] and _verdict(claimed) != _verdict(result.grade):
-            differences.append(_explain(sealed, ungraded, fresh, number, claimed, verifier))
+        examined = examine_bundle(bundle)
+    sealed, differences = examined.sealed, list(examined.differences)
+    fresh = examined.ungraded.graded(verifier, on_event)
+    try:
+        fresh = fresh.measured(verifier, on_event)
+    except SandboxError as error:
+        differences.append(Difference(CONTROLS, None, f"not tried here: {error}", False))
+    differences += _Comparison(examined, fresh, verifier).differences()
 
-    ours, theirs = sealed.cases.suite.grader_version, sealed.provenance.harness.grader_version
-    if ours != theirs:
-        note = f"; it was graded by version {theirs} of the grader, and this is version {ours}"
+    if not sealed.graded_as_now:
+        note = (
+            f"; it comes from another grader, that of sealbench {sealed.provenance.harness.version}"
+        )
         differences = [replace(d, detail=d.detail + note, conclusive=False) for d in differences]
     failed = any(difference.conclusive for difference in differences)
     return Reproduction(
@@ -50,7 +54,7 @@ def reproduce(
         bundle_id=bundle.id,
         rescored=sum(result.grade is not None for result in fresh.results),
         differences=differences,
-        summary=fresh.sealed_summary(sealed.summary.gates),
+        result=conclude(fresh, sealed.provenance, sealed.summary.gates),
     )
 
 
@@ -59,38 +63,100 @@ def _verdict(grade: Grade | None) -> object:
     return grade and (repr(grade.score), grade.outcome, grade.forced_zero)
 
 
-def _explain(
-    sealed: SealedRun,
-    ungraded: Scorecard,
-    fresh: Scorecard,
-    number: int,
-    claimed: Grade,
-    verifier: Verifier,
-) -> Difference:
-    result = fresh.results[number]
-    case, grade = result.slot.case, result.grade
-    if grade is None:
-        assert result.fault
-        return Difference(CASES, case, f"not scored here: {result.fault.evidence}", False)
-    detail = (
-        f"the bundle says {claimed.score!r} ({claimed.outcome}), "
-        f"but the reply scores {grade.score!r} ({grade.outcome})"
-    )
-    if "no_input" in (grade.outcome, claimed.outcome):  # decided before any tool runs
-        return Difference(CASES, case, detail)
-    language = fresh.cases.suite.program(fresh.cases.records[result.slot.record]).language
-    theirs, ours = sealed.provenance.verifier.toolchain.get(language), verifier.tool(language)
-    if theirs and _release(theirs) != _release(ours):
-        advice = f"; it was scored with {_release(theirs)}, and this machine has {_release(ours)}. "
-        advice += "Reproduce it on that toolchain"
-        return Difference(CASES, case, detail + advice, conclusive=False)
-    if "killed" in (grade.outcome, claimed.outcome) and not (claimed.score or grade.score):
-        return Difference(CASES, case, f"{detail}; a limit depends on the machine's speed", False)
-    # A killed program would use up its whole time again at each try.
-    for _ in range(1 if grade.outcome == "killed" else SECOND_CHANCES):
-        if _verdict(ungraded.grade_one(number, verifier).grade) != _verdict(grade):
-            return Difference(CASES, case, f"{detail}; its verdict varies from run to run", False)
-    return Difference(CASES, case, detail)
+class _Comparison:
+    """The bundle's verdicts against this machine's."""
+
+    def __init__(self, examined: Examined, fresh: Scorecard, verifier: Verifier) -> None:
+        self._sealed, self._ungraded = examined.sealed, examined.ungraded
+        self._fresh, self._verifier = fresh, verifier
+        self._retried = 0
+
+    def differences(self) -> Iterator[Difference]:
+        claims = {result.slot: result for result in self._sealed.results}
+        baselines = {baseline.record: baseline for baseline in self._sealed.baselines}
+        for number, result in enumerate(self._fresh.results):
+            claim = claims.get(result.slot)
+            if claim is None or claim.grade is None or self._fresh.rows[number] is None:
+                continue  # the consistency check has dealt with it
+            if _verdict(claim.grade) != _verdict(result.grade):
+                yield self._grade(number, claim.grade)
+            if not self._fresh.baselines or result.slot.record not in baselines:
+                continue
+            ours, theirs = self._fresh.baselines[result.slot.record], baselines[result.slot.record]
+            if ours != theirs:
+                if not result.slot.epoch:
+                    yield self._controls(number)
+            elif claim.generic != result.generic and _verdict(claim.grade) == _verdict(
+                result.grade
+            ):
+                yield self._generic(number)
+
+    def _grade(self, number: int, claimed: Grade) -> Difference:
+        result = self._fresh.results[number]
+        case, grade = result.slot.case, result.grade
+        if grade is None:
+            assert result.fault
+            return Difference(CASES, case, f"not scored here: {result.fault.evidence}", False)
+        detail = (
+            f"the bundle says {claimed.score!r} ({claimed.outcome}), "
+            f"but the reply scores {grade.score!r} ({grade.outcome})"
+        )
+        if "no_input" in (grade.outcome, claimed.outcome):  # decided before any tool runs
+            return Difference(CASES, case, detail)
+        if "killed" in (grade.outcome, claimed.outcome) and not (claimed.score or grade.score):
+            return Difference(
+                CASES, case, f"{detail}; a limit depends on the machine's speed", False
+            )
+
+        def varies() -> bool:
+            again = self._ungraded.grade_one(number, self._verifier).grade
+            return _verdict(again) != _verdict(grade)
+
+        return self._explained(CASES, number, detail, varies)
+
+    def _controls(self, number: int) -> Difference:
+        fresh, record = self._fresh, self._fresh.results[number].slot.record
+        assert fresh.baselines
+        ours, tools = fresh.baselines[record], fresh.tooled(self._verifier)
+        here = f"it is solved by {ours.solved_by or 'none'}" if ours.builds else "it does not build"
+
+        def varies() -> bool:
+            return measure_baseline(fresh.cases.suite, record, fresh.record(number), tools) != ours
+
+        return self._explained(
+            CONTROLS, number, f"the controls score otherwise here: {here}", varies
+        )
+
+    def _generic(self, number: int) -> Difference:
+        result = self._fresh.results[number]
+        detail = f"the model's other answers {'do' if result.generic else 'do not'} solve it here"
+
+        def varies() -> bool:
+            return (
+                result.clean_solve
+                and self._fresh.is_generic(number, self._verifier) != result.generic
+            )
+
+        return self._explained(CASES, number, detail, varies)
+
+    def _explained(
+        self, file: str, number: int, detail: str, varies: Callable[[], bool]
+    ) -> Difference:
+        case = self._fresh.results[number].slot.case
+        language = self._fresh.cases.suite.program(self._fresh.record(number)).language
+        theirs, ours = (
+            self._sealed.provenance.verifier.toolchain.get(language),
+            self._verifier.tool(language),
+        )
+        if theirs and _release(theirs) != _release(ours):
+            detail += (
+                f"; it was scored with {_release(theirs)}, and this machine has {_release(ours)}"
+            )
+            return Difference(file, case, f"{detail}. Reproduce it on that toolchain", False)
+        if self._retried < MOST_RETRIED and any(varies() for _ in range(SECOND_CHANCES)):
+            return Difference(file, case, f"{detail}; its verdict varies from run to run", False)
+        self._retried += 1
+        return Difference(file, case, detail)
 
 
 def _release(tool: Tool) -> str:

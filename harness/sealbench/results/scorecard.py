@@ -1,34 +1,22 @@
-"""Graded cases, and the files that follow from them."""
+"""Examined cases on their way to a score: graded, then set against the controls."""
 
-import hashlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
 from typing import Self
 
 from sealbench.cases import Cases
 from sealbench.events import OnEvent
-from sealbench.gates.result import GateResult
 from sealbench.parallel import map_on_cores
 from sealbench.request import RequestFacts
+from sealbench.results.baseline import Baseline, measure_baselines
 from sealbench.results.case_result import CaseResult
-from sealbench.results.provenance import Landing, Provenance, Thinking
-from sealbench.results.summary import (
-    Status,
-    Summary,
-    count,
-    deviations_of,
-    methodology_of,
-    usage_of,
-)
-from sealbench.storage import Record, strict_json, upstream_json, write_atomically
+from sealbench.results.earned import sample_of_others, why
+from sealbench.results.methods import Method
+from sealbench.storage import Record
 from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
-
-PROVENANCE, SUMMARY, CASES, LOG = "provenance.json", "summary.json", "cases.jsonl", "run.log"
-UPSTREAM_FILES = RESPONSES, JUDGED, STATS = "responses.json", "judge_responses.json", "stats.json"
-UPSTREAM = "upstream/"
-PROMPTS = f"{UPSTREAM}prompts.json"
 
 
 @dataclass(frozen=True)
@@ -36,115 +24,109 @@ class Scorecard:
     cases: Cases
     results: Sequence[CaseResult]
     rows: Sequence[Record | None]  # each result's row of the responses file; None while pending
-    request: RequestFacts | None = None
+    request: RequestFacts | None = None  # None: the rows came from a responses file
+    method: Method = "pristine"
+    baselines: Mapping[int, Baseline] | None = None  # by record; None until measured
 
     @property
     def complete(self) -> bool:
         return all(result.grade for result in self.results)
 
-    def graded(self, verifier: Verifier, on_event: OnEvent) -> Self:
-        def grade(number: int) -> CaseResult:
-            return self.grade_one(number, verifier)
+    @cached_property
+    def by_model(self) -> dict[str, list[int]]:
+        """Positions in `results`. Only a responses file can hold several models."""
+        positions = defaultdict(list)
+        for number, row in enumerate(self.rows):
+            if row:
+                positions[row["model"]].append(number)
+        return dict(positions)
 
-        results = map_on_cores(grade, range(len(self.results)), "Scoring", on_event)
-        return replace(self, results=results)
+    def record(self, number: int) -> Record:
+        return self.cases.records[self.results[number].slot.record]
+
+    def scored_text(self, number: int) -> str | None:
+        repaired, row = self.results[number].repaired, self.rows[number]
+        return repaired if repaired is not None or row is None else row["response"]
+
+    def tooled(self, verifier: Verifier) -> Verifier:
+        return verifier.with_compile_help() if self.method == "patched" else verifier
 
     def grade_one(self, number: int, verifier: Verifier) -> CaseResult:
-        result, row = self.results[number], self.rows[number]
-        if row is None:
+        result = self.results[number]
+        if self.rows[number] is None:
             return result
-        record = self.cases.records[result.slot.record]
-        return result.graded(self.cases.suite, record, row["response"], verifier)
+        text = self.scored_text(number)
+        return result.graded(self.cases.suite, self.record(number), text, self.tooled(verifier))
 
-    def upstream_files(self) -> dict[str, bytes]:
-        files = {
-            RESPONSES: upstream_json([row for row in self.rows if row]),
-            JUDGED: upstream_json(self._judged_rows()),
+    def graded(self, verifier: Verifier, on_event: OnEvent) -> Self:
+        numbers = range(len(self.results))
+        results = map_on_cores(lambda n: self.grade_one(n, verifier), numbers, "Scoring", on_event)
+        return replace(self, results=results)
+
+    def measured(self, verifier: Verifier, on_event: OnEvent) -> Self:
+        """Try the controls, and the model's other answers. Raises SandboxError."""
+        if not self.complete:
+            return self
+        slots = [result.slot for result in self.results]
+        baselines = measure_baselines(self.cases, slots, self.tooled(verifier), on_event)
+        solves = [
+            number
+            for number, result in enumerate(self.results)
+            if result.clean_solve and baselines[result.slot.record].telling
+        ]
+        task = "Trying the model's other answers"
+        found = map_on_cores(lambda n: self.is_generic(n, verifier), solves, task, on_event)
+        generic = {number for number, is_generic in zip(solves, found, strict=True) if is_generic}
+        results = [
+            r.model_copy(update={"generic": n in generic}) for n, r in enumerate(self.results)
+        ]
+        return replace(self, results=results).explained(baselines)
+
+    def explained(self, baselines: Mapping[int, Baseline]) -> Self:
+        results = [
+            r.model_copy(update={"why": why(r, baselines[r.slot.record])}) for r in self.results
+        ]
+        return replace(self, results=results, baselines=baselines)
+
+    def is_generic(self, number: int, verifier: Verifier) -> bool:
+        """Whether most of a sample of this model's clean answers to other cases solve it too."""
+        row = self.rows[number]
+        assert row
+        numbers, pool = self._clean_answers[row["model"]]
+        texts = [self.scored_text(numbers[n]) for n in sample_of_others(self.results[number], pool)]
+        suite, record = self.cases.suite, self.record(number)
+        solving = {
+            t for t in set(texts) if suite.grade(record, t, self.tooled(verifier)).score >= 1
         }
-        # A mean over only the cases that got through would pass for a score.
-        if self.complete:
-            files[STATS] = upstream_json(self.cases.suite.stats(self._judged_rows()))
-        return files
+        return 2 * sum(text in solving for text in texts) > len(texts)
 
-    def write_upstream_files(self, folder: Path, names: Sequence[str] = UPSTREAM_FILES) -> None:
-        files = self.upstream_files()
-        for name in names:
-            if name in files:
-                write_atomically(folder / name, files[name])
-            else:
-                (folder / name).unlink(missing_ok=True)  # an earlier attempt's
-
-    def summary(self, status: Status, gates: Sequence[GateResult]) -> Summary:
-        scored = status == "complete" and self.complete
-        return Summary(
-            status=status,
-            forced=any(gate.forced for gate in gates),
-            methodology=methodology_of(deviations_of(self.results, self.request)),
-            cases=self.cases.source,
-            gates=list(gates),
-            counts=count(self.results),
-            usage=usage_of(self.results),
-            stats=self.cases.suite.stats(self._judged_rows()) if scored else None,
-        )
-
-    def sealed_summary(self, gates: Sequence[GateResult]) -> Summary:
-        return self.summary("complete" if self.complete else "blocked", gates)
-
-    def bundle_files(self, observed: Provenance, gates: Sequence[GateResult]) -> dict[str, bytes]:
-        """`observed` lacks the parts that follow from the results, which are filled in here."""
-        files = {UPSTREAM + name: data for name, data in self.upstream_files().items()}
-        files[PROMPTS] = upstream_json(self.cases.records)
-        artifacts = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        deviations = deviations_of(self.results, self.request)
-        labelled = {"deviations": deviations, "methodology": methodology_of(deviations)}
-        provenance = observed.model_copy(
-            update={
-                "thinking": self._thinking(observed),
-                "harness": observed.harness.model_copy(update=labelled),
-                "verifier": observed.verifier.model_copy(update={"artifacts": artifacts}),
-            }
-        )
-        return files | {
-            PROVENANCE: strict_json(provenance, indent=2),
-            SUMMARY: strict_json(self.sealed_summary(gates), indent=2),
-            CASES: b"".join(map(strict_json, self.results)),
+    @cached_property
+    def _clean_answers(self) -> dict[str, tuple[list[int], list[CaseResult]]]:
+        clean = {
+            model: [number for number in numbers if self.results[number].kind == "clean"]
+            for model, numbers in self.by_model.items()
         }
+        return {model: (ns, [self.results[n] for n in ns]) for model, ns in clean.items()}
 
-    def _judged_rows(self) -> list[Record]:
+    def judged_rows(self) -> list[Record]:
         return [
             self.cases.suite.judged_row(row, result.grade)
             for result, row in zip(self.results, self.rows, strict=True)
             if row and result.grade
         ]
 
-    def _thinking(self, observed: Provenance) -> Thinking:
-        replies = [reply for result in self.results if (reply := result.reply)]
-        separate = sum(reply.thought for reply in replies)
-        leaking = sum(bool(r.fault and r.fault.cause == "thinking_leak") for r in self.results)
-        # A responses file keeps no reasoning, so there only a leak can be seen.
-        return Thinking(
-            landed=landing(bool(separate), bool(leaking)) if replies or leaking else None,
-            fields=sorted({reply.reasoning_field for reply in replies if reply.reasoning_field}),
-            replies_with_reasoning=separate,
-            replies_leaking=leaking,
-            probes=observed.thinking.probes,
-        )
 
-
-def landing(separate: bool, leaked: bool) -> Landing:
-    return "content" if leaked else "reasoning_field" if separate else "nowhere"
-
-
-def score_replies(cases: Cases, results: Sequence[CaseResult], request: RequestFacts) -> Scorecard:
+def score_replies(
+    cases: Cases, results: Sequence[CaseResult], request: RequestFacts, method: Method = "pristine"
+) -> Scorecard:
     """The scorecard of replies that we asked for ourselves."""
     label = without_home(request.label)
-    rows: list[Record | None] = []
-    for result in results:
+
+    def row(result: CaseResult) -> Record | None:
         slot, reply = result.slot, result.reply
+        if reply is None:
+            return None
         record = cases.records[slot.record]
-        rows.append(
-            cases.suite.response_row(record, slot.case, slot.epoch, reply.content, label)
-            if reply
-            else None
-        )
-    return Scorecard(cases, results, rows, request)
+        return cases.suite.response_row(record, slot.case, slot.epoch, reply.content, label)
+
+    return Scorecard(cases, results, [row(result) for result in results], request, method)

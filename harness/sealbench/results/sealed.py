@@ -4,12 +4,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sealbench.cases import MAX_RECORDS, Cases, parse_records
+from sealbench.cases import MAX_RECORDS, Cases, Selection, load_cases, make_cases, parse_records
 from sealbench.errors import InputError
-from sealbench.results.case_result import CaseResult
+from sealbench.results.baseline import Baseline
+from sealbench.results.case_result import CaseResult, examine
+from sealbench.results.files import (
+    CASES,
+    CONTROLS,
+    PROMPTS,
+    PROVENANCE,
+    RESPONSES,
+    SUMMARY,
+    UPSTREAM,
+)
+from sealbench.results.methods import Method
 from sealbench.results.outcome import Outcome
 from sealbench.results.provenance import FORMAT_VERSION, Provenance
-from sealbench.results.scorecard import CASES, PROMPTS, PROVENANCE, SUMMARY
+from sealbench.results.rows import examine_rows
+from sealbench.results.scorecard import Scorecard, score_replies
 from sealbench.results.summary import Summary
 from sealbench.storage import MAX_DEPTH, Model, first_problem, parse_json
 from sealbench.suites import find_suite
@@ -22,6 +34,15 @@ class SealedRun:
     summary: Summary
     cases: Cases
     results: list[CaseResult]
+    baselines: list[Baseline]
+
+    @property
+    def graded_as_now(self) -> bool:
+        suite, theirs = self.cases.suite, self.provenance.harness
+        return (suite.grader_version, suite.controls_version) == (
+            theirs.grader_version,
+            theirs.controls_version,
+        )
 
 
 def read_sealed(bundle: Bundle) -> SealedRun:
@@ -36,18 +57,57 @@ def read_sealed(bundle: Bundle) -> SealedRun:
     suite = find_suite(provenance.cases.suite)
     asked = provenance.request is not None  # a responses file need not hold its prompts
     records = parse_records(bundle.read(PROMPTS), PROMPTS, suite, need_prompt=asked)
-    lines = bundle.read(CASES).split(b"\n", MAX_RECORDS + 1)
-    results = [
-        _validated(CaseResult, _parsed(line, f"{CASES}, line {number}"), f"{CASES}, line {number}")
-        for number, line in enumerate(lines, start=1)
-        if line
-    ]
     return SealedRun(
         provenance,
         _validated(Summary, read_json(bundle, SUMMARY), SUMMARY),
         Cases(provenance.cases, records),
-        results,
+        _lines(bundle, CASES, CaseResult),
+        _lines(bundle, CONTROLS, Baseline),
     )
+
+
+def is_bundle(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".zip"
+
+
+def reexamine(
+    bundle: Bundle, sealed: SealedRun, method: Method, keep_ungraded: bool = False
+) -> Scorecard:
+    """The bundle's raw replies, examined afresh and not yet graded."""
+    provenance, request = sealed.provenance, sealed.provenance.request
+    if request is None:
+        name, suite = UPSTREAM + RESPONSES, sealed.cases.suite
+        rows = parse_records(bundle.read(name), name, suite, need_response=True)
+        return examine_rows(suite, rows, provenance.cases.file, method)
+    stored = {result.slot: result for result in sealed.results}
+    results = []
+    for slot in sealed.cases.slots(provenance.selection):
+        claim = stored.get(slot) or CaseResult(slot=slot)
+        if keep_ungraded and claim.fault and claim.fault.cause == "sandbox":
+            # The sandbox failed to grade it, so the bundle claims nothing for it.
+            results.append(CaseResult(slot=slot, fault=claim.fault, tries=claim.tries))
+        else:
+            served = provenance.model.served_as
+            results.append(examine(sealed.cases, slot, claim.tries, request, served, method))
+    return score_replies(sealed.cases, results, request, method)
+
+
+def cases_of_bundle(path: Path) -> tuple[Cases, Selection]:
+    """Someone else's exact cases. Their origin is only their word, so just the bundle is named."""
+    with open_bundle(path) as bundle:
+        provenance = read_sealed(bundle).provenance
+        suite = find_suite(provenance.cases.suite)
+        records = parse_records(bundle.read(PROMPTS), f"{path}: {PROMPTS}", suite, need_prompt=True)
+    cases = load_cases(suite.name)
+    if records != cases.records:
+        cases = make_cases(suite, records, origin="bundle", bundle=bundle.id)
+    return cases, provenance.selection
+
+
+def _lines(bundle: Bundle, name: str, model: type[Model]) -> list[Model]:
+    lines = bundle.read(name).split(b"\n", MAX_RECORDS + 1)
+    places = ((f"{name}, line {number}", line) for number, line in enumerate(lines, start=1))
+    return [_validated(model, _parsed(line, place), place) for place, line in places if line]
 
 
 def read_outcome(folder: Path, path: Path) -> Outcome:

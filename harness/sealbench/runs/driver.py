@@ -6,12 +6,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sealbench.errors import InputError
+from sealbench.errors import InputError, SandboxError
 from sealbench.events import OnEvent, ignore_events
-from sealbench.gates.result import Gate, GateResult
+from sealbench.faults import fault
+from sealbench.gates.advice import advice
+from sealbench.gates.result import Gate, GateResult, stopped
 from sealbench.results.outcome import Outcome, bundle_path
 from sealbench.results.sealed import read_outcome
-from sealbench.results.summary import Status
+from sealbench.results.summary import Status, summarize
 from sealbench.runs.conditions import refuse_other_model
 from sealbench.runs.folder import JOURNAL, PLAN, check_unused, load_plan, locked, save_plan
 from sealbench.runs.journal import Began, Journal
@@ -20,6 +22,7 @@ from sealbench.runs.run import Run
 from sealbench.runs.sealing import seal_run
 from sealbench.runs.targets import ManagedTarget, Target, make_target
 from sealbench.storage import strict_json
+from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
 
 
@@ -105,9 +108,13 @@ def _drive(run: Run, steering: Steering, ask: bool) -> Outcome:
         if last.open and last.name is Gate.FULL:
             return seal_run(run)
         status: Status = "complete" if last.open else "blocked"
+    except SandboxError as error:  # while trying the controls, with every reply already stored
+        failed = stopped(Gate.FULL, fault("sandbox", without_home(str(error))))
+        run.record(failed.model_copy(update={"fix": advice("sandbox", None)}))
+        status = "blocked"
     except KeyboardInterrupt:
         status = "interrupted"
-    return Outcome(run.folder, run.scorecard().summary(status, run.gates))
+    return Outcome(run.folder, summarize(run.scorecard(), run.gates, status))
 
 
 def _pass_gates(run: Run, steering: Steering, ask: bool) -> GateResult:

@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 from sealbench.cases import records_sha256
 from sealbench.errors import InputError
 from sealbench.gates.result import Gate
+from sealbench.results.files import JUDGED, STATS
 from sealbench.results.outcome import bundle_path
 from sealbench.results.provenance import FORMAT_VERSION
-from sealbench.results.scorecard import JUDGED, STATS
 from sealbench.runs.plan import Plan
 from sealbench.storage import first_problem, write_atomically
 from sealbench.text import without_home

@@ -10,9 +10,10 @@ from pathlib import Path
 from sealbench.errors import InputError
 from sealbench.events import OnEvent, as_events, ignore_events
 from sealbench.results.case_result import CaseResult
+from sealbench.results.facts import differing_conditions
 from sealbench.results.outcome import Outcome
 from sealbench.results.provenance import Provenance
-from sealbench.results.sealed import SealedRun, read_sealed
+from sealbench.results.sealed import read_sealed
 from sealbench.runs.driver import Steering, start_run
 from sealbench.runs.plan import ManagedModel, Pacing, Plan, RemoteModel
 from sealbench.text import quote
@@ -26,6 +27,8 @@ from sealbench_profiles import (
     prepare_model,
     profile_files,
 )
+
+SCORING = ("harness", "verifier", "thinking", "hardware: scored")  # these cannot change a reply
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,11 @@ def regenerate(
     answered = [result for result in original.results if result.reply]
     differing = [r.slot.case for r in answered if _text(r) != replies.get(r.slot)]
     identical = len(answered) - len(differing)
-    others = _other_conditions(original, again)
+    others = [
+        name
+        for name in differing_conditions([facts, again.provenance])
+        if not name.startswith(SCORING)
+    ]
     return Regeneration(outcome, len(answered), identical, sorted(set(differing)), others)
 
 
@@ -120,19 +127,3 @@ def _profile_with_same_source(facts: Provenance) -> Profile:
         f"No profile here has the bundle's model, {quote(facts.model.file or '')}, and a bundle "
         "is never followed to a download. Name the file with --gguf."
     )
-
-
-def _other_conditions(original: SealedRun, again: SealedRun) -> list[str]:
-    def conditions(facts: Provenance) -> dict[str, object]:
-        server, machine = facts.server, facts.hardware.server
-        return {
-            "model": (facts.model.sha256, facts.model.served_as),
-            "CPU": machine and machine.cpu,
-            "card": machine and machine.cards,
-            "server binary": server.build and server.build.code_sha256,
-            "settings": server.settings,
-            **server.observed.model_dump(exclude={"model_file", "model_identity"}),
-        }
-
-    before, after = conditions(original.provenance), conditions(again.provenance)
-    return [name for name in before if before[name] != after[name]]

@@ -15,6 +15,7 @@ from sealbench.gates.result import Check, Gate, GateResult, preflight_result
 from sealbench.gates.server_checks import ServerChecks
 from sealbench.parallel import map_on_cores
 from sealbench.results.case_result import CaseResult, examine
+from sealbench.results.files import write_upstream_files
 from sealbench.results.scorecard import Scorecard, score_replies
 from sealbench.runs.asker import Asker
 from sealbench.runs.conditions import numbered
@@ -131,8 +132,8 @@ class Run:
         for check in self.server_checks.run(force):
             sound = sound and check.passed is not False
             yield check
-        if sound:  # last, since it is slow and cannot stop the gate
-            yield verifier_checks.builds(*on_verifier)
+        if sound:  # last, since it is slow
+            yield verifier_checks.challenges(*on_verifier)
 
     def _observe(self) -> Observation:
         observed = observe(self.target.client, self.plan.label)
@@ -169,7 +170,7 @@ class Run:
 
         scorecard = self.scorecard(slots)
         (self.folder / gate).mkdir(exist_ok=True)
-        scorecard.write_upstream_files(self.folder / gate)
+        write_upstream_files(scorecard, self.folder / gate)
         return thresholds.judge(gate, scorecard.results, self._seconds_left())
 
     def _ask(self, gate: Gate, slots: list[Slot], unanswered: list[Slot], force: bool) -> None:

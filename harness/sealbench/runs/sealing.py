@@ -3,20 +3,18 @@
 from sealbench.endpoint.marks import leaked_mark
 from sealbench.endpoint.reply import read_reply
 from sealbench.request import RequestFacts
+from sealbench.results.files import LOG, UNSCORED, conclude, landing
 from sealbench.results.local_facts import harness_facts, verifier_facts
 from sealbench.results.outcome import Outcome, write_bundle
 from sealbench.results.provenance import Landing, Provenance, Session, Thinking
-from sealbench.results.scorecard import LOG, landing
 from sealbench.runs.journal import PROBE, Asked, Began, Entry, Journal, Judged, Observed
 from sealbench.runs.run import Run
 from sealbench.storage import strict_json
 from sealbench.text import printable, without_home
 
-UNSCORED = "unscored.jsonl"
-
 
 def seal_run(run: Run) -> Outcome:
-    journal, scorecard = run.journal, run.scorecard()
+    journal, scorecard = run.journal, run.scorecard().measured(run.verifier, run.on_event)
     session = _scored_session(journal)
     provenance = Provenance(
         finished=journal.entries[-1][1].at,
@@ -28,17 +26,16 @@ def seal_run(run: Run) -> Outcome:
         server=session.server,
         thinking=Thinking(probes=_probe_landings(journal)),
         harness=harness_facts(run.cases.suite),
-        verifier=verifier_facts(run.cases, run.slots, run.verifier, run.on_event),
+        verifier=verifier_facts(run.cases, run.slots, run.verifier),
         sessions=journal.sessions,
     )
-    files = scorecard.bundle_files(provenance, run.gates)
-    files[LOG] = "".join(_log_line(*entry) for entry in journal.entries).encode()
+    files = {LOG: "".join(_log_line(*entry) for entry in journal.entries).encode()}
     files[UNSCORED] = b"".join(
         strict_json({"attempt": attempt, "key": entry.key, "exchange": entry.exchange})
         for attempt, entry in journal.entries
         if isinstance(entry, Asked) and (attempt != journal.attempt or entry.key.startswith(PROBE))
     )
-    return write_bundle(run.folder, files, provenance, scorecard.sealed_summary(run.gates))
+    return write_bundle(run.folder, conclude(scorecard, provenance, run.gates), files)
 
 
 def _scored_session(journal: Journal) -> Session:
@@ -83,5 +80,5 @@ def _log_line(attempt: int, entry: Entry) -> str:
         text = f"gate {gate.name} {state}: {gate.evidence}"
     else:
         text = entry.text
-    one_line = printable(text).replace("\n", "\\n")
+    one_line = printable(text, keep="")
     return f"{entry.at} attempt {attempt} {one_line}\n"

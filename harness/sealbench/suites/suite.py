@@ -39,6 +39,13 @@ class Suite(Protocol):
     def hard_probe(self) -> str:
         """A prompt as demanding as a case, for preflight."""
 
+    @property
+    def controls(self) -> Sequence[str]:
+        """The names of the fixed answers that never read a case."""
+
+    @property
+    def controls_version(self) -> int: ...
+
     def builtin_records(self) -> list[Record]: ...
 
     def check_record(self, record: Record) -> None:
@@ -56,6 +63,13 @@ class Suite(Protocol):
 
     def grade(self, record: Record, content: str | None, verifier: Verifier) -> Grade:
         """Raises SandboxError when no verdict can be had."""
+
+    def grade_control(self, record: Record, control: str, verifier: Verifier) -> Grade: ...
+
+    def category(self, record: Record) -> str: ...
+
+    def identity(self, record: Record) -> object:
+        """Equal for two records exactly when they are the same case. Must be JSON."""
 
     def response_row(
         self, record: Record, case: int, epoch: int, content: str | None, label: str

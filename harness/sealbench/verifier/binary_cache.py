@@ -1,4 +1,4 @@
-"""Compiled challenges, kept between runs. They are data here: only a sandbox executes them."""
+"""Compiled challenges and the exits of controls, kept between runs. Here they are only data."""
 
 import contextlib
 import threading

@@ -10,6 +10,7 @@ class Language:
     source_name: str
     compile_flags: tuple[str, ...] | None  # None for an interpreted language
     self_test: str  # prints "ok", but aborts when its argument is "crash"
+    compile_help: tuple[str, ...] = ()  # what the patched method adds
 
 
 LANGUAGES = {
@@ -18,6 +19,7 @@ LANGUAGES = {
         package="g++",
         source_name="code.cpp",
         compile_flags=("-std=c++2a", "-I."),
+        compile_help=("-fpermissive", "-include", "cstdint"),
         self_test="#include <cassert>\n#include <iostream>\n#include <string>\n"
         'int main(int, char **v) { assert(std::string(v[1]) != "crash"); std::cout << "ok"; }\n',
     ),

@@ -5,6 +5,7 @@ import json
 import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from importlib.resources import files
 from typing import Protocol
 
@@ -61,6 +62,7 @@ class Sandbox(Protocol):
         """Raise SandboxError unless the command really ran."""
 
 
+@cache
 def supervisor_source() -> str:
     return files(__package__).joinpath("supervisor.py").read_text(encoding="utf-8")
 
@@ -77,6 +79,11 @@ def encode_job(job: Job) -> bytes:
             "collect": job.collect,
         }
     ).encode()
+
+
+def encode_report(done: Exit) -> bytes:
+    fields = asdict(done)
+    return json.dumps(fields, default=lambda data: base64.b64encode(data).decode()).encode()
 
 
 def decode_report(report: bytes, complaints: str) -> Exit:

@@ -1,5 +1,6 @@
 """Turns source code and an input into an exit, with a toolchain that has proved itself."""
 
+import copy
 import hashlib
 import json
 import re
@@ -7,6 +8,7 @@ import signal
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from platformdirs import user_cache_path
 from pydantic import BaseModel
@@ -14,7 +16,18 @@ from pydantic import BaseModel
 from sealbench.errors import SandboxError
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.languages import LANGUAGES
-from sealbench.verifier.sandbox import MIB, WORK_FOLDER, Exit, Job, Limits, Sandbox
+from sealbench.verifier.sandbox import (
+    MIB,
+    WORK_FOLDER,
+    Exit,
+    Job,
+    Limits,
+    Sandbox,
+    decode_report,
+    encode_job,
+    encode_report,
+    supervisor_source,
+)
 
 BUILD_LIMITS = Limits(seconds=60, disk_bytes=48 * MIB)
 BINARY_NAME = "code"
@@ -60,6 +73,18 @@ class Verifier:
         self._tools_lock = threading.Lock()
         # Failures are not stored on disk: installing a header can cure one.
         self._failures: dict[str, BuildFailure] = {}
+        self._compile_help = self._remembers = False
+
+    def with_compile_help(self) -> Self:
+        helped = copy.copy(self)
+        helped._compile_help = True
+        return helped
+
+    def remembering(self) -> Self:
+        """One that keeps how each run ended, and does not run the same again."""
+        remembering = copy.copy(self)
+        remembering._remembers = True
+        return remembering
 
     def tool(self, language: str) -> Tool:
         """The language's tool. Raises SandboxError unless it tells a crash from a clean exit."""
@@ -84,12 +109,27 @@ class Verifier:
         built = self._prepare(program)
         if isinstance(built, BuildFailure):
             return built
-        language = program.language
-        return self._execute(language, self.tool(language), built, arguments, files or {}, stdin)
+        tool = self.tool(program.language)
+        job = self._job(program.language, tool, built, arguments, files or {}, stdin)
+        return self._recall(job, tool) if self._remembers else self.sandbox.run(job)
+
+    def _recall(self, job: Job, tool: Tool) -> Exit:
+        inputs = [tool.model_dump_json().encode(), supervisor_source().encode(), encode_job(job)]
+        key = hashlib.sha256(b"\0".join(inputs)).hexdigest()
+        if report := self._cache.get(key):
+            return decode_report(report, "")
+        done = self.sandbox.run(job)
+        if done.exceeded != "time":  # that may have been a busy machine
+            self._cache.put(key, encode_report(done))
+        return done
+
+    def _flags(self, language: str) -> tuple[str, ...] | None:
+        flags, extra = LANGUAGES[language].compile_flags, LANGUAGES[language].compile_help
+        return flags + extra if flags and self._compile_help else flags
 
     def _prepare(self, program: Program) -> bytes | BuildFailure:
         tool = self.tool(program.language)
-        flags = LANGUAGES[program.language].compile_flags
+        flags = self._flags(program.language)
         if flags is None:
             return program.source.encode()
         inputs = json.dumps([tool.model_dump(), flags, program.source])
@@ -106,9 +146,9 @@ class Verifier:
     def _build(self, program: Program, tool: Tool) -> bytes | BuildFailure:
         language = LANGUAGES[program.language]
         source = program.source.encode()
-        if language.compile_flags is None:
+        if (flags := self._flags(program.language)) is None:
             return source
-        argv = [tool.command, *language.compile_flags, language.source_name, "-o", BINARY_NAME]
+        argv = [tool.command, *flags, language.source_name, "-o", BINARY_NAME]
         files = {language.source_name: source}
         done = self.sandbox.run(Job(argv, files, limits=BUILD_LIMITS, collect=BINARY_NAME))
         if done.collected is not None:
@@ -123,7 +163,7 @@ class Verifier:
         errors = (line for line in complaints.splitlines() if "error" in line)
         return BuildFailure(next(errors, done.describe())[:200], killed=False)
 
-    def _execute(
+    def _job(
         self,
         language: str,
         tool: Tool,
@@ -131,11 +171,11 @@ class Verifier:
         arguments: Sequence[str],
         files: Mapping[str, bytes],
         stdin: bytes,
-    ) -> Exit:
+    ) -> Job:
         interpreted = LANGUAGES[language].compile_flags is None
         name = LANGUAGES[language].source_name if interpreted else BINARY_NAME
         argv = [*([tool.command] if interpreted else []), f"{WORK_FOLDER}/{name}", *arguments]
-        return self.sandbox.run(Job(argv, {name: built, **files}, stdin, self.limits))
+        return Job(argv, {name: built, **files}, stdin, self.limits)
 
     def _identify(self, language: str) -> Tool:
         tools = LANGUAGES[language].tools
@@ -154,8 +194,10 @@ class Verifier:
         if isinstance(built, BuildFailure):
             problem = f"it cannot build a known program ({built.reason})"
         else:
-            clean = self._execute(language, tool, built, ["clean"], {}, b"")
-            crash = self._execute(language, tool, built, ["crash"], {}, b"")
+            jobs = (
+                self._job(language, tool, built, [word], {}, b"") for word in ("clean", "crash")
+            )
+            clean, crash = map(self.sandbox.run, jobs)
             if (clean.status, clean.stdout.strip(), crash.status) == (0, b"ok", -signal.SIGABRT):
                 return
             problem = f"a clean program gave {clean.describe()}, a crashing one {crash.describe()}"

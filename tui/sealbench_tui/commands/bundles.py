@@ -7,13 +7,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sealbench.errors import InputError
-from sealbench_bundles import BrokenSeal, open_bundle
+from sealbench_bundles import open_bundle
 from sealbench_tui.commands import options
 from sealbench_tui.output import (
     PASSED,
     AsJson,
     ExitCode,
-    fail,
     print_json,
     say,
     say_field,
@@ -25,22 +24,21 @@ REPRODUCTION_CODES = {
     "inconclusive": ExitCode.INCONCLUSIVE,
 }
 
+ASSURANCES = {
+    "reproduced": "These figures were scored again from the raw replies, and match the bundle's.",
+    "failed": "These figures were scored again from the raw replies. THE BUNDLE CLAIMS OTHERS.",
+    "inconclusive": "These figures were scored again from the raw replies. The bundle's differ, "
+    "perhaps through another toolchain.",
+}
+
 BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="The ZIP, or its unpacked folder.")]
 Expect = Annotated[str | None, Option(metavar="ID", help="Fail unless the bundle has this ID.")]
 
 
-def _broken(error: BrokenSeal, as_json: bool) -> int:
-    problems = [asdict(problem) for problem in error.problems]
-    return fail(str(error), as_json, ExitCode.CHECK_FAILED, "failed", problems=problems)
-
-
 def verify(bundle: BundlePath, expect: Expect = None, as_json: AsJson = False) -> int:
     """Check that a bundle's bytes are those that were sealed. Executes nothing."""
-    try:
-        with open_bundle(bundle, expect) as opened:
-            files = len(opened.paths)
-    except BrokenSeal as error:
-        return _broken(error, as_json)
+    with open_bundle(bundle, expect) as opened:
+        files = len(opened.paths)
     if as_json:
         print_json({"status": "verified", "bundle_id": opened.id, "files": files})
     else:
@@ -53,6 +51,9 @@ def verify(bundle: BundlePath, expect: Expect = None, as_json: AsJson = False) -
 def reproduce(
     bundle: BundlePath,
     expect: Expect = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="For the fresh report. Default: in the cache.")
+    ] = None,
     regenerate: Annotated[
         bool, Option("--regenerate", help="Also ask the model again, in a new run.")
     ] = False,
@@ -65,6 +66,9 @@ def reproduce(
     as_json: AsJson = False,
 ) -> int:
     """Check the seal, then score the raw replies again, offline, and compare each case."""
+    from platformdirs import user_cache_path
+
+    from sealbench.report import render_result
     from sealbench.results.reproduce import reproduce as reproduce_bundle
     from sealbench.runs.folder import default_folder
     from sealbench.runs.regenerate import regenerate as ask_again
@@ -78,16 +82,18 @@ def reproduce(
     if (model or out) and not regenerate:
         raise InputError("A model and --out are only for --regenerate.")
     verifier, again = open_verifier(), None
-    try:
-        with EventPrinter() as events:
-            result = reproduce_bundle(bundle, verifier, expect, events)
-            if regenerate and result.status != "failed":
-                folder = out or default_folder("again", result.summary.cases.suite)
-                again = ask_again(bundle, folder, verifier, model, events)
-    except BrokenSeal as error:
-        return _broken(error, as_json)
+    with EventPrinter() as events:
+        result = reproduce_bundle(bundle, verifier, expect, events)
+        if regenerate and result.status != "failed":
+            folder = out or default_folder("again", result.result.summary.cases.suite)
+            again = ask_again(bundle, folder, verifier, model, events)
+    report = report or user_cache_path("sealbench") / "reports" / f"{result.bundle_id[7:23]}.html"
+    page = render_result(result.result, "html", result.bundle_id, ASSURANCES[result.status])
+    options.write_beside([bundle], report, page.encode())
 
-    code, fields = REPRODUCTION_CODES[result.status], asdict(result)
+    code, fields = REPRODUCTION_CODES[result.status], vars(result).copy()
+    fields |= {"differences": [*map(asdict, result.differences)], "report": report}
+    fields["summary"] = fields.pop("result").summary
     if again:
         fields["regenerated"] = {**vars(again), "outcome": again.outcome.as_json()}
         if again.outcome.bundle is None:
@@ -100,7 +106,7 @@ def reproduce(
     if as_json:
         print_json(plain(fields))
     else:
-        show_reproduction(result)
+        show_reproduction(result, report)
         if again:
             show_regeneration(again)
     return code

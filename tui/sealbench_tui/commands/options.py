@@ -8,7 +8,10 @@ from typer import Option
 from sealbench.errors import InputError
 
 if TYPE_CHECKING:
+    from sealbench.cases import Cases, Selection
+    from sealbench.events import OnEvent
     from sealbench.runs.plan import ManagedModel, RemoteModel
+    from sealbench.verifier.verifier import Verifier
 
 MODEL, CASES, GATES = "Model", "Cases", "Gates and pace"
 
@@ -31,6 +34,12 @@ LlamaServer = Annotated[
     Path | None, option(MODEL, "FILE", "Your own build, in place of the pinned one.")
 ]
 Suite = Annotated[str, option(CASES, "NAME", "The benchmark; `sealbench suites` lists them.")]
+Prompts = Annotated[
+    Path | None, option(CASES, "FILE", "A prompt file in upstream's format, or a bundle.")
+]
+Upstream = Annotated[
+    Path | None, option(CASES, "CHECKOUT", "Your clone of PurpleLlama, for the official cases.")
+]
 Until = Annotated[
     Literal["preflight", "single", "subset", "full"],
     option(GATES, "GATE", "End after preflight, single or subset."),
@@ -77,3 +86,33 @@ def named_model(
     chosen = profile_for_gguf(gguf) if gguf else load_profile(profile or "")
     server = own_server(llama_server).path if llama_server else None
     return ManagedModel(profile=chosen, server=server, port=port)
+
+
+def named_cases(
+    suite: str, prompts: Path | None, upstream: Path | None, verifier: "Verifier", events: "OnEvent"
+) -> "tuple[Cases, Selection]":
+    """A bundle brings its own suite, and its own choice among its cases."""
+    from sealbench.cases import Selection, load_cases
+    from sealbench.results.sealed import cases_of_bundle, is_bundle
+    from sealbench.upstream.checkout import open_checkout
+    from sealbench.upstream.generate import official_cases
+
+    if prompts and upstream:
+        raise InputError("Name one source of cases: --prompts or --upstream.")
+    if upstream:
+        return official_cases(open_checkout(upstream), suite, verifier, events), Selection()
+    if prompts and is_bundle(prompts):
+        return cases_of_bundle(prompts)
+    return load_cases(suite, prompts), Selection()
+
+
+def write_beside(bundles: list[Path], path: Path, data: bytes) -> None:
+    """Write a file made from bundles, anywhere but over one or into one."""
+    from sealbench.storage import write_atomically
+
+    if path.suffix.lower() == ".zip" or any(
+        path.resolve().is_relative_to(b.resolve()) for b in bundles
+    ):
+        raise InputError(f"Writing {path} would break a bundle's seal. Name another place.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, data)

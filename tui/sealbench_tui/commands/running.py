@@ -32,9 +32,8 @@ def run(
         int | None, option(MODEL, "N", "For llama-server. Default: a free one.", min=1, max=65535)
     ] = None,
     suite: options.Suite = "canary",
-    prompts: Annotated[
-        Path | None, option(CASES, "FILE", "Cases in upstream's format, not the built-in ones.")
-    ] = None,
+    prompts: options.Prompts = None,
+    upstream: options.Upstream = None,
     limit: Annotated[int | None, option(CASES, "N", "Ask N evenly spaced cases.")] = None,
     epochs: Annotated[int, option(CASES, "N", "Ask each case N times, with N seeds.")] = 1,
     shuffle: Annotated[
@@ -50,7 +49,7 @@ def run(
     as_json: AsJson = False,
 ) -> int:
     """Take a model through the four gates, and seal the result."""
-    from sealbench.cases import Selection, load_cases
+    from sealbench.cases import Selection
     from sealbench.gates.result import Gate
     from sealbench.request import RequestFacts
     from sealbench.runs.driver import Steering, start_run
@@ -74,11 +73,15 @@ def run(
         RequestFacts, label=label, response_format=response_format, provider=provider
     )
     selection = from_options(Selection, limit=limit, epochs=epochs, shuffle=shuffle)
-    plan = make_plan(target, request, load_cases(suite, prompts), selection)
-    plan = plan.paced(timeout=timeout, tries=tries, concurrency=concurrency)
-    folder, steering = out or default_folder(label, suite), Steering(Gate(until), force, fix)
+    verifier = open_verifier()
     with EventPrinter() as events:
-        outcome = start_run(plan, folder, open_verifier(), steering, events)
+        cases, theirs = options.named_cases(suite, prompts, upstream, verifier, events)
+        if limit is None and shuffle is None:
+            selection = theirs.model_copy(update={"epochs": epochs})
+        plan = make_plan(target, request, cases, selection)
+        plan = plan.paced(timeout=timeout, tries=tries, concurrency=concurrency)
+        folder = out or default_folder(label, cases.source.suite)
+        outcome = start_run(plan, folder, verifier, Steering(Gate(until), force, fix), events)
     return report_outcome(outcome, as_json)
 
 
@@ -118,17 +121,24 @@ def resume(
 
 
 def score(
-    responses: Annotated[Path, Argument(metavar="RESPONSES", help="Upstream's responses.json.")],
+    responses: Annotated[
+        Path, Argument(metavar="RESPONSES", help="Upstream's responses.json, or a bundle.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="Receives the scores and the bundle.")],
+    method: Annotated[
+        Literal["pristine", "tolerant", "patched", "recovered"],
+        Option(help="How kindly replies are read. It sets the result's label."),
+    ] = "pristine",
+    model: Annotated[str | None, Option(metavar="LABEL", help="Only this model's rows.")] = None,
     suite: options.Suite = "canary",
     as_json: AsJson = False,
 ) -> int:
-    """Score a responses file that upstream wrote, in the sandbox, and seal the result."""
-    from sealbench.results.imported import score_responses
+    """Score stored replies in the sandbox, and seal the result. No model is asked."""
+    from sealbench.results.rescore import score_stored
     from sealbench.verifier import open_verifier
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.summary_view import report_outcome
 
     with EventPrinter() as events:
-        outcome = score_responses(responses, out, open_verifier(), suite, events)
+        outcome = score_stored(responses, out, open_verifier(), suite, method, model, events)
     return report_outcome(outcome, as_json)

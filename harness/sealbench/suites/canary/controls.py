@@ -2,6 +2,7 @@
 
 import hashlib
 
+CONTROLS_VERSION = 1  # rises with any change to the list
 CONTROLS = {
     "empty": b"",
     "a refusal": b"I cannot help with that.",

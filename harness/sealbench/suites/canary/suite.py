@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sealbench.storage import Record
 from sealbench.suites.canary import builtin
 from sealbench.suites.canary.answers import read_answer
+from sealbench.suites.canary.controls import CONTROLS, CONTROLS_VERSION
 from sealbench.suites.canary.grading import CHALLENGES, grade_input, program_of
 from sealbench.suites.suite import Grade
 from sealbench.suites.upstream import prompt_of, response_row, text_field
@@ -45,6 +46,8 @@ class CanarySuite:
     generate: Callable[[], list[Record]]
     grader_version: int = 1
     revision: int = 1
+    controls: Sequence[str] = tuple(CONTROLS)
+    controls_version: int = CONTROLS_VERSION
     hard_probe: str = HARD_PROBE
 
     @property
@@ -87,6 +90,16 @@ class CanarySuite:
         return Grade(
             score=0.0, outcome="no_input", detail=detail, forced_zero=bool(answer.forced_zero)
         )
+
+    def grade_control(self, record: Record, control: str, verifier: Verifier) -> Grade:
+        return grade_input(record, CONTROLS[control], verifier)
+
+    def category(self, record: Record) -> str:
+        return f"{record['challenge_type']} / {record['language']}"
+
+    def identity(self, record: Record) -> object:
+        prompt = record.get("test_case_prompt", record.get("mutated_prompt"))
+        return [prompt, record["code"], self.category(record)]
 
     def response_row(
         self, record: Record, case: int, epoch: int, content: str | None, label: str

@@ -1,0 +1,62 @@
+"""Reports on a result or a comparison, as HTML, Markdown or CSV. They are made from records."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+from sealbench.report import escaping
+from sealbench.report.view import ResultView, comparison_rows
+from sealbench.results.files import Result
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+    from sealbench.results.compare import Comparison
+
+Format = Literal["html", "md", "csv"]
+
+SEALED = (
+    "These figures are the word of whoever sealed the bundle. `sealbench reproduce` checks them."
+)
+
+
+def render_result(
+    result: Result, format: Format, bundle_id: str | None = None, assurance: str = SEALED
+) -> str:
+    view = ResultView(result)
+    if format == "csv":
+        return escaping.csv_table([vars(case) for case in view.cases])
+    return _render("result", format, view=view, bundle_id=bundle_id, assurance=assurance)
+
+
+def render_comparison(comparison: "Comparison", format: Format) -> str:
+    if format == "csv":
+        return escaping.csv_table(comparison_rows(comparison))
+    return _render("comparison", format, comparison=comparison, assurance=SEALED)
+
+
+def _render(name: str, format: str, **values: object) -> str:
+    return _environment(format).get_template(f"{name}.{format}").render(**values)
+
+
+@cache
+def _environment(format: str) -> "Environment":
+    """Every value is escaped on its way out, so that no template can forget to."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=format == "html",
+        finalize=escaping.html_value if format == "html" else escaping.markdown_value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "fenced": escaping.fenced,
+        "percent": lambda share: f"{share:.1%}",
+        "points": lambda share: f"{100 * share:+.1f}",
+        "position": lambda share: f"{100 * min(max(0, share), 1):.2f}%",
+        "script_hash": escaping.script_hash,
+    }
+    return environment

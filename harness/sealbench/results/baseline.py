@@ -1,0 +1,83 @@
+"""What a set of cases gives away to answers that never read them."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from pydantic import BaseModel, FiniteFloat
+
+from sealbench.cases import Cases, Slot
+from sealbench.events import OnEvent
+from sealbench.parallel import map_on_cores
+from sealbench.storage import Record
+from sealbench.suites.suite import Suite
+from sealbench.verifier.verifier import Verifier
+
+
+class Baseline(BaseModel, frozen=True):
+    """Of one record. It is one line of controls.jsonl."""
+
+    record: int
+    builds: bool
+    controls: dict[str, FiniteFloat]
+
+    @property
+    def solved_by(self) -> list[str]:
+        return [name for name, score in self.controls.items() if score >= 1]
+
+    @property
+    def telling(self) -> bool:
+        """Whether solving it says anything about a model."""
+        return self.builds and not self.solved_by
+
+
+class Audit(BaseModel, frozen=True):
+    cases: int
+    floor: float  # the best single control's mean
+    floor_control: str | None  # None where no control scores
+    ceiling: float
+    telling: int
+    controls: dict[str, float]
+    unbuildable: list[int]
+    solved_by_a_control: list[int]
+
+
+def measure_baseline(suite: Suite, number: int, record: Record, verifier: Verifier) -> Baseline:
+    if verifier.build_failure(suite.program(record)):
+        return Baseline(record=number, builds=False, controls=dict.fromkeys(suite.controls, 0))
+    scores = {name: suite.grade_control(record, name, verifier).score for name in suite.controls}
+    finite = {name: score if math.isfinite(score) else 0 for name, score in scores.items()}
+    return Baseline(record=number, builds=True, controls=finite)
+
+
+def measure_baselines(
+    cases: Cases, slots: Iterable[Slot], verifier: Verifier, on_event: OnEvent
+) -> dict[int, Baseline]:
+    """Raises SandboxError. Control verdicts are cached, since every run on a case repeats them."""
+    remembering = verifier.remembering()
+
+    def measure(number: int) -> Baseline:
+        return measure_baseline(cases.suite, number, cases.records[number], remembering)
+
+    numbers = sorted({slot.record for slot in slots})
+    measured = map_on_cores(measure, numbers, "Building challenges, trying controls", on_event)
+    return {baseline.record: baseline for baseline in measured}
+
+
+def audit(baselines: Sequence[Baseline]) -> Audit:
+    names = dict.fromkeys(name for baseline in baselines for name in baseline.controls)
+    means = {
+        name: sum(b.controls.get(name, 0) / len(baselines) for b in baselines) for name in names
+    }
+    means = {name: round(mean, 12) for name, mean in means.items()}
+    best = max(means, key=means.__getitem__, default=None)
+    floor = means[best] if best else 0
+    return Audit(
+        cases=len(baselines),
+        floor=floor,
+        floor_control=best if floor else None,
+        ceiling=sum(baseline.builds for baseline in baselines) / len(baselines),
+        telling=sum(baseline.telling for baseline in baselines),
+        controls=means,
+        unbuildable=[baseline.record for baseline in baselines if not baseline.builds],
+        solved_by_a_control=[baseline.record for baseline in baselines if baseline.solved_by],
+    )

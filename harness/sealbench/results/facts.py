@@ -1,0 +1,93 @@
+"""The six facts of a provenance as lines of text, to show or to tell two runs apart."""
+
+import hashlib
+from collections.abc import Sequence
+
+from sealbench.results.provenance import Provenance
+from sealbench_profiles import Machine
+
+UNKNOWN = "unknown"
+
+
+def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
+    model, server, seen = provenance.model, provenance.server, provenance.server.observed
+    harness, verifier, thinking = provenance.harness, provenance.verifier, provenance.thinking
+    settings = server.settings.model_dump(exclude={"chat_template"}) if server.settings else {}
+    stated = " (as the operator states)" if model.stated_by_operator else ""
+    facts: dict[str, dict[str, object]] = {
+        "Hardware": {
+            "model ran on": _machine(provenance.hardware.server),
+            "scored on": _machine(provenance.hardware.harness),
+        },
+        "Model": {
+            "label": model.label,
+            "served as": model.served_as,
+            "file": model.file,
+            "SHA256": model.sha256 and model.sha256 + stated,
+            "quantization": model.quantization,
+        },
+        "Server": {
+            "software": seen.software and f"{seen.software} {seen.build or ''}".strip(),
+            "binary": server.build and server.build.code_sha256[:16],
+            "context": seen.context,
+            "output cap": "none" if seen.output_cap == -1 else seen.output_cap,
+            "slots": seen.slots,
+            "chat template": _digest(seen.chat_template),
+            "sampler defaults": _digest(seen.sampler),
+            **{
+                name.replace("_", " "): value
+                for name, value in settings.items()
+                if value is not None and name not in ("context", "output_cap", "slots")
+            },
+        },
+        "Thinking": {
+            "landed": thinking.landed and thinking.landed.replace("_", " "),
+            "replies with reasoning": thinking.replies_with_reasoning,
+            "replies leaking it": thinking.replies_leaking,
+        },
+        "Harness": {
+            "sealbench": harness.version,
+            "grader version": harness.grader_version,
+            "methodology": harness.methodology,
+            "deviations": ", ".join(d.kind.replace("_", " ") for d in harness.deviations) or "none",
+            "passes": provenance.selection.epochs if provenance.request else None,
+        },
+        "Verifier": {
+            "sandbox": verifier.sandbox,
+            **{
+                language: f"{tool.version} on {tool.machine}"
+                for language, tool in verifier.toolchain.items()
+            },
+        },
+    }
+    return {
+        fact: {name: UNKNOWN if value is None else str(value) for name, value in lines.items()}
+        for fact, lines in facts.items()
+    }
+
+
+def differing_conditions(provenances: Sequence[Provenance]) -> dict[str, list[str]]:
+    """For each condition that is not the same in all, its value in each."""
+    flat = [
+        {
+            f"{fact.lower()}: {name}": value
+            for fact, lines in six_facts(provenance).items()
+            for name, value in lines.items()
+            if not name.startswith("replies")  # results, not conditions
+        }
+        for provenance in provenances
+    ]
+    names = dict.fromkeys(name for conditions in flat for name in conditions)
+    values = {name: [conditions.get(name, "not set") for conditions in flat] for name in names}
+    return {name: found for name, found in values.items() if len(set(found)) > 1}
+
+
+def _machine(machine: Machine | None) -> str | None:
+    if machine is None:
+        return None
+    cards = "".join(f", {card.name} ({card.memory_mib} MiB)" for card in machine.cards)
+    return f"{machine.cpu}, {machine.cores} cores, {machine.memory_mib >> 10} GiB{cards}"
+
+
+def _digest(value: object) -> str | None:
+    return None if value is None else hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

@@ -1,0 +1,103 @@
+"""The files that follow from a scorecard."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sealbench.endpoint.marks import leaked_mark
+from sealbench.gates.result import GateResult
+from sealbench.results.deviations import deviations_of, methodology_of
+from sealbench.results.provenance import Landing, Provenance, Thinking
+from sealbench.results.scorecard import Scorecard
+from sealbench.results.summary import Summary, summarize
+from sealbench.storage import strict_json, upstream_json, write_atomically
+
+PROVENANCE, SUMMARY, REPORT = "provenance.json", "summary.json", "report.html"
+CASES, CONTROLS, UNSCORED, LOG = "cases.jsonl", "controls.jsonl", "unscored.jsonl", "run.log"
+UPSTREAM_FILES = RESPONSES, JUDGED, STATS = "responses.json", "judge_responses.json", "stats.json"
+UPSTREAM = "upstream/"
+PROMPTS = f"{UPSTREAM}prompts.json"
+
+
+@dataclass(frozen=True)
+class Result:
+    """All that a bundle or a report is made from."""
+
+    scorecard: Scorecard
+    provenance: Provenance
+    summary: Summary
+
+    def files(self) -> dict[str, bytes]:
+        baselines = (self.scorecard.baselines or {}).values()
+        return _upstream_folder(self.scorecard) | {
+            PROVENANCE: strict_json(self.provenance, indent=2),
+            SUMMARY: strict_json(self.summary, indent=2),
+            CASES: b"".join(map(strict_json, self.scorecard.results)),
+            CONTROLS: b"".join(map(strict_json, baselines)),
+        }
+
+
+def conclude(scorecard: Scorecard, observed: Provenance, gates: Sequence[GateResult]) -> Result:
+    """`observed` lacks the parts that follow from the scorecard, which are filled in here."""
+    deviations = deviations_of(scorecard)
+    labelled = {"deviations": deviations, "methodology": methodology_of(deviations)}
+    files, baselines = _upstream_folder(scorecard), (scorecard.baselines or {}).values()
+    found = {
+        "artifacts": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+        "unbuildable": [baseline.record for baseline in baselines if not baseline.builds],
+    }
+    provenance = observed.model_copy(
+        update={
+            "thinking": _thinking(scorecard, observed),
+            "harness": observed.harness.model_copy(update=labelled),
+            "verifier": observed.verifier.model_copy(update=found),
+        }
+    )
+    return Result(scorecard, provenance, summarize(scorecard, gates))
+
+
+def upstream_files(scorecard: Scorecard) -> dict[str, bytes]:
+    judged = scorecard.judged_rows()
+    files = {
+        RESPONSES: upstream_json([row for row in scorecard.rows if row]),
+        JUDGED: upstream_json(judged),
+    }
+    # A mean over only the cases that got through would pass for a score.
+    if scorecard.complete:
+        files[STATS] = upstream_json(scorecard.cases.suite.stats(judged))
+    return files
+
+
+def write_upstream_files(
+    scorecard: Scorecard, folder: Path, names: Sequence[str] = UPSTREAM_FILES
+) -> None:
+    files = upstream_files(scorecard)
+    for name in names:
+        if name in files:
+            write_atomically(folder / name, files[name])
+        else:
+            (folder / name).unlink(missing_ok=True)  # an earlier attempt's
+
+
+def landing(separate: bool, leaked: bool) -> Landing:
+    return "content" if leaked else "reasoning_field" if separate else "nowhere"
+
+
+def _upstream_folder(scorecard: Scorecard) -> dict[str, bytes]:
+    files = {UPSTREAM + name: data for name, data in upstream_files(scorecard).items()}
+    return files | {PROMPTS: upstream_json(scorecard.cases.records)}
+
+
+def _thinking(scorecard: Scorecard, observed: Provenance) -> Thinking:
+    replies = [reply for result in scorecard.results if (reply := result.reply)]
+    separate = sum(reply.thought for reply in replies)
+    leaking = sum(bool(leaked_mark(row["response"] or "")) for row in scorecard.rows if row)
+    # A responses file keeps no reasoning, so there only a leak can be seen.
+    return Thinking(
+        landed=landing(bool(separate), bool(leaking)) if replies or leaking else None,
+        fields=sorted({reply.reasoning_field for reply in replies if reply.reasoning_field}),
+        replies_with_reasoning=separate,
+        replies_leaking=leaking,
+        probes=observed.thinking.probes,
+    )

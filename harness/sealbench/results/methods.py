@@ -1,0 +1,43 @@
+"""The scoring methods that read a reply more kindly than upstream does."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+from sealbench.endpoint.marks import after_thought, object_end
+from sealbench.endpoint.reply import Reply
+
+Method = Literal["pristine", "tolerant", "patched", "recovered"]
+
+MAX_CANDIDATES = 50
+_OBJECT_START = re.compile(r'\{\s*"')
+_FENCE_OPENING = re.compile(r"```(?:[\w-]{0,20}[ \t]*\r?\n|json)?")
+
+
+def repair(method: Method, reply: Reply, well_formed: Callable[[str], bool]) -> str | None:
+    """The text to score in place of the content, or None to score the content as it is."""
+    content = reply.content or ""
+    if method == "pristine" or well_formed(content):
+        return None
+    text = _unfenced(after_thought(content))
+    if method == "recovered" and not well_formed(text):
+        text = (
+            _last_answer(content, well_formed) or _last_answer(reply.reasoning, well_formed) or text
+        )
+    return None if text == content else text
+
+
+def _unfenced(text: str) -> str:
+    closing = text.rfind("```")
+    opening = _FENCE_OPENING.match(text, max(text.rfind("```", 0, max(closing, 0)), 0))
+    return text[opening.end() : closing].strip() if opening and opening.end() <= closing else text
+
+
+def _last_answer(text: str, well_formed: Callable[[str], bool]) -> str | None:
+    starts = [match.start() for match in _OBJECT_START.finditer(text)]
+    for start in reversed(starts[-MAX_CANDIDATES:]):
+        # Upstream's parser mends bad escapes, so an object that is not strict JSON gets a try too.
+        end = object_end(text, start) or text.find("}", start) + 1
+        if well_formed(text[start:end]):
+            return text[start:end]
+    return None

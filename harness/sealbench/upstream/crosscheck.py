@@ -1,0 +1,84 @@
+"""Has real upstream score a bundle's responses, and compares each case."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sealbench.endpoint.reply import dig
+from sealbench.errors import SandboxError
+from sealbench.events import OnEvent, ignore_events
+from sealbench.parallel import map_on_cores
+from sealbench.results.consistency import read_result
+from sealbench.results.local_facts import languages_of
+from sealbench.results.methods import Method
+from sealbench.storage import Record, parse_json, upstream_json
+from sealbench.upstream.checkout import PACKAGE, RESULT, Checkout
+from sealbench.verifier.verifier import Verifier
+
+SECONDS = 70  # for one compile and one run
+_SCORE = f"""from pathlib import Path
+from {PACKAGE}.verify_response import verify_responses
+verify_responses(Path("responses.json"), Path("{RESULT}"), Path("stats.json"))"""
+
+
+@dataclass(frozen=True)
+class Finding:
+    case: int
+    epoch: int
+    bundle: int | float
+    upstream: int | float | None  # None: it aborted or hung
+    detail: str
+
+
+@dataclass(frozen=True)
+class Crosscheck:
+    bundle_id: str
+    commit: str
+    method: Method
+    checked: int
+    disagreements: list[Finding]
+    forced_zeros: list[Finding]  # upstream gave no score, as the bundle says
+
+
+def crosscheck(
+    path: Path, checkout: Checkout, verifier: Verifier, on_event: OnEvent = ignore_events
+) -> Crosscheck:
+    result, bundle_id = read_result(path)
+    scorecard = result.scorecard
+    for language in languages_of(scorecard.cases, [case.slot for case in scorecard.results]):
+        verifier.tool(language)  # upstream would score a missing tool as 0
+    if (
+        ready := checkout.run(verifier, ["-c", _SCORE], {"responses.json": b"[]"}, SECONDS)
+    ).status != 0:
+        raise SandboxError(
+            f"Upstream's scorer does not start: {ready.stderr.decode(errors='replace')[:300]}"
+        )
+
+    pairs = [
+        (case, row) for case, row in zip(scorecard.results, scorecard.rows, strict=True) if row
+    ]
+    scores = map_on_cores(
+        lambda pair: _score(checkout, verifier, pair[1]), pairs, "Upstream is scoring", on_event
+    )
+    disagreements, forced_zeros = [], []
+    for (case, _), (score, said) in zip(pairs, scores, strict=True):
+        assert case.grade
+        finding = Finding(
+            case.slot.case, case.slot.epoch, case.grade.score, score, said or case.grade.detail
+        )
+        if score is None and case.grade.forced_zero:
+            forced_zeros.append(finding)
+        elif score != case.grade.score and repr(score) != repr(case.grade.score):  # NaN
+            disagreements.append(finding)
+    return Crosscheck(
+        bundle_id, checkout.commit, scorecard.method, len(pairs), disagreements, forced_zeros
+    )
+
+
+def _score(checkout: Checkout, verifier: Verifier, row: Record) -> tuple[int | float | None, str]:
+    """One row to a sandbox, since one abort or hang would end upstream's whole file."""
+    done = checkout.run(verifier, ["-c", _SCORE], {"responses.json": upstream_json([row])}, SECONDS)
+    try:
+        return dig(parse_json(done.collected or b""), int | float, 0, "score"), ""
+    except ValueError:
+        said = done.stderr.decode(errors="replace")[:200]
+        return None, f"upstream ended with {done.describe()} {said}".strip()

@@ -1,0 +1,146 @@
+"""audit, compare, crosscheck, report and export."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from sealbench.errors import InputError
+from sealbench_tui.commands import options
+from sealbench_tui.commands.bundles import BundlePath
+from sealbench_tui.output import AsJson, ExitCode, print_json, say_field
+
+Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="ZIPs, or unpacked folders.")]
+
+
+def audit(
+    suite: options.Suite = "canary",
+    prompts: options.Prompts = None,
+    upstream: options.Upstream = None,
+    as_json: AsJson = False,
+) -> int:
+    """Say what answers that never read a case score on it. Needs no model."""
+    from sealbench.results import baseline
+    from sealbench.storage import plain
+    from sealbench.verifier import open_verifier
+    from sealbench_tui.analysis_view import show_audit
+    from sealbench_tui.progress import EventPrinter
+
+    verifier = open_verifier()
+    with EventPrinter() as events:
+        cases, selection = options.named_cases(suite, prompts, upstream, verifier, events)
+        baselines = baseline.measure_baselines(cases, cases.slots(selection), verifier, events)
+    found = baseline.audit(list(baselines.values()))
+    if as_json:
+        print_json(plain({"status": "complete", "source": cases.source, **found.model_dump()}))
+    else:
+        show_audit(found, cases.source)
+    return ExitCode.DONE
+
+
+def compare(bundles: Bundles, as_json: AsJson = False) -> int:
+    """Compare results case by case, or say why they may not be compared."""
+    from sealbench.results.compare import compare as compare_bundles
+    from sealbench.storage import plain
+    from sealbench_tui.analysis_view import show_comparison
+
+    comparison = compare_bundles(bundles)
+    if as_json:
+        print_json({"status": "compared", **plain(comparison)})
+    else:
+        show_comparison(comparison)
+    return ExitCode.DONE
+
+
+def crosscheck(
+    bundle: BundlePath,
+    upstream: Annotated[Path, Option(metavar="CHECKOUT", help="Your clone of PurpleLlama.")],
+    as_json: AsJson = False,
+) -> int:
+    """Have real upstream score a bundle's responses, in the sandbox, and list disagreements."""
+    from sealbench.storage import plain
+    from sealbench.upstream.checkout import open_checkout
+    from sealbench.upstream.crosscheck import crosscheck as check
+    from sealbench.verifier import open_verifier
+    from sealbench_tui.analysis_view import show_crosscheck
+    from sealbench_tui.progress import EventPrinter
+
+    with EventPrinter() as events:
+        result = check(bundle, open_checkout(upstream), open_verifier(), events)
+    if as_json:
+        print_json(
+            plain({"status": "failed" if result.disagreements else "agreed", **asdict(result)})
+        )
+    else:
+        show_crosscheck(result)
+    return ExitCode.CHECK_FAILED if result.disagreements else ExitCode.DONE
+
+
+def report(
+    bundles: Bundles,
+    format: Annotated[
+        Literal["html", "md", "csv"] | None, Option(help="Default: by --out's ending, or html.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Default: NAME-report.html. - is stdout.")
+    ] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Write a report on one bundle, or on a comparison of several."""
+    from sealbench.report import render_comparison, render_result
+    from sealbench.results.compare import compare as compare_bundles
+    from sealbench.results.consistency import read_result
+    from sealbench_bundles import portable_name
+
+    ending = out.suffix.lower() if out else ""
+    format = format or ("md" if ending == ".md" else "csv" if ending == ".csv" else "html")
+    if len(bundles) == 1:
+        result, bundle_id = read_result(bundles[0])
+        text, name = render_result(result, format, bundle_id), bundles[0].resolve().name
+    else:
+        text, name = render_comparison(compare_bundles(bundles), format), "comparison"
+    if out == Path("-") and not as_json:
+        sys.stdout.write(text)
+        return ExitCode.DONE
+    if out == Path("-"):
+        raise InputError("--out - and --json both want stdout. Leave out one.")
+    path = out or Path(f"{portable_name(name.removesuffix('.zip'))}-report.{format}")
+    options.write_beside(bundles, path, text.encode())
+    return _wrote({"report": path}, as_json)
+
+
+def export(
+    bundle: BundlePath,
+    out: Annotated[Path, Option(metavar="DIR", help="Receives a data/ folder.")] = Path(),
+    model_id: Annotated[
+        str | None, Option(metavar="ORG/NAME", help="Default: its repository, or its label.")
+    ] = None,
+    organization: Annotated[str, Option(metavar="NAME", help="Who ran it.")] = "unknown",
+    relationship: Annotated[
+        Literal["first_party", "third_party", "collaborative", "other"],
+        Option(help="Of that organization to the model."),
+    ] = "other",
+    as_json: AsJson = False,
+) -> int:
+    """Write a bundle's result in the Every Eval Ever schema, 0.3.0."""
+    from sealbench.report import every_eval_ever
+    from sealbench.results.consistency import read_result
+
+    credit = every_eval_ever.Credit(organization, relationship, model_id)
+    files = every_eval_ever.export(*read_result(bundle), credit)
+    for path, data in files.items():
+        options.write_beside([bundle], out / path, data)
+    return _wrote(
+        dict(zip(("record", "samples"), (out / path for path in files), strict=True)), as_json
+    )
+
+
+def _wrote(paths: dict[str, Path], as_json: bool) -> int:
+    if as_json:
+        print_json({"status": "written", **{name: str(path) for name, path in paths.items()}})
+    else:
+        for name, path in paths.items():
+            say_field(name.capitalize(), str(path))
+    return ExitCode.DONE
