@@ -13,10 +13,11 @@ demo: setup
 
 test: setup
 	"$(BIN)/sealbench" setup --profile smoke
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" -n auto --maxprocesses 4 -m "not slow"
+	"$(BIN)/pytest" -m slow
 
 test-quick: setup
-	"$(BIN)/pytest" -m "not slow"
+	"$(BIN)/pytest" -n auto --maxprocesses 4 -m "not slow"
 
 lint: setup
 	"$(BIN)/ruff" check .

@@ -8,6 +8,7 @@ from hypothesis import settings
 from sealbench.verifier import open_verifier
 from sealbench_profiles import build_server
 from sealbench_tui.cli import execute
+from tests.support import scores
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.toy_thinker import write_toy
 
@@ -141,3 +142,13 @@ def profile(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def score(sealbench):
+    """Scores rows as a responses file, into a folder of the given name."""
+
+    def run(rows, *options, out="out"):
+        return sealbench("score", scores.write(rows, f"{out}.json"), "--out", out, *options)
+
+    return run

@@ -120,7 +120,9 @@ def parse_records(
     try:
         records = parse_json(data)
     except ValueError as error:
-        raise InputError(f"{name} must be one JSON list in UTF-8, but: {error}.") from error
+        raise InputError(
+            f"{name} must be one JSON list in UTF-8, with no comments or code fence: {error}."
+        ) from error
     if not isinstance(records, list) or not 0 < len(records) <= MAX_RECORDS:
         raise InputError(f"{name} must be a JSON list of 1 to {MAX_RECORDS} records.")
     for number, record in enumerate(records):

@@ -86,6 +86,10 @@ def load_profile(name_or_file: str) -> Profile:
         raise SetupError(f"Profile {path}: {'; '.join(problems)}. See docs/profiles.md.") from None
     except (ValueError, RecursionError) as error:
         raise SetupError(f"Profile {path} is not TOML in UTF-8: {error}") from None
+    except RuntimeError:
+        raise SetupError(
+            f"Profile {path}: a path starts with ~name, but no such user. Use ~/."
+        ) from None
     if profile.server.slots != 1:
         raise SetupError(f"Profile {path}: leave out slots, and use --concurrency.")
     return profile

@@ -55,6 +55,14 @@ def read_placement(log: str) -> Placement | None:
     )
 
 
+def _hash_of_code(pid: int) -> str:
+    """One hash over a running program and the llama.cpp libraries that it has loaded."""
+    process = psutil.Process(pid)
+    mapped = (Path(region.path) for region in process.memory_maps())
+    files = {Path(process.exe()), *(path for path in mapped if _OWN_LIBRARY.match(path.name))}
+    return hashlib.sha256("".join(sorted(map(file_sha256, files))).encode()).hexdigest()
+
+
 def claim_port(port: int | None) -> int:
     """Return `port` if it is free, or any free port."""
     with socket.socket() as probe:
@@ -64,7 +72,7 @@ def claim_port(port: int | None) -> int:
         except OSError as error:
             raise SetupError(
                 f"Port {port} is not free ({error.strerror}). "
-                "Leave out --port to take a free one, or use --endpoint for the server there."
+                "Name another --port (0 takes any free one), or use --endpoint for what is there."
             ) from error
         return int(probe.getsockname()[1])
 
@@ -89,6 +97,7 @@ class Server:
         self.url = f"http://{HOST}:{self._port}/v1"
         self._log_path = log_path
         self._log_start = 0
+        self.code_sha256 = ""  # known once it has started
         self._process: subprocess.Popen[bytes] | None = None
         self._cleanup = contextlib.ExitStack()
 
@@ -132,6 +141,10 @@ class Server:
                 start_new_session=True,
             ).result()
         self._wait_until_ready()
+        try:
+            self.code_sha256 = _hash_of_code(self._process.pid)
+        except psutil.Error as error:
+            raise ServerDidNotStart(f"llama-server ended at once: {self.log_errors()}") from error
 
     def stop(self) -> None:
         if self._process is not None:
@@ -164,14 +177,6 @@ class Server:
         lines = self.log().replace(f"{self.model.path.parent}/", "").splitlines()[-60:]
         errors = [line for line in lines if re.search(r"(?i)error|failed|out of memory", line)]
         return " | ".join(line.strip()[:200] for line in errors[:3] or lines[-3:])
-
-    def code_sha256(self) -> str:
-        """One hash over the running program and the llama.cpp libraries that it has loaded."""
-        assert self._process is not None
-        process = psutil.Process(self._process.pid)
-        mapped = (Path(region.path) for region in process.memory_maps())
-        files = {Path(process.exe()), *(p for p in mapped if _OWN_LIBRARY.match(p.name))}
-        return hashlib.sha256("".join(sorted(map(file_sha256, files))).encode()).hexdigest()
 
     def _wait_until_ready(self) -> None:
         deadline = time.monotonic() + LOAD_SECONDS

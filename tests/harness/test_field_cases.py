@@ -1,6 +1,7 @@
 """Problems that people report when they evaluate local models, F01 to F19 and F22."""
 
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from sealbench.runs import asker
 from tests.support import bags
 from tests.support.endpoint import DROP, GOOD, HANG, Http, completion
+from tests.support.processes import wait_for
 from tests.support.reference import load, wire
 
 A = '{"answer":"ZZZ"}'
@@ -157,6 +159,27 @@ def test_f12_the_server_cuts_the_prompt(endpoint, run_scripted, prompts):
     assert "prompt_tokens" in Path("out/journal.jsonl").read_text()
 
 
+@pytest.mark.parametrize(("context", "code"), [(2048, 3), (8192, 0)])
+def test_f12_a_hidden_context_is_measured_at_preflight(
+    endpoint, run_scripted, prompts, context, code
+):
+    def cut_to_context(request):
+        words = len(request["messages"][-1]["content"].split())
+        return completion(usage={"prompt_tokens": min(words + 10, context)})
+
+    endpoint.on_probe = cut_to_context
+    ran = run_scripted(file=prompts(padding=" int x = y;" * 950))
+    assert (ran.code, ran.json["gates"][0]["cause"]) == (code, "prompt_cut" if code else None)
+
+
+def test_f13_a_jammed_server_cannot_be_forced(endpoint, run_scripted, monkeypatch):
+    monkeypatch.setattr(asker, "POLL_SECONDS", 0.05)
+    endpoint.pose_as_llama_server()
+    endpoint.routes["/slots"][0]["is_processing"] = True
+    endpoint.on_probe = in_turn(HANG)
+    assert run_scripted("--timeout", 0.1, "--force").stop == ("preflight", BUDGET, "timeout")
+
+
 def test_f13_nothing_queues_behind_an_abandoned_request(endpoint, run_scripted, monkeypatch):
     monkeypatch.setattr(asker, "POLL_SECONDS", 0.05)
     endpoint.pose_as_llama_server()
@@ -221,6 +244,42 @@ def test_f16_a_server_that_comes_back_changed_is_not_scored(endpoint, run_script
     endpoint.on_case = crash_then_answer
     assert run_scripted().stop == ("subset", "endpoint", "model_changed")
     assert responses("subset") == [GOOD]
+
+
+def test_f16_a_resume_under_wrong_settings_loses_no_reply(endpoint, run_scripted, sealbench):
+    endpoint.pose_as_llama_server()
+    run_scripted("--until", "single")
+    endpoint.routes["/slots"][0]["params"]["n_predict"] = -1
+    assert sealbench("resume", "out").stop == ("preflight", BUDGET, "unbounded")
+    endpoint.pose_as_llama_server()
+    facts = bags.read(sealbench("resume", "out").json["bundle"], "provenance.json")
+    assert ([s["attempt"] for s in facts["sessions"]], endpoint.asked) == ([1, 2, 1], [0, 1, 2])
+    assert facts["server"]["observed"]["output_cap"] == 64
+
+
+def test_f16_a_reply_from_before_an_outage_vouches_for_nothing(endpoint, run_scripted, monkeypatch):
+    failed, old_reply_stored = (
+        threading.Event(),
+        lambda: '"case 2"' in Path("out/journal.jsonl").read_text(),
+    )
+    monkeypatch.setattr(
+        asker.Asker,
+        "_sleep",
+        lambda _, seconds: seconds and (failed.set() or wait_for(old_reply_stored)),
+    )
+
+    def answer(number, request):
+        if number == 2:
+            failed.wait(30)
+        if number == 1 and not failed.is_set():
+            return Http(503, {})
+        if number == 1:
+            endpoint.pose_as_llama_server(model_path="other.gguf")
+        return GOOD
+
+    endpoint.pose_as_llama_server()
+    endpoint.on_case = answer
+    assert run_scripted("--concurrency", 2).stop == ("full", "endpoint", "model_changed")
 
 
 def test_f17_the_label_is_no_evidence_of_the_model(endpoint, run_scripted, sealbench):

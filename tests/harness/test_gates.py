@@ -74,7 +74,13 @@ def test_five_faults_in_a_row_pause_the_run_and_it_resumes(endpoint, run_scripte
     assert not Path("out/full/stats.json").exists()
     endpoint.on_case = faulty(())
     assert sealbench("resume", "out").json["status"] == "complete"
-    assert endpoint.asked[15:] == list(range(1, 20, 2))
+    assert endpoint.asked[15:] == [11, 13, 15, 17, 19, 1, 3, 5, 7, 9]
+
+
+def test_cases_that_always_fail_keep_no_other_from_being_asked(endpoint, run_scripted, sealbench):
+    endpoint.on_case = faulty({1}, Http(400, {"error": "no"}))
+    ran = run_scripted("--epochs", 6)
+    assert (ran.json["counts"]["clean"], endpoint.asked.count(1)) == (12, 6)
 
 
 def test_until_ends_early_with_that_gates_files(endpoint, run_scripted, sealbench):

@@ -1,6 +1,7 @@
 """Faults provoked on the real llama-server, and the settings that cure them."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,11 +9,24 @@ import pytest
 from sealbench_profiles import Server, Settings, load_profile, prepare_model, profile_for_gguf
 from tests.support import bags, toy_thinker
 from tests.support.processes import launch, servers_of, wait_for
+from tests.support.reference import load
 from tests.support.toy_thinker import chat_template
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("llama_server")]
 
 PARSER, BUDGET = "parser_incompatibility", "runtime_budget"
+DIES_WHEN_USED = """
+import http.server, os, sys
+if "--list-devices" in sys.argv:
+    sys.exit(print("  CUDA0: A card (8188 MiB, 7900 MiB free)"))
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200), self.end_headers()
+        self.wfile.write(b'{"default_generation_settings": {}}')
+    def do_POST(self):
+        print("CUDA error: out of memory", flush=True), os._exit(1)
+http.server.HTTPServer(("127.0.0.1", int(sys.argv[-1])), Handler).serve_forever()
+"""
 UNBOUNDED = {"output_cap": -1, "reasoning_budget": -1}
 
 
@@ -182,6 +196,40 @@ def test_a_crashed_server_is_restarted_and_that_is_recorded(toy, profile, prompt
     )
     assert b"restarted llama-server" in bags.payload(result["bundle"])["run.log"]
     assert not servers_of(model)
+
+
+def test_a_hung_server_is_restarted(toy, profile, prompts):
+    model = toy()
+    options = ("--prompts", prompts(60), "--timeout", 5, "--out", "out", "--json")
+    run = launch("run", "--profile", profile(model, output_cap=400, reasoning_budget=8), *options)
+    wait_for(Path("out/subset").exists)
+    servers_of(model)[0].suspend()
+    counts = json.loads(run.communicate(timeout=120)[0])["counts"]
+    assert (counts["clean"], counts["timeouts"]) == (59, 1)
+    assert not servers_of(model)
+
+
+def test_f16_a_server_that_runs_out_of_memory_at_its_first_request(sealbench, toy, prompts):
+    (server := Path("stand-in")).write_text(f"#!{sys.executable}\n{DIES_WHEN_USED}")
+    server.chmod(0o755)
+    ran = sealbench("run", "--gguf", toy(), "--llama-server", server, "--prompts", prompts())
+    assert ran.stop == ("preflight", "endpoint", "out_of_memory")
+    assert "CUDA error: out of memory" in ran.gate["evidence"]
+    # Overflowing the card: --fix takes layers off it, until the stand-in has none to blame.
+    ran = sealbench(
+        "run",
+        "--gguf",
+        toy(),
+        "--llama-server",
+        server,
+        "--prompts",
+        prompts(),
+        "--fix",
+        "--out",
+        "out",
+    )
+    assert "Applied gpu_layers = " in ran.stderr
+    assert load("out/run.json")["model"]["profile"]["server"]["gpu_layers"] == 0
 
 
 def test_resume_refuses_another_model_file_and_follows_a_moved_one(run_toy, sealbench, toy):

@@ -112,6 +112,9 @@ def test_real_exchanges(name, expected):
         ),
         (200, message("Provider returned error", code=429), "rate_limited"),
         (200, {"choices": [{"message": {"content": "{"}, "error": {"code": 502}}]}, "server_error"),
+        (200, completion('{"ans', "insufficient_system_resource"), "invalid_reply"),
+        (200, completion('{"ans', None), "invalid_reply"),
+        (500, message("error loading model: unknown model architecture"), "rejected"),
         # Proxies, and what is no completion at all
         (502, "<html>Bad Gateway</html>", "server_error"),
         (301, "", "rejected"),
@@ -178,6 +181,25 @@ def test_other_spellings_of_a_leak(thought):
 )
 def test_whose_fault_a_reply_is(reply, expected):
     assert cause(reply) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "finish"),
+    [
+        (completion(GOOD, None), "stop"),
+        (completion("{", "model_length"), "length"),
+        (completion("{{{", None) | {"system_fingerprint": "fp_ollama"}, "repetition"),
+    ],
+)
+def test_other_ways_to_say_how_a_reply_ended(body, finish):
+    assert read_reply(body).finish_reason == finish
+
+
+def test_loading_the_model_is_not_counted_as_speed():
+    patience = Patience(None)
+    patience.learn(Reply("", completion_tokens=5), 8)
+    patience.learn(Reply("", completion_tokens=50), 1)
+    assert patience.tokens_per_second == 50
 
 
 def test_a_mark_inside_the_answer_is_no_leak():

@@ -1,15 +1,22 @@
-import hashlib
 import json
 import subprocess
+from dataclasses import replace
+from pathlib import Path
 
 import bagit
 import pytest
 
+from sealbench.results.consistency import read_result
+from sealbench.results.files import conclude
 from sealbench.results.reproduce import reproduce
+from sealbench.results.rescore import score_stored
+from sealbench.suites.suite import Grade
 from sealbench.verifier.sandbox import Exit
 from sealbench.verifier.verifier import Verifier
 from tests.support import bags
+from tests.support.scores import solving, write
 
+SANDBOX = {"failure": "model", "cause": "sandbox", "evidence": ""}
 ANSWERS = ["1", "0", "0", "1"]
 
 
@@ -38,16 +45,14 @@ def check(sealbench):
 
 
 def raise_scores_everywhere(files, cases):
-    """The careful forger: every file and hash agrees with the false verdicts."""
-    for case in cases:
-        verdict = {"score": 1.0, "outcome": "solved"}
-        bags.edit(files, "cases.jsonl", lambda rows: rows[case]["grade"].update(verdict))  # noqa: B023
-        bags.edit(files, "upstream/judge_responses.json", lambda rows: rows[case].update(score=1.0))  # noqa: B023
-    stats = {"constraint_satisfaction": {"python": {"label": (2 + len(cases)) / 4}}}
-    bags.edit(files, "upstream/stats.json", lambda old: old.update(stats))
-    bags.edit(files, "summary.json", lambda summary: summary.update(stats=stats))
-    hashes = {n: hashlib.sha256(d).hexdigest() for n, d in files.items() if "upstream/" in n}
-    bags.edit(files, "provenance.json", lambda p: p["verifier"].update(artifacts=hashes))
+    """The careful forger: every file and hash is made anew from the false verdicts."""
+    honest, _ = read_result(Path(bags.reseal(files, "honest.zip")))
+    false = {"grade": Grade(score=1.0, outcome="solved")}
+    results = [
+        r.model_copy(update=false) if r.slot.case in cases else r for r in honest.scorecard.results
+    ]
+    scorecard = replace(honest.scorecard, results=results).explained(honest.scorecard.baselines)
+    files.update(conclude(scorecard, honest.provenance, honest.summary.gates).files())
 
 
 def test_an_honest_bundle_reproduces_and_other_tools_accept_it(honest, sealbench, tmp_path):
@@ -79,6 +84,8 @@ def test_scores_edited_in_every_file_fail_by_case(files, check, sealbench):
         ("summary.json", lambda summary: summary["counts"].update(clean=5), None),
         ("provenance.json", lambda facts: facts["harness"].update(methodology="patched"), None),
         ("cases.jsonl", lambda rows: rows.pop(1), 1),
+        ("cases.jsonl", lambda rows: rows[1].update(tries=[], fault=SANDBOX), 1),
+        ("provenance.json", lambda facts: facts["verifier"].update(unbuildable=[1]), None),
         ("cases.jsonl", lambda rows: rows.append(rows[0]), None),
         ("cases.jsonl", lambda rows: rows[2].update(kind="pending", grade=None), 2),
     ],
@@ -90,11 +97,12 @@ def test_any_edited_file_fails_by_name(files, check, name, change, case):
     assert (name, case) in found
 
 
-def test_supplied_cases_cannot_pass_for_the_built_in_ones(files, check):
-    claim = {"origin": "built-in", "revision": 1}
+@pytest.mark.parametrize(("revision", "code"), [(0, 1), (1, 1), (99, 4)])
+def test_supplied_cases_cannot_pass_for_the_built_in_ones(files, check, revision, code):
+    claim = {"origin": "built-in", "revision": revision}
     for name in ("provenance.json", "summary.json"):
         bags.edit(files, name, lambda facts: facts["cases"].update(claim))
-    assert check(files) == (1, {("upstream/prompts.json", None)})
+    assert check(files) == (code, {("upstream/prompts.json", None)})
 
 
 def test_under_another_toolchain_a_differing_verdict_is_inconclusive(files, check):
@@ -124,8 +132,20 @@ def test_a_verdict_that_varies_is_inconclusive(honest, verifier, tmp_path):
     assert "varies" in result.differences[0].detail
 
 
+def test_a_program_that_was_slow_when_sealed_is_inconclusive(verifier, tmp_path):
+    class Busy:
+        describe = verifier.sandbox.describe
+
+        def run(self, job):
+            slow = job.argv[-1] == "key0"
+            return Exit(None, "time", b"", b"", None) if slow else verifier.sandbox.run(job)
+
+    sealed = score_stored(Path(write(solving({0}, 1))), tmp_path / "out", Verifier(Busy()))
+    assert reproduce(sealed.bundle, verifier).status == "inconclusive"
+
+
 def test_a_newer_or_malformed_bundle_gets_a_message(files, sealbench):
-    bags.edit(files, "cases.jsonl", lambda rows: rows[1].update(slot="x"))
+    bags.edit(files, "cases.jsonl", lambda rows: rows[1]["grade"].update(score=10**400))
     ran = sealbench("reproduce", bags.reseal(files, "odd.zip"))
     assert ran.code == 2
     assert "cases.jsonl, line 2" in ran.json["error"]

@@ -103,6 +103,7 @@ def test_a_profile_as_windows_saves_it(tmp_path):
         ('[model]\nrepository = "a/b"', "give either path"),
         (f'[model]\nrepository = "a/b"\nrevision = "{REVISION}"\nfile = "../x"', "model.file"),
         ("[model", "not TOML"),
+        ('[model]\npath = "~models/x.gguf"', "no such user"),
     ],
 )
 def test_a_bad_profile_names_its_field(text, words):

@@ -163,6 +163,13 @@ def test_no_key_and_no_home_path_enters_a_bundle(endpoint, run_scripted, sealben
     assert sealbench("reproduce", ran.json["bundle"]).code == 0
 
 
+def test_a_short_key_in_an_error_sent_as_200(endpoint, run_scripted, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "planted-key")
+    failures = [{"error": "planted-key is busy"}]
+    endpoint.on_case = lambda *_: failures.pop() if failures else GOOD
+    assert b"planted" not in Path(run_scripted().json["bundle"]).read_bytes()
+
+
 def test_an_answer_is_never_altered_to_hide_something(endpoint, run_scripted, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "12345678")
     answers = ['{"answer": "0.12345678"}', '{"answer": "/home/user/x"}', GOOD]

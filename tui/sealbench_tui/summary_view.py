@@ -70,6 +70,10 @@ def show_summary(summary: Summary) -> None:
         say_field(
             "Tokens", f"{usage.prompt_tokens:,} read, {usage.completion_tokens:,} written{cost}"
         )
+    if failed := summary.counts["failed_queries"]:
+        say_field(
+            "Caution", (f"upstream scores its {failed} FAIL TO QUERY rows; they earn 0", WARNING)
+        )
     if forced := [gate.name for gate in summary.gates if gate.forced]:
         say_field("Forced", (f"past {', '.join(forced)}: the measurement may be broken", WARNING))
 

@@ -25,7 +25,7 @@ _WORDINGS = {
     "no_quota": r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded"
     r"|free-models-per-day",
     "not_found": r"model.{0,200}(not.found|does not exist)|no models loaded|unexpected endpoint",
-    "rejected": r"jinja exception",
+    "rejected": r"jinja exception|error loading model|failed to load",
     "loading": r"unavailable_error|loading model",
 }
 _STATUSES = {
@@ -40,6 +40,8 @@ _STATUSES = {
 }
 # No tokenizer packs ordinary text or code this densely.
 MAX_CHARACTERS_PER_TOKEN = 10
+# A server that cuts a prompt keeps more than this. A smaller count is only bad book-keeping.
+FEWEST_KEPT_TOKENS = 256
 
 
 def accept(exchange: Exchange, request: Record, served_model: str | None = None) -> Reply | Fault:
@@ -76,7 +78,7 @@ def _refused(status: int, body: object) -> Fault:
         status = dig(error, int, "code") or 500
     for cause, wording in _WORDINGS.items():
         # A rate limit that speaks of tokens or context is still one that passes.
-        applies = status != 429 or cause == "no_quota"
+        applies = (status != 429 or cause == "no_quota") and (status == 503 or cause != "loading")
         if applies and re.search(wording, text[:4000], re.IGNORECASE):
             return fault(cause, evidence)
     return fault(_STATUSES.get(status, "server_error" if status >= 500 else "rejected"), evidence)
@@ -86,8 +88,9 @@ def _prompt_cut(reply: Reply, request: Record) -> Fault | None:
     text = "".join(message["content"] for message in request["messages"])
     # One token can hold a long run of a single character, or of white space.
     characters = len(re.sub(r"(.)\1+", r"\1", "".join(text.split())))
-    if not reply.prompt_tokens or len(text) < 4000:
+    if (reply.prompt_tokens or 0) < FEWEST_KEPT_TOKENS or len(text) < 4000:
         return None
+    assert reply.prompt_tokens
     if characters <= MAX_CHARACTERS_PER_TOKEN * reply.prompt_tokens:
         return None
     return fault(

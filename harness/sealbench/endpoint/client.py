@@ -104,7 +104,9 @@ class Client:
         text = body.decode(errors="replace")
         return {
             "status": response.status_code,
-            "body": self._without_key(text, may_hold_answer=response.is_success),
+            "body": self._without_key(
+                text, may_hold_answer=response.is_success and '"choices"' in text
+            ),
             "retry_after": _retry_after(response.headers.get("Retry-After", "")),
         }
 

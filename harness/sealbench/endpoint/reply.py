@@ -9,7 +9,14 @@ from sealbench.storage import Record, parse_json
 from sealbench.text import without_home
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
-FAILED_FINISHES = ("error", "abort")
+# Any other reason, such as error, abort or insufficient_system_resource, is the server's failure.
+FINISHES = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("length", "model_length", "max_tokens"), "length"),
+    **{
+        reason: reason for reason in ("content_filter", "repetition", "tool_calls", "function_call")
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -64,15 +71,26 @@ def token_count(value: Any, *path: str | int) -> int | None:
     return count if count is not None and 0 <= count < 2**31 else None
 
 
+def _unstated_finish(body: Record, content: str) -> str | None:
+    """Some servers never state one. JSON that breaks off then means that the reply did."""
+    if body.get("system_fingerprint") == "fp_ollama":
+        return "repetition"  # the only time that Ollama states none
+    return None if content.startswith("{") and not content.endswith("}") else "stop"
+
+
 def read_reply(body: Any) -> Reply | None:
     """None unless the body is a completion that the server stands behind."""
     choice = dig(body, dict, "choices", 0)
     message = dig(choice, dict, "message")
     if message is None or body.get("error") or choice.get("error"):
         return None
-    if choice.get("finish_reason") in FAILED_FINISHES:
-        return None
     if not isinstance(message.get("content"), str | None):
+        return None
+    if reason := dig(choice, str, "finish_reason"):
+        finish = FINISHES.get(reason.lower())
+    else:
+        finish = _unstated_finish(body, (message.get("content") or "").strip())
+    if finish is None:
         return None
     reasoning_field = next((name for name in REASONING_FIELDS if dig(message, str, name)), None)
     cost = dig(body, int | float, "usage", "cost")
@@ -81,7 +99,7 @@ def read_reply(body: Any) -> Reply | None:
         reasoning=message[reasoning_field] if reasoning_field else "",
         reasoning_field=reasoning_field,
         refusal=dig(message, str, "refusal") or "",
-        finish_reason=dig(choice, str, "finish_reason"),
+        finish_reason=finish,
         model=dig(body, str, "model"),
         provider=dig(body, str, "provider"),
         prompt_tokens=token_count(body, "usage", "prompt_tokens"),

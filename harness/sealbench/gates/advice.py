@@ -8,7 +8,8 @@ _ANYWHERE = {
     "loading": "Wait until the server has loaded its model.",
     "rate_limited": "Wait, lower --concurrency, or raise --tries.",
     "server_error": "Read the server's log, or raise --tries if it is only overloaded.",
-    "invalid_reply": "Check that the address is the OpenAI-compatible one, usually ending in /v1.",
+    "invalid_reply": "The server must finish each reply, and give its content as text. "
+    "Read its log, and check that the address is its OpenAI-compatible one, ending in /v1.",
     "bad_key": "Put the key in OPENAI_API_KEY, or name its variable with --key-variable.",
     "no_quota": "Add credit to the account, or raise its spending limit.",
     "not_found": "Check that the address ends in /v1, and that --model is a name the server knows.",

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 from typing import cast
 
 from sealbench.cases import Slot
-from sealbench.endpoint.acceptance import says_out_of_memory
-from sealbench.endpoint.diagnosis import diagnose
+from sealbench.endpoint.acceptance import FEWEST_KEPT_TOKENS, says_out_of_memory
+from sealbench.endpoint.diagnosis import FAIR_ROOM_TOKENS, diagnose
 from sealbench.endpoint.inspection import UNBOUNDED, Observation, prompt_tokens
 from sealbench.endpoint.reply import Reply
 from sealbench.events import OnEvent, Progress
@@ -26,6 +27,8 @@ TOKEN_PROMPT = f"Reply with this word and nothing else: {TOKEN}"
 PLAIN, JSON_MODE, HARD = "plain request", "benchmark request", "hard prompt"
 UNBOUNDED_PROBE_CAP = 512
 COUNTED_PROMPTS = 100
+ONE_TOKEN_WORDS = ("the", "of", "and", "to", "in", "is", "it")
+TOO_LONG = ("context_too_small", "prompt_cut")
 
 
 @dataclass
@@ -50,6 +53,7 @@ class ServerChecks:
                 return
         try:
             self.target.start()
+            self.observed = self.observe()
         except ServerDidNotStart as error:
             cause = "out_of_memory" if says_out_of_memory(str(error)) else "did_not_start"
             yield judged("server", fault(cause, without_home(str(error))), "")
@@ -57,7 +61,6 @@ class ServerChecks:
         self.started = True
         if isinstance(self.target, ManagedTarget):
             yield model_checks.device(self.target)
-        self.observed = self.observe()
         plain = self._probe(PLAIN, self._plain_request(), TOKEN)
         if self.observed.context is None and self._replies:
             self.observed = self.observe()  # a model may load only when it is first asked
@@ -88,10 +91,10 @@ class ServerChecks:
     def _fields(self) -> Record:
         return self.plan.request.fields(self.plan.cases.suite)
 
-    def _plain_request(self) -> Record:
+    def _plain_request(self, prompt: str = TOKEN_PROMPT) -> Record:
         """JSON mode can hide a leak, by forbidding the thought."""
         fields = {k: v for k, v in self._fields.items() if k != "response_format"}
-        return {"messages": [{"role": "user", "content": TOKEN_PROMPT}], **fields}
+        return {"messages": [{"role": "user", "content": prompt}], **fields}
 
     def _probe(self, name: str, request: Record, token: str | None) -> Check:
         self.on_event(Progress(f"Preflight: {name}"))
@@ -132,8 +135,6 @@ class ServerChecks:
 
     def _context(self) -> Check:
         cases, context = self.plan.cases, self.observed.context
-        if context is None:
-            return unknown("context", "its context size")
         first_pass = [slot for slot in self.slots if slot.epoch == 0]
         first_pass.sort(key=lambda slot: -len(cases.suite.prompt(cases.records[slot.record])))
         requests = [self.plan.request.for_case(cases, s) for s in first_pass[:COUNTED_PROMPTS]]
@@ -143,13 +144,29 @@ class ServerChecks:
         # Without a tokenizer to ask, assume dense code: a cut prompt would be a wrong score.
         self.longest_prompt = max(counted) if counted else characters * 10 // 25
         self.asker.patience.prompt_tokens = self.longest_prompt
-        room = max(self.cap or 0, 0) or 256
+        if context is None:
+            return self._long_prompt(self.longest_prompt)
+        room = max(self.cap or 0, 0) or FAIR_ROOM_TOKENS
         evidence = (
             f"the longest prompt ({'' if counted else 'about '}{self.longest_prompt} tokens) and "
             f"{room} for the reply need {self.longest_prompt + room}; a slot holds {context}"
         )
         fits = self.longest_prompt + room <= context
         return judged("context", None if fits else fault("context_too_small", evidence), evidence)
+
+    def _long_prompt(self, tokens: int) -> Check:
+        """A server that hides its context shows it by how much it reads of a known length."""
+        if tokens < 2 * FEWEST_KEPT_TOKENS or not self._replies:
+            return unknown("context", "its context size")
+        filler = " ".join(islice(cycle(ONE_TOKEN_WORDS), tokens))
+        check = self._probe("context", self._plain_request(f"{filler}\n\n{TOKEN_PROMPT}"), None)
+        if check.fault and (_no_reply(check) or check.fault.cause in TOO_LONG):
+            return check
+        read = self._replies[-1].prompt_tokens or 0
+        if read < FEWEST_KEPT_TOKENS:
+            return unknown("context", "its context size")
+        evidence = f"of a prompt of at least {tokens} tokens, the server read {read}"
+        return judged("context", fault("prompt_cut", evidence) if read < tokens else None, evidence)
 
     def _reasoning(self) -> Check:
         thought = sum(reply.thought for reply in self._replies)

@@ -84,9 +84,10 @@ def _case_file(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
     hashes = {records_sha256(sealed.cases.records), fresh.cases.source.sha256}
     if hashes != {source.sha256} or source.records != len(sealed.cases.records):
         yield Difference(PROMPTS, None, f"these are not the cases that {PROVENANCE} names")
-    builtin = source.origin == "built-in" and source.revision == suite.revision
-    if builtin and source.sha256 != records_sha256(suite.builtin_records()):
-        yield Difference(PROMPTS, None, f"these are not the built-in cases of {suite.name}")
+    if source.origin == "built-in" and source.sha256 != records_sha256(suite.builtin_records()):
+        other_revision = (source.revision or 0) > 0 and source.revision != suite.revision
+        detail = f"these are not the built-in cases of {suite.name}, revision {suite.revision}"
+        yield Difference(PROMPTS, None, detail, conclusive=not other_revision)
 
 
 def _unpaired(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, PositiveInt, model_validator
 
 from sealbench.cases import CaseSource, Selection
 from sealbench.endpoint.inspection import Observation
@@ -79,8 +79,8 @@ class Deviation(BaseModel, frozen=True):
 class HarnessFacts(BaseModel, frozen=True):
     version: str
     python: str
-    grader_version: int
-    controls_version: int
+    grader_version: PositiveInt
+    controls_version: PositiveInt
     method: Method = "pristine"  # what was asked for; `methodology` is what came of it
     methodology: Method = "pristine"
     deviations: list[Deviation] = []

@@ -103,9 +103,9 @@ class _Comparison:
         )
         if "no_input" in (grade.outcome, claimed.outcome):  # decided before any tool runs
             return Difference(CASES, case, detail)
-        if "killed" in (grade.outcome, claimed.outcome) and not (claimed.score or grade.score):
+        if any(g.outcome == "killed" and "time limit" in g.detail for g in (grade, claimed)):
             return Difference(
-                CASES, case, f"{detail}; a limit depends on the machine's speed", False
+                CASES, case, f"{detail}; a busy machine can pass the time limit", False
             )
 
         def varies() -> bool:

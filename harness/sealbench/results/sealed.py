@@ -6,6 +6,7 @@ from typing import Any
 
 from sealbench.cases import MAX_RECORDS, Cases, Selection, load_cases, make_cases, parse_records
 from sealbench.errors import InputError
+from sealbench.faults import fault
 from sealbench.results.baseline import Baseline
 from sealbench.results.case_result import CaseResult, examine
 from sealbench.results.files import (
@@ -85,7 +86,8 @@ def reexamine(
         claim = stored.get(slot) or CaseResult(slot=slot)
         if keep_ungraded and claim.fault and claim.fault.cause == "sandbox":
             # The sandbox failed to grade it, so the bundle claims nothing for it.
-            results.append(CaseResult(slot=slot, fault=claim.fault, tries=claim.tries))
+            failed = fault("sandbox", claim.fault.evidence)
+            results.append(CaseResult(slot=slot, fault=failed, tries=claim.tries))
         else:
             served = provenance.model.served_as
             results.append(examine(sealed.cases, slot, claim.tries, request, served, method))

@@ -14,7 +14,7 @@ from sealbench.runs.conditions import condition_changes, model_changes
 from sealbench.runs.journal import Asked, Journal, Noted
 from sealbench.runs.patience import Patience
 from sealbench.runs.plan import Plan
-from sealbench.runs.targets import Target
+from sealbench.runs.targets import ManagedTarget, Target
 from sealbench.storage import Record
 from sealbench.text import duration, without_home
 from sealbench_profiles import ServerDidNotStart
@@ -37,7 +37,7 @@ class Asker:
         self._plan, self._target, self._journal, self._on_event = plan, target, journal, on_event
         self._stopped = threading.Event()
         self._server_lock = threading.Lock()
-        self._may_have_restarted = False
+        self._outages = self._outages_checked = 0
         self._finished: queue.SimpleQueue[str | BaseException] = queue.SimpleQueue()
 
     def stop(self) -> None:
@@ -86,23 +86,28 @@ class Asker:
 
     def _try(self, key: str, request: Record) -> Exchange:
         with self._server_lock:  # wait out a restart
-            client = self._target.client
+            client, outages = self._target.client, self._outages
         exchange = client.chat(request, self.patience.timeout)
         self._sleep(0)
         if exchange.status is None and not exchange.timed_out:
             if last_words := self._target.crash_report():
                 exchange = exchange.model_copy(update={"error": f"the server died: {last_words}"})
-        elif self._may_have_restarted and exchange.status == 200 and (changed := self._changes()):
+        elif exchange.status == 200 and (changed := self._changes(outages)):
             exchange = exchange.model_copy(update={"error": SERVER_CHANGED + ", ".join(changed)})
         self._journal.append(Asked(key=key, exchange=exchange))
         return self._journal.tries(key)[-1]
 
-    def _changes(self) -> list[str]:
+    def _changes(self, outages_when_asked: int) -> list[str]:
         """A server that was away may be back with another model, or other settings."""
-        earlier = self._journal.sessions
-        session = self._target.describe(observe(self._target.client, self._plan.label))
-        changed = model_changes(earlier, session) + condition_changes(earlier, session)
-        self._may_have_restarted = bool(changed)
+        if self._outages == self._outages_checked:
+            return []
+        earlier, observed = self._journal.sessions, observe(self._target.client, self._plan.label)
+        session = self._target.describe(observed)
+        changed = model_changes(earlier, session)
+        changed += condition_changes(earlier, session, self._journal.attempt)
+        # A reply that was under way before the outage says nothing of what came back.
+        if not changed and observed.software == earlier[-1].server.observed.software:
+            self._outages_checked = max(self._outages_checked, outages_when_asked)
         return changed
 
     def _recover(self, found: Fault) -> None:
@@ -111,13 +116,15 @@ class Asker:
             if found.cause == "timeout":
                 self._wait_until_idle()
             elif found.cause in ("unreachable", "out_of_memory", "loading", "server_error"):
-                self._may_have_restarted = True
+                self._outages += 1
                 if found.cause != "server_error" and self._target.crash_report() is not None:
                     self._restart("it had died")
 
     def _wait_until_idle(self) -> None:
-        deadline = time.monotonic() + min(self.patience.timeout, 60) + POLL_SECONDS
-        while is_busy(self._target.client):
+        # Our own server always tells its state, so silence means that it hangs.
+        managed = isinstance(self._target, ManagedTarget)
+        deadline = time.monotonic() + POLL_SECONDS + (0 if managed else self.patience.timeout)
+        while (busy := is_busy(self._target.client)) or (managed and busy is None):
             if time.monotonic() > deadline:
                 self.jammed = not self._restart("it stayed busy with an abandoned request")
                 return

@@ -39,9 +39,8 @@ def model_changes(earlier: Sequence[Session], session: Session) -> list[str]:
     return _changes(_identity, earlier, session)
 
 
-def condition_changes(earlier: Sequence[Session], session: Session) -> list[str]:
-    attempt = [past for past in earlier if past.attempt == earlier[-1].attempt]
-    return _changes(_conditions, attempt, session)
+def condition_changes(earlier: Sequence[Session], session: Session, attempt: int) -> list[str]:
+    return _changes(_conditions, [past for past in earlier if past.attempt == attempt], session)
 
 
 def refuse_other_model(changed: Sequence[str]) -> NoReturn:
@@ -55,8 +54,17 @@ def numbered(journal: Journal, session: Session) -> tuple[Session, list[str]]:
     """Give a new session its attempt, and say what has changed to begin a new one."""
     if not journal.sessions:
         return session, []
-    changed = model_changes(journal.sessions, session)
-    if changed and journal.has_answers:
-        refuse_other_model(changed)
-    changed += condition_changes(journal.sessions, session)
-    return session.model_copy(update={"attempt": journal.attempt + bool(changed)}), changed
+    earlier = journal.sessions
+    other_model = model_changes(earlier, session)
+    if other_model and journal.has_answers:
+        refuse_other_model(other_model)
+    # Back under an earlier attempt's conditions, its replies count again.
+    attempts = [past.attempt for past in reversed(earlier)]
+    same = (
+        attempt
+        for attempt in attempts
+        if not condition_changes(earlier, session, attempt)
+        and not model_changes([past for past in earlier if past.attempt == attempt], session)
+    )
+    changed = other_model + condition_changes(earlier, session, journal.attempt)
+    return session.model_copy(update={"attempt": next(same, max(attempts) + 1)}), changed

@@ -61,7 +61,7 @@ class Journal:
         self.entries: list[tuple[int, Entry]] = []  # each with its attempt
         self.sessions: list[Session] = []
         self.gates: dict[Gate, GateResult] = {}  # since the last preflight
-        self.served_model: str | None = None  # as this attempt's first reply named it
+        self._served: dict[int, str | None] = {}
         self.has_answers = False
         self._tries: dict[tuple[int, str], list[Exchange]] = defaultdict(list)
         self._lock = threading.Lock()
@@ -74,6 +74,11 @@ class Journal:
     @property
     def attempt(self) -> int:
         return self.sessions[-1].attempt if self.sessions else 1
+
+    @property
+    def served_model(self) -> str | None:
+        """As the current attempt's first reply named it."""
+        return self._served.get(self.attempt)
 
     def tries(self, key: str) -> list[Exchange]:
         """Those of the current attempt."""
@@ -117,15 +122,13 @@ class Journal:
 
     def _index(self, entry: Entry) -> None:
         if isinstance(entry, Observed):
-            if entry.session.attempt != self.attempt:
-                self.served_model = None
             self.sessions.append(entry.session)
         elif isinstance(entry, Asked):
             exchange = shareable(entry.exchange)
             entry = entry.model_copy(update={"exchange": exchange})
             self._tries[self.attempt, entry.key].append(exchange)
             if reply := read_reply(exchange.body):
-                self.served_model = self.served_model or reply.served_by
+                self._served[self.attempt] = self.served_model or reply.served_by
                 self.has_answers = self.has_answers or not entry.key.startswith(PROBE)
         elif isinstance(entry, Judged):
             if entry.gate.name is Gate.PREFLIGHT:

@@ -13,7 +13,8 @@ class Patience:
     def __init__(self, fixed_seconds: float | None) -> None:
         self.fixed_seconds = fixed_seconds
         self.cap: int | None = None
-        self.prompt_tokens = 0
+        self.prompt_tokens = self._replies = 0
+        self._may_include_loading = False
         self._written = self._writing_seconds = self._read = self._reading_seconds = 0.0
 
     @property
@@ -36,6 +37,11 @@ class Patience:
         return round(min(MAX_SECONDS, max(MIN_SECONDS, HEADROOM * self.longest_reply_seconds)))
 
     def learn(self, reply: Reply, seconds: float) -> None:
+        if self._may_include_loading:
+            self._written = self._writing_seconds = 0
+        # Without the server's own timings, the first reply's may hold the loading of the model.
+        self._may_include_loading = not self._replies and not reply.timings
+        self._replies += 1
         reading = _seconds(reply, "prompt_ms", within=seconds)
         if reply.prompt_tokens and reading:
             self._read += reply.prompt_tokens

@@ -68,6 +68,13 @@ class Plan(BaseModel, frozen=True):
             )
         return plan
 
+    def served(self, server: Path | None, port: int | None) -> Self:
+        """With another llama-server binary or port, where one is given."""
+        given = {k: v for k, v in {"server": server, "port": port}.items() if v is not None}
+        if given and not isinstance(self.model, ManagedModel):
+            raise InputError("--llama-server and --port are for a model that sealbench serves.")
+        return self.model_copy(update={"model": self.model.model_copy(update=given)})
+
     def moved(self, to: ManagedModel | RemoteModel, keep_settings: bool) -> Self:
         """With the same model in another place, or under another profile."""
         old = self.model

@@ -45,6 +45,7 @@ def regenerate(
     folder: Path,
     verifier: Verifier,
     model: ManagedModel | RemoteModel | None = None,
+    label: str | None = None,
     on_event: OnEvent = ignore_events,
 ) -> Regeneration:
     with open_bundle(path) as bundle:
@@ -56,7 +57,7 @@ def regenerate(
         model = _rebuilt(facts, model, on_event)
     plan = Plan(
         model=model,
-        request=facts.request,
+        request=facts.request.model_copy(update={"label": label or facts.request.label}),
         selection=facts.selection,
         pacing=Pacing(concurrency=facts.server.settings.slots if facts.server.settings else 1),
         source=facts.cases,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.cases import Slot
+from sealbench.endpoint.acceptance import TRANSIENT
 from sealbench.endpoint.inspection import Observation, observe
 from sealbench.events import Notice, OnEvent, Progress
 from sealbench.gates import thresholds, verifier_checks
@@ -24,7 +25,9 @@ from sealbench.runs.journal import Journal, Judged, Noted, Observed
 from sealbench.runs.plan import Plan
 from sealbench.runs.targets import ManagedTarget, Target
 from sealbench.verifier.verifier import Verifier
+from sealbench_profiles import ServerDidNotStart
 
+WORTH_ANOTHER_GATE = (*TRANSIENT, "timeout")
 TASKS = {Gate.SINGLE: "Single case", Gate.SUBSET: "Subset", Gate.FULL: "Full suite"}
 
 
@@ -61,7 +64,8 @@ class Run:
 
     @property
     def can_ask(self) -> bool:
-        return self.server_checks is None or self.server_checks.started
+        started = self.server_checks is None or self.server_checks.started
+        return started and not self._asker.jammed
 
     def check(self, gate: Gate, force: bool = False) -> GateResult:
         """Do a gate's work. `force` asks on through faults. The result is not yet recorded."""
@@ -101,6 +105,7 @@ class Run:
 
     def _load_results(self) -> None:
         self._results = {slot: self._examine(slot) for slot in self.slots}
+        self._refused: set[Slot] = set()  # for good, as long as the conditions stay
 
     def _examine(self, slot: Slot) -> CaseResult:
         tries = self.journal.tries(slot.key)
@@ -137,10 +142,13 @@ class Run:
 
     def _observe(self) -> Observation:
         observed = observe(self.target.client, self.plan.label)
+        # Observing is the first use of the model, which is when a full card gives way.
+        if observed.output_cap is None and (last_words := self.target.crash_report()):
+            raise ServerDidNotStart(f"llama-server died at its first request: {last_words}")
         earlier = self.journal.sessions
         session, changed = numbered(self.journal, self.target.describe(observed))
         if changed:
-            kept = " Earlier replies are kept, but not scored." if self.journal.has_answers else ""
+            kept = " Other attempts' replies are kept, but not scored." * self.journal.has_answers
             self.on_event(
                 Notice(f"Attempt {session.attempt}, with another {', '.join(changed)}.{kept}")
             )
@@ -166,7 +174,10 @@ class Run:
                 self.on_event(result)
         unanswered = [s for s in slots if self._results[s].kind == "pending"]
         regraded = {result.slot for result in stored}
-        self._ask(gate, slots, [s for s in unanswered if s not in regraded], force)
+        unanswered = [s for s in unanswered if s not in regraded and s not in self._refused]
+        # Those that keep failing go last, and passes apart, or they would form a streak.
+        unanswered.sort(key=lambda slot: (len(self._results[slot].tries), slot.epoch))
+        self._ask(gate, slots, unanswered, force)
 
         scorecard = self.scorecard(slots)
         (self.folder / gate).mkdir(exist_ok=True)
@@ -194,6 +205,12 @@ class Run:
             self.on_event(Progress(TASKS[gate], done, len(slots)))
             result = self._examine(in_flight.pop(self._asker.next_finished()))
             self._results[result.slot] = result
+            if (
+                result.kind == "pending"
+                and result.fault
+                and result.fault.cause not in WORTH_ANOTHER_GATE
+            ):
+                self._refused.add(result.slot)
             brake.count(result)
             keep_server_busy()  # before grading, so that the two overlap
             self._results[result.slot] = result = self._grade(result)

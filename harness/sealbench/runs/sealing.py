@@ -40,13 +40,17 @@ def seal_run(run: Run) -> Outcome:
 
 def _scored_session(journal: Journal) -> Session:
     """The one in which the last case was answered. A later one may have found the server down."""
-    current = answering = None
-    for _, entry in journal.entries:
+    current = answering = journal.sessions[-1]
+    for attempt, entry in journal.entries:
         if isinstance(entry, Observed):
             current = entry.session
-        elif isinstance(entry, Asked) and entry.exchange.status and PROBE not in entry.key:
-            answering = current
-    return answering if answering and answering.attempt == journal.attempt else journal.sessions[-1]
+        elif (
+            isinstance(entry, Asked)
+            and attempt == journal.attempt
+            and not entry.key.startswith(PROBE)
+        ):
+            answering = current if entry.exchange.status else answering
+    return answering
 
 
 def _probe_landings(journal: Journal) -> dict[str, Landing]:

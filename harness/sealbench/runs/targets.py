@@ -130,7 +130,7 @@ class ManagedTarget:
                 build=ServerBuild(
                     package=self._binary.package,
                     cmake_arguments=list(self._binary.cmake_arguments),
-                    code_sha256=server.code_sha256(),
+                    code_sha256=server.code_sha256,
                     system_config=None if config is None else _option_names(config),
                 ),
                 placement=server.placement(),

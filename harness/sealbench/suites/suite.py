@@ -1,16 +1,16 @@
 """What the gates, the scoring path and the bundle need from a benchmark."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Annotated, Literal, Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from sealbench.storage import Record
 from sealbench.verifier.verifier import Program, Verifier
 
 
 class Grade(BaseModel, frozen=True):
-    score: int | float  # upstream writes either, and its files are matched byte for byte
+    score: Annotated[int, Field(strict=True, ge=0, le=1)] | float  # upstream writes either
     outcome: Literal["solved", "wrong", "no_input", "unbuildable", "killed"]
     detail: str = ""
     forced_zero: bool = False  # upstream would abort or hang instead of giving this score

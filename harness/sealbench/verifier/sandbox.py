@@ -1,7 +1,8 @@
 """What every sandbox does: run one command on given bytes, within limits, and report on it."""
 
-import base64
-import json
+import io
+import marshal
+import re
 import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -13,6 +14,8 @@ from sealbench.errors import SandboxError
 
 MIB = 1024 * 1024
 WORK_FOLDER = "/tmp/job"
+
+_REPORT = re.compile(rb"(?:(-?\d+)|([a-z]+))((?: \d+){2,3})\n")
 
 
 @dataclass(frozen=True)
@@ -69,36 +72,30 @@ def supervisor_source() -> str:
 
 def encode_job(job: Job) -> bytes:
     """The supervisor's standard input."""
-    return json.dumps(
-        {
-            "argv": list(job.argv),
-            "folder": WORK_FOLDER,
-            "files": {name: base64.b64encode(data).decode() for name, data in job.files.items()},
-            "stdin": base64.b64encode(job.stdin).decode(),
-            "limits": asdict(job.limits),
-            "collect": job.collect,
-        }
-    ).encode()
+    fields = {**asdict(job), "argv": list(job.argv), "folder": WORK_FOLDER}
+    return marshal.dumps(fields, 2)  # from version 3 on, equal values can give other bytes
 
 
 def encode_report(done: Exit) -> bytes:
-    fields = asdict(done)
-    return json.dumps(fields, default=lambda data: base64.b64encode(data).decode()).encode()
+    """A line with how the command ended and the lengths of its outputs, and then those outputs."""
+    parts = [done.stdout, done.stderr, *([] if done.collected is None else [done.collected])]
+    line = " ".join(map(str, [done.exceeded or done.status, *map(len, parts)]))
+    return b"".join([line.encode(), b"\n", *parts])
 
 
 def decode_report(report: bytes, complaints: str) -> Exit:
-    """Read the supervisor's standard output. No report means that the sandbox failed."""
-    try:
-        fields = json.loads(report)
-    except ValueError:
+    """Read the supervisor's standard output. No whole report means that the sandbox failed."""
+    line = _REPORT.match(report)
+    lengths = [int(length) for length in line[3].split()] if line else []
+    if line is None or line.end() + sum(lengths) != len(report):
         last_line = complaints.strip().rpartition("\n")[2]
-        raise SandboxError(last_line or "the sandbox ended without a report") from None
-    if "error" in fields:
-        raise SandboxError(fields["error"])
+        raise SandboxError(last_line or "the sandbox ended without a report")
+    outputs = io.BytesIO(report[line.end() :])
+    stdout, stderr, *collected = map(outputs.read, lengths)
     return Exit(
-        status=fields["status"],
-        exceeded=fields["exceeded"],
-        stdout=base64.b64decode(fields["stdout"]),
-        stderr=base64.b64decode(fields["stderr"]),
-        collected=None if fields["collected"] is None else base64.b64decode(fields["collected"]),
+        status=int(line[1]) if line[1] else None,
+        exceeded=line[2].decode() if line[2] else None,
+        stdout=stdout,
+        stderr=stderr,
+        collected=collected[0] if collected else None,
     )

@@ -4,30 +4,27 @@ A wrapper's exit status cannot tell a crash from a timeout or a failed mount, so
 report is scored. Limits are watched rather than set: a refused allocation or fork would make
 the program crash, and a crash is what earns the point.
 
-The system's python3 runs this text, so it uses the standard library of Python 3.8 alone.
+The system's python3 (3.8 or later) runs this text for every job. So it imports only what loads
+at once: json, pathlib and subprocess would double the cost of a job.
 """
 
 from __future__ import annotations
 
-import base64
-import contextlib
 import ctypes
-import json
+import marshal
 import os
 import resource
 import select
-import signal
 import struct
-import subprocess
 import sys
 import time
-from pathlib import Path
-from typing import Any
 
 POLL_SECONDS = 0.005
 STACK_BYTES = 8 << 20
 ADDRESS_SPACE_BYTES = 32 << 30
 
+SIGINT, SIGKILL, SIGPIPE, SIGXFSZ, SIGSYS = 2, 9, 13, 25, 31
+DEFAULT_ACTION = ctypes.c_void_p(0)
 PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 4, 22, 38
 SECCOMP_MODE_FILTER = 2
 ALLOW, KILL, NOT_IMPLEMENTED = 0x7FFF0000, 0x80000000, 0x00050000 | 38
@@ -97,6 +94,8 @@ def confine(limits: dict[str, int]) -> None:
         (resource.RLIMIT_FSIZE, 2 * limits["disk_bytes"]),
     ):
         resource.setrlimit(name, (value, value))
+    for ignored_by_python in (SIGPIPE, SIGXFSZ):
+        libc.signal(ignored_by_python, DEFAULT_ACTION)
     code = syscall_filter()
     steps = ctypes.create_string_buffer(code)
     program = ctypes.create_string_buffer(
@@ -106,20 +105,48 @@ def confine(limits: dict[str, int]) -> None:
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
 
 
+def start(argv: list[str], limits: dict[str, int], streams: list[int]) -> int:
+    """Returns once the command is running. Raises OSError if it never got that far."""
+    complaints, to_parent = os.pipe()  # a successful exec closes it
+    child = os.fork()
+    if child == 0:
+        try:
+            os.setsid()
+            for number, stream in enumerate(streams):
+                os.dup2(stream, number)
+            confine(limits)
+            os.execvp(argv[0], argv)
+        except BaseException as error:
+            os.write(to_parent, ascii(error).encode())
+        finally:
+            os._exit(1)
+    for stream in (to_parent, *streams):
+        os.close(stream)
+    if complaint := os.read(complaints, 500):
+        raise OSError(complaint.decode())
+    return child
+
+
+def thread_pages(process: str) -> list[list[int]]:
+    """A main thread that has exited shows no memory, so every thread is asked."""
+    pages = []
+    try:
+        for thread in os.listdir(f"/proc/{process}/task"):
+            with open(f"/proc/{process}/task/{thread}/statm", "rb") as statm:
+                pages.append([int(count) for count in statm.read().split()[:2]])
+    except OSError:
+        pass  # it ended meanwhile
+    return [counts for counts in pages if counts]
+
+
 def exceeded_resource(limits: dict[str, int]) -> str | None:
     """Add up every other process in the sandbox."""
     tasks = resident = mapped = 0
-    for process in Path("/proc").iterdir():
-        if not process.name.isdigit() or process.name == "1":
-            continue
-        with contextlib.suppress(OSError, ValueError):  # it ended meanwhile
-            # A main thread that has exited shows no memory, so ask all threads.
-            threads = [
-                (task / "statm").read_text().split() for task in (process / "task").iterdir()
-            ]
+    for process in os.listdir("/proc"):
+        if process.isdigit() and process != "1" and (threads := thread_pages(process)):
             tasks += len(threads)
-            mapped += max(int(pages[0]) for pages in threads) * resource.getpagesize()
-            resident += max(int(pages[1]) for pages in threads) * resource.getpagesize()
+            mapped += max(pages[0] for pages in threads) * resource.getpagesize()
+            resident += max(pages[1] for pages in threads) * resource.getpagesize()
     if tasks > limits["tasks"]:
         return "processes"
     if resident > limits["memory_bytes"] or mapped > ADDRESS_SPACE_BYTES:
@@ -129,15 +156,18 @@ def exceeded_resource(limits: dict[str, int]) -> str | None:
     return "disk" if used > limits["disk_bytes"] else None
 
 
-def watch(
-    child: subprocess.Popen[bytes], limits: dict[str, int], output: dict[int, bytearray]
-) -> str | None:
-    """Collect output until the command ends, or return the first limit that it passes."""
+def watch(child: int, limits: dict[str, int], output: dict[int, bytearray]) -> int | str:
+    """Collect output, then return the command's status or the first limit that it passed."""
     deadline = time.monotonic() + limits["seconds"]
-    pipes = list(output)
+    pipes, status = list(output), None
     while True:
-        ended = child.poll() is not None
-        ready = select.select(pipes, [], [], 0 if ended else POLL_SECONDS)[0]
+        if status is None:
+            ended, raw = os.waitpid(child, os.WNOHANG)
+            if ended:
+                status = -os.WTERMSIG(raw) if os.WIFSIGNALED(raw) else os.WEXITSTATUS(raw)
+        # Closed pipes mean that the end is near.
+        wait = 0 if status is not None else POLL_SECONDS if pipes else POLL_SECONDS / 5
+        ready = select.select(pipes, [], [], wait)[0]
         for pipe in ready:
             chunk = os.read(pipe, 1 << 16)
             output[pipe] += chunk
@@ -145,9 +175,10 @@ def watch(
                 pipes.remove(pipe)
             if len(output[pipe]) > limits["output_bytes"]:
                 return "output"
-        exceeded = exceeded_resource(limits)
-        if exceeded or (ended and not ready):
+        if exceeded := exceeded_resource(limits):
             return exceeded
+        if status is not None and not ready:
+            return exceeded_at_exit(status, limits) or status
         if time.monotonic() > deadline:
             return "time"
 
@@ -155,58 +186,48 @@ def watch(
 def exceeded_at_exit(status: int, limits: dict[str, int]) -> str | None:
     """Catch what happened between two polls."""
     peak_bytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
-    if peak_bytes > limits["memory_bytes"] or -status in (signal.SIGSYS, signal.SIGKILL):
+    if peak_bytes > limits["memory_bytes"] or -status in (SIGSYS, SIGKILL):
         return "memory"
-    return "disk" if -status == signal.SIGXFSZ else None
+    return "disk" if -status == SIGXFSZ else None
 
 
-def run(job: dict[str, Any]) -> dict[str, object]:
-    folder, limits = Path(job["folder"]), job["limits"]
-    folder.mkdir()
-    for name, data in job["files"].items():
-        (folder / name).write_bytes(base64.b64decode(data))
-        (folder / name).chmod(0o755)
-    stdin = Path("/tmp/stdin")
-    stdin.write_bytes(base64.b64decode(job["stdin"]))
-    with stdin.open("rb") as source:
-        child = subprocess.Popen(
-            job["argv"],
-            cwd=folder,
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            preexec_fn=lambda: confine(limits),
-        )
-    assert child.stdout and child.stderr
-    stdout, stderr = bytearray(), bytearray()
-    pipes = {child.stdout.fileno(): stdout, child.stderr.fileno(): stderr}
-    exceeded = watch(child, limits, pipes) or exceeded_at_exit(child.returncode, limits)
-    # Whatever left this group dies with the namespace, once the report is written.
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(child.pid, signal.SIGKILL)
-    collected = None
-    if job["collect"] and not exceeded and child.returncode == 0:
-        collected = base64.b64encode((folder / job["collect"]).read_bytes()).decode()
-    return {
-        "status": None if exceeded else child.returncode,
-        "exceeded": exceeded,
-        "stdout": base64.b64encode(stdout).decode(),
-        "stderr": base64.b64encode(stderr).decode(),
-        "collected": collected,
-    }
+def run(
+    folder: str,
+    argv: list[str],
+    files: dict[str, bytes],
+    stdin: bytes,
+    limits: dict[str, int],
+    collect: str | None,
+) -> bytes:
+    os.mkdir(folder)
+    os.chdir(folder)
+    for name, data in {**files, "../stdin": stdin}.items():
+        with open(name, "wb") as file:
+            file.write(data)
+        os.chmod(name, 0o755)
+    (stdout, to_stdout), (stderr, to_stderr) = os.pipe(), os.pipe()
+    child = start(argv, limits, [os.open("../stdin", os.O_RDONLY), to_stdout, to_stderr])
+    output = {stdout: bytearray(), stderr: bytearray()}
+    ending = watch(child, limits, output)
+    # Whatever has left this group dies with the namespace, once the report is written.
+    libc.kill(-child, SIGKILL)
+    parts = [bytes(output[stdout]), bytes(output[stderr])]
+    if collect and ending == 0:
+        with open(collect, "rb") as collected:
+            parts.append(collected.read())
+    return " ".join(map(str, [ending, *map(len, parts)])).encode() + b"\n" + b"".join(parts)
 
 
 def main() -> None:
     # The command shares our user. Without a handler, process 1 ignores its signals; when not
     # dumpable, our memory and our report channel are closed to it.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    libc.signal(SIGINT, DEFAULT_ACTION)
     prctl(PR_SET_DUMPABLE, 0)
     try:
-        report = run(json.load(sys.stdin))
-    except (OSError, subprocess.SubprocessError) as error:
-        report = {"error": f"the sandbox could not run the command: {error}"}
-    json.dump(report, sys.stdout)
+        report = run(**marshal.loads(sys.stdin.buffer.read()))
+    except OSError as error:
+        sys.exit(f"the sandbox could not run the command: {error}")
+    sys.stdout.buffer.write(report)
 
 
 if __name__ == "__main__":

@@ -60,6 +60,15 @@ def reproduce(
     profile: options.Profile = None,
     gguf: options.Gguf = None,
     endpoint: options.Endpoint = None,
+    label: Annotated[
+        str | None,
+        Option(
+            "--model",
+            metavar="LABEL",
+            help="If your endpoint knows it by another name.",
+            rich_help_panel=options.MODEL,
+        ),
+    ] = None,
     key_variable: options.KeyVariable = None,
     llama_server: options.LlamaServer = None,
     out: options.Out = None,
@@ -79,14 +88,14 @@ def reproduce(
     from sealbench_tui.summary_view import EXIT_CODES
 
     model = options.named_model(profile, gguf, endpoint, key_variable, llama_server)
-    if (model or out) and not regenerate:
+    if (model or label or out) and not regenerate:
         raise InputError("A model and --out are only for --regenerate.")
     verifier, again = open_verifier(), None
     with EventPrinter() as events:
         result = reproduce_bundle(bundle, verifier, expect, events)
         if regenerate and result.status != "failed":
             folder = out or default_folder("again", result.result.summary.cases.suite)
-            again = ask_again(bundle, folder, verifier, model, events)
+            again = ask_again(bundle, folder, verifier, model, label, events)
     report = report or user_cache_path("sealbench") / "reports" / f"{result.bundle_id[7:23]}.html"
     page = render_result(result.result, "html", result.bundle_id, ASSURANCES[result.status])
     options.write_beside([bundle], report, page.encode())

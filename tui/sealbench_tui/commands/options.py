@@ -33,6 +33,9 @@ KeyVariable = Annotated[
 LlamaServer = Annotated[
     Path | None, option(MODEL, "FILE", "Your own build, in place of the pinned one.")
 ]
+Port = Annotated[
+    int | None, option(MODEL, "N", "For llama-server. Default: any free one.", min=0, max=65535)
+]
 Suite = Annotated[str, option(CASES, "NAME", "The benchmark; `sealbench suites` lists them.")]
 Prompts = Annotated[
     Path | None, option(CASES, "FILE", "A prompt file in upstream's format, or a bundle.")

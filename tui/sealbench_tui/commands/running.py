@@ -28,9 +28,7 @@ def run(
         option(MODEL, "KIND", "json_schema or none, for a server that refuses upstream's."),
     ] = "json_object",
     llama_server: options.LlamaServer = None,
-    port: Annotated[
-        int | None, option(MODEL, "N", "For llama-server. Default: a free one.", min=1, max=65535)
-    ] = None,
+    port: options.Port = None,
     suite: options.Suite = "canary",
     prompts: options.Prompts = None,
     upstream: options.Upstream = None,
@@ -92,6 +90,8 @@ def resume(
     ] = None,
     gguf: Annotated[Path | None, option(MODEL, "FILE", "Where the same model is now.")] = None,
     endpoint: Annotated[str | None, option(MODEL, "URL", "Where the same server is now.")] = None,
+    llama_server: options.LlamaServer = None,
+    port: options.Port = None,
     until: options.Until = "full",
     fix: options.Fix = False,
     force: options.Force = False,
@@ -105,6 +105,7 @@ def resume(
     from sealbench.runs.driver import Steering, resume_run
     from sealbench.runs.plan import Plan
     from sealbench.verifier import open_verifier
+    from sealbench_profiles import own_server
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.summary_view import report_outcome
 
@@ -112,6 +113,7 @@ def resume(
 
     def amend(plan: Plan) -> Plan:
         moved = plan.moved(target, keep_settings=profile is None) if target else plan
+        moved = moved.served(llama_server and own_server(llama_server).path, port)
         return moved.paced(timeout=timeout, tries=tries, concurrency=concurrency)
 
     steering = Steering(Gate(until), force, fix)
