@@ -56,8 +56,10 @@ def verifier():
 
 
 @pytest.fixture
-def sealbench(capsys):
+def sealbench(capsys, verifier, monkeypatch):
     """Runs a command line in this process, with --json unless told otherwise."""
+    # One real verifier serves every test, since its self-test would take a third of their time.
+    monkeypatch.setattr("sealbench.verifier.open_verifier", lambda: verifier)
 
     def run(*arguments, as_json=True):
         code = execute([*map(str, arguments), *["--json"] * as_json])

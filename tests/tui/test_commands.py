@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from sealbench.verifier import open_verifier
 from tests.support import bags
 from tests.support.endpoint import GOOD, Http, completion
 
@@ -62,6 +63,8 @@ def test_a_busy_port(refused, toy):
 
 def test_no_sandbox(refused, toy, monkeypatch, sealbench):
     monkeypatch.setenv("PATH", "/nonexistent")
+    for module in ("verifier", "doctor"):
+        monkeypatch.setattr(f"sealbench.{module}.open_verifier", open_verifier)
     assert "apt-get install bubblewrap" in refused("run", "--gguf", toy())
     ran = sealbench("doctor")
     assert (ran.code, ran.json["checks"][0]["state"]) == (1, "missing")
