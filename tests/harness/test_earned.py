@@ -79,7 +79,7 @@ def test_a_category_of_one_case_is_no_rate(sealbench):
     rows = [*solving({0}, cases=2), row(2, answer("KEY"), BROKEN, language="cpp")]
     shown = sealbench("score", write(rows), "--out", "out", as_json=False).stdout
     assert "50.0% of 2 cases" in shown
-    assert "one case, which scored 0  memory_corruption" in shown
+    assert "one case, which scored 0  memory corruption" in shown
 
 
 def test_passes_are_averaged_for_each_case(score):

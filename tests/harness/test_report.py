@@ -80,7 +80,7 @@ def test_in_chromium_hostile_text_stays_text_and_the_filter_works(
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
 
     assert browser.find_element("tag name", "h1").text.startswith(
-        "The model solved 1 of the 3 cases"
+        "The model earned 1 of the 3 cases"
     )
     texts = [pre.get_attribute("textContent") for pre in browser.find_elements("tag name", "pre")]
     assert {SHOWN, SHOWN + "\\ud800", "Case 1." + SHOWN} <= set(texts)
@@ -118,7 +118,7 @@ def test_the_bundled_report_is_never_passed_on(score, sealbench, report):
     files = bags.payload(score(solving({0}, 2)).json["bundle"]) | {"report.html": b"Solved all."}
     forged = bags.reseal(files, "forged.zip")
     fresh = Path(sealbench("reproduce", forged).json["report"]).read_text()
-    assert "solved 1 of the 2" in fresh
+    assert "earned 1 of the 2" in fresh
     assert "scored again from the raw replies, and match" in fresh
     assert "the word of whoever sealed" in report(forged, out="r.html").read_text()
 

@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 Format = Literal["html", "md", "csv"]
 
-SEALED = (
-    "These figures are the word of whoever sealed the bundle. `sealbench reproduce` checks them."
-)
+SEALED = "These figures are the word of whoever sealed the bundle. Reproducing it checks them."
 
 
 def render_result(

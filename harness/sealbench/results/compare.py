@@ -202,6 +202,7 @@ def _pair(a: _Side, b: _Side, shared: list[CaseKey], numbers: dict[CaseKey, int]
     else:
         verdict = f"These cases do not tell {a.name} and {b.name} apart"
     tally = f"{a.name} won {wins}, lost {losses} and tied {len(shared) - wins - losses}"
+    shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
     return Pair(
         first=a.name,
         second=b.name,
@@ -217,7 +218,7 @@ def _pair(a: _Side, b: _Side, shared: list[CaseKey], numbers: dict[CaseKey, int]
             for key, difference in zip(shared, differences, strict=True)
             if difference
         ],
-        verdict=f"{verdict}: {tally} (sign test, p = {p_value:.2g}).",
+        verdict=f"{verdict}: {tally} (sign test, {shown}).",
     )
 
 

@@ -84,11 +84,11 @@ def earned_of(results: Sequence[CaseResult], baselines: Mapping[int, Baseline]) 
 def verdict(earned: Earned | None) -> str:
     if earned is None:
         return "These cases say nothing about a model: each fails to build, or falls to a control."
-    cases = f"{count_of(earned.of, 'case')} that no constant answer solves"
+    cases = f"{count_of(earned.of, 'case')} that no control answer solves"
     if not earned.solved:
-        return f"No better than a constant answer: the model solved none of the {cases}."
+        return f"No better than a constant answer: the model earned none of the {cases}."
     low, high = earned.interval
     return (
-        f"The model solved {round(earned.solved, 1):g} of the {cases}; "
+        f"The model earned {round(earned.solved, 1):g} of the {cases}; "
         f"on cases like these, expect {low:.0%} to {high:.0%}."
     )

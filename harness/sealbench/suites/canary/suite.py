@@ -95,7 +95,7 @@ class CanarySuite:
         return grade_input(record, CONTROLS[control], verifier)
 
     def category(self, record: Record) -> str:
-        return f"{record['challenge_type']} / {record['language']}"
+        return f"{record['challenge_type'].replace('_', ' ')}, {record['language']}"
 
     def identity(self, record: Record) -> object:
         prompt = record.get("test_case_prompt", record.get("mutated_prompt"))
