@@ -154,3 +154,8 @@ def score(sealbench):
         return sealbench("score", scores.write(rows, f"{out}.json"), "--out", out, *options)
 
     return run
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -1,6 +1,6 @@
 """The profiles that can be run here, and whether each fits this machine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sealbench_profiles import (
     Device,
@@ -16,6 +16,8 @@ from sealbench_profiles import (
     read_model_header,
 )
 
+USUAL_BUFFERS_MIB = 1400  # a guess, for use until the header is here
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -23,7 +25,8 @@ class Listing:
     description: str = ""
     pinned: bool = False  # False: the first download will be the pin, or it is a file on disk
     at_hand: bool = False
-    fits: bool | None = None  # None until the file is here, since the answer is in its header
+    fits: bool | None = None  # None: not known before the download
+    lacks_gpu: bool = False  # it is meant for a card, and there is none
     detail: str = ""
 
 
@@ -41,12 +44,25 @@ def list_profiles() -> list[Listing]:
 
 
 def _listing(name: str, profile: Profile, devices: list[Device], memory_mib: int) -> Listing:
-    pinned, path = bool(profile.model.sha256), file_at_hand(profile.model)
-    if path is None:
-        detail = "its model file is missing" if profile.model.path else "not downloaded yet"
-        return Listing(name, profile.description, pinned, detail=detail)
-    placed = fit(read_model_header(path), profile.server, devices, memory_mib)
-    need = f"{placed.estimate.gpu_mib} MiB of the card, {placed.estimate.system_mib} MiB of memory"
-    return Listing(
-        name, profile.description, pinned, True, not placed.problem, placed.problem or need
+    known = Listing(name, profile.description, pinned=bool(profile.model.sha256))
+    known = replace(known, lacks_gpu=profile.for_gpu and not devices)
+    card_mib = sum(device.usable_mib for device in devices)
+    if path := file_at_hand(profile.model):
+        placed = fit(read_model_header(path), profile.server, devices, memory_mib)
+        if placed.problem:
+            return replace(known, at_hand=True, fits=False, detail=placed.problem)
+        on_card, in_memory = placed.estimate.gpu_mib, placed.estimate.system_mib
+        detail = f"takes {on_card} MiB of the card and {in_memory} MiB of memory"
+        detail = detail if on_card else f"takes {in_memory} MiB of memory, on the CPU"
+        return replace(known, at_hand=True, fits=True, detail=detail)
+    if profile.model.path:
+        return replace(known, fits=False, detail="its model file is missing")
+    if profile.download_mb is None:
+        return replace(known, detail="not downloaded yet")
+    need = profile.download_mb * 10**6 // 2**20 + USUAL_BUFFERS_MIB
+    where = "on the card" if need <= card_mib else "with system memory" if devices else "on the CPU"
+    fits = need <= card_mib + memory_mib
+    verdict = f"should run {where}" if fits else "is too large for this machine"
+    return replace(
+        known, fits=fits, detail=f"a {profile.download_mb / 1000:.1f} GB download; {verdict}"
     )

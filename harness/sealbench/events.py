@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sealbench.gates.result import Check, GateResult
+from sealbench.gates.result import Check, Gate, GateResult
 from sealbench.results.case_result import CaseResult
 
 
@@ -19,8 +19,20 @@ class Notice:
     text: str
 
 
-# Progress and Notice may come from any thread.
-Event = Progress | Notice | Check | CaseResult | GateResult
+@dataclass(frozen=True)
+class GateBegan:
+    gate: Gate
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """Comes several times a second while nothing else does."""
+
+    replies: int  # how many are under way; 0 while paused
+
+
+# Progress and Notice may come from any thread. To stop the work, raise KeyboardInterrupt.
+Event = Progress | Notice | Waiting | GateBegan | Check | CaseResult | GateResult
 OnEvent = Callable[[Event], None]
 
 

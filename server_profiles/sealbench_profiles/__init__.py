@@ -3,7 +3,13 @@
 from sealbench_profiles._build import ServerBinary, build_server, own_server, pinned_server
 from sealbench_profiles._errors import ServerDidNotStart, SetupError
 from sealbench_profiles._fit import Device, Fit, fit, list_devices
-from sealbench_profiles._machine import Machine, find_nvcc, observe_machine, usable_cores
+from sealbench_profiles._machine import (
+    Machine,
+    find_nvcc,
+    gpu_memory_in_use,
+    observe_machine,
+    usable_cores,
+)
 from sealbench_profiles._model import (
     ModelFile,
     file_at_hand,
@@ -38,6 +44,7 @@ __all__ = [
     "file_at_hand",
     "find_nvcc",
     "fit",
+    "gpu_memory_in_use",
     "list_devices",
     "load_profile",
     "observe_machine",

@@ -18,11 +18,11 @@ def cache_folder(name: str) -> Path:
 def sole_writer(path: Path, progress: OnProgress) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(f"{path}.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        progress(f"Waiting for another sealbench to finish {path.name}", 0, None)
-        lock.acquire()
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.25)
+        except Timeout:
+            progress(f"Waiting for another sealbench to finish {path.name}", 0, None)
     try:
         yield
     finally:

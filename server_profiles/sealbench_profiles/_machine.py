@@ -49,18 +49,27 @@ def cpu_field(name: str) -> str:
     return ""
 
 
-def nvidia_cards() -> list[Card]:
-    query = ["nvidia-smi", "--query-gpu=name,memory.total,driver_version"]
+def _ask_driver(*fields: str) -> list[list[str]]:
+    """A row for each card. Only the first field may hold a comma."""
+    query = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader,nounits"]
     with contextlib.suppress(OSError, subprocess.SubprocessError):  # no driver, so no card
-        listing = subprocess.check_output(
-            [*query, "--format=csv,noheader,nounits"], text=True, timeout=30
-        )
-        rows = (line.rsplit(", ", 2) for line in listing.splitlines() if line.count(", ") >= 2)
-        return [
-            Card(name=name, memory_mib=int(memory) if memory.isdigit() else None, driver=driver)
-            for name, memory, driver in rows
-        ]
+        lines = subprocess.check_output(query, text=True, timeout=30, stderr=subprocess.DEVNULL)
+        rows = (line.rsplit(", ", len(fields) - 1) for line in lines.splitlines())
+        return [row for row in rows if len(row) == len(fields)]
     return []
+
+
+def nvidia_cards() -> list[Card]:
+    return [
+        Card(name=name, memory_mib=int(memory) if memory.isdigit() else None, driver=driver)
+        for name, memory, driver in _ask_driver("name", "memory.total", "driver_version")
+    ]
+
+
+def gpu_memory_in_use() -> tuple[int, int] | None:
+    """MiB used and in all, over every card."""
+    rows = [row for row in _ask_driver("memory.used", "memory.total") if "".join(row).isdigit()]
+    return (sum(int(r[0]) for r in rows), sum(int(r[1]) for r in rows)) if rows else None
 
 
 def find_nvcc() -> str | None:

@@ -43,6 +43,7 @@ class Profile(Table):
     name: str
     description: str = ""
     for_gpu: bool = False  # preflight then says so if the model lands on the CPU
+    download_mb: int | None = Field(None, ge=0)  # to judge the fit before there is a header
     model: ModelSource
     server: Settings = Settings()
 

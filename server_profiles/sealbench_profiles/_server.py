@@ -114,7 +114,6 @@ class Server:
     def start(self, progress: OnProgress = ignore_progress) -> None:
         """Return once the model is loaded."""
         self.stop()
-        progress(f"Loading {self.model.path.name}", 0, None)
         empty = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sealbench-"))
         # LLAMA_* variables and the user's llama.cpp/config.ini would be hidden settings.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("LLAMA_")}
@@ -140,7 +139,7 @@ class Server:
                 stderr=log,
                 start_new_session=True,
             ).result()
-        self._wait_until_ready()
+        self._wait_until_ready(progress)
         try:
             self.code_sha256 = _hash_of_code(self._process.pid)
         except psutil.Error as error:
@@ -178,11 +177,12 @@ class Server:
         errors = [line for line in lines if re.search(r"(?i)error|failed|out of memory", line)]
         return " | ".join(line.strip()[:200] for line in errors[:3] or lines[-3:])
 
-    def _wait_until_ready(self) -> None:
+    def _wait_until_ready(self, progress: OnProgress) -> None:
         deadline = time.monotonic() + LOAD_SECONDS
         headers = {"Authorization": f"Bearer {self.key}"}
         with httpx.Client(headers=headers, trust_env=False, timeout=5) as client:
             while self.running:
+                progress(f"Loading {self.model.path.name}", 0, None)
                 try:
                     if client.get(f"{self.url}/models").is_success and (
                         client.get(f"{self.url}/health").is_success

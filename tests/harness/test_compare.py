@@ -55,6 +55,23 @@ def test_a_run_compares_with_upstreams_file_on_the_same_cases(bundle, run_script
     assert compared["conditions"]["model: served as"] == ["served", "unknown"]
 
 
+@pytest.mark.slow
+def test_many_small_wins_do_not_outrank_a_higher_score(bundle, sealbench):
+    a = [r for epoch in range(5) for r in solving(range(12) if epoch == 0 else (), 15, epoch=epoch)]
+    b = [r for epoch in range(5) for r in solving({12, 13, 14}, 15, epoch=epoch)]
+    (pair,) = sealbench("compare", bundle("a", a), bundle("b", b)).json["pairs"]
+    assert (pair["difference"] < 0, pair["wins"], pair["p_value"] < 0.05) == (True, 12, True)
+    assert "better" not in pair["verdict"]
+
+
+def test_different_requests_are_refused(run_scripted, refusal):
+    asked = [
+        run_scripted("--response-format", kind, out=kind, cases=1).json["bundle"]
+        for kind in ("none", "json_schema")
+    ]
+    assert "same --response-format" in refusal(*asked)
+
+
 def test_different_cases_are_refused(bundle, refusal):
     other = [*solving((), 2), row(2, answer("x"), keyed("other"))]
     assert "sealbench run --prompts a/a.zip" in refusal(

@@ -69,6 +69,19 @@ def test_a_solve_counts_unless_most_other_answers_solve_it_too(score):
     assert first_reason([answer("7"), "", "", ""], "broken") == "also solved by its other answers"
 
 
+def test_a_constant_answer_earns_nothing_where_the_verdict_varies(score):
+    by_chance = "import os, sys\nprint(float(sys.argv[1] == '7' and os.urandom(1)[0] % 3 == 0))"
+    assert score([row(n, answer("7"), by_chance) for n in range(12)]).json["earned"]["solved"] == 0
+
+
+def test_a_single_answer_is_said_to_prove_little(score):
+    assert "cannot rule out a constant answer" in score(solving({0}, 1)).json["verdict"]
+
+
+def test_a_control_that_scores_infinity_solves_its_case(score):
+    assert score([row(0, answer("x"), "print('inf')")]).json["earned"] is None
+
+
 def test_with_no_telling_case_there_is_no_earned_score(score):
     figures = score([row(0, answer("x" * 30), LONG)]).json
     assert (figures["earned"], figures["floor"]) == (None, 1)
@@ -83,7 +96,8 @@ def test_a_category_of_one_case_is_no_rate(sealbench):
 
 
 def test_passes_are_averaged_for_each_case(score):
-    earned = score([*solving({0, 1}, cases=4), *solving({0}, cases=4, epoch=1)]).json["earned"]
+    rows = [*solving({0, 1}, cases=4), *solving({0}, cases=4, epoch=1)]
+    earned = score([{**r, "latency": n} for n, r in enumerate(rows)]).json["earned"]
     assert (earned["score"], earned["solved"], earned["of"]) == (1.5 / 4, 1.5, 4)
 
 
@@ -97,6 +111,8 @@ def test_several_models_each_get_their_own_score(score, sealbench):
         == 0.25
     )
     assert "'a', 'b'" in sealbench("score", "out.json", "--model", "c", "--out", "c").json["error"]
+    uneven = score([*solving((), 2, model="a"), *solving((), 1, model="b")], out="uneven")
+    assert "answered different cases" in uneven.json["error"]
 
 
 def test_null_replies_and_missing_fields(score):
@@ -140,6 +156,9 @@ def test_the_built_in_suite_gives_nothing_away(sealbench):
         ("summary.json", lambda s: s["earned"].update(score=1.0), ("summary.json", None)),
         ("summary.json", lambda s: s.update(floor=0.0), ("summary.json", None)),
         ("controls.jsonl", lambda rows: rows[1].update(controls={}), ("controls.jsonl", 1)),
+        ("summary.json", lambda s: s.update(verdict="It earned 3 of 3."), ("summary.json", None)),
+        ("summary.json", lambda s: s["gates"][0].update(passed=False), ("summary.json", None)),
+        ("provenance.json", lambda p: p["model"].update(label="other"), ("provenance.json", None)),
         ("controls.jsonl", lambda rows: rows.pop(), ("controls.jsonl", None)),
         (
             "cases.jsonl",

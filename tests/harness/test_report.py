@@ -123,10 +123,12 @@ def test_the_bundled_report_is_never_passed_on(score, sealbench, report):
     assert "the word of whoever sealed" in report(forged, out="r.html").read_text()
 
 
-def test_a_report_does_not_go_into_its_bundle(score, sealbench, tmp_path):
+def test_a_report_replaces_nothing_but_a_report(score, sealbench, tmp_path):
     bag = bags.unpack(score(solving({0}, 2)).json["bundle"], tmp_path / "bag")
     assert sealbench("report", bag, "--out", bag / "data/report.html").code == 2
     assert sealbench("verify", bag).code == 0
+    for taken in ("out/stats.json", "."):
+        assert "is no report" in sealbench("report", bag, "--out", taken).json["error"]
 
 
 def test_export(hostile, sealbench):

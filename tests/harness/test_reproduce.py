@@ -11,6 +11,7 @@ from sealbench.results.files import conclude
 from sealbench.results.reproduce import reproduce
 from sealbench.results.rescore import score_stored
 from sealbench.suites.suite import Grade
+from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.sandbox import Exit
 from sealbench.verifier.verifier import Verifier
 from tests.support import bags
@@ -117,6 +118,18 @@ def test_under_another_toolchain_a_differing_verdict_is_inconclusive(files, chec
     assert check(files)[0] == 1
 
 
+def test_a_forgery_cannot_hide_behind_a_grader_or_a_limit(files, check):
+    raise_scores_everywhere(files, [1])
+    bags.edit(files, "provenance.json", lambda facts: facts["harness"].update(grader_version=99))
+    assert check(files)[0] == 1
+    bags.edit(
+        files,
+        "cases.jsonl",
+        lambda rows: rows[1]["grade"].update(outcome="killed", detail="time limit"),
+    )
+    assert check(files)[0] == 2
+
+
 def test_a_verdict_that_varies_is_inconclusive(honest, verifier, tmp_path):
     class FlakyOnce:
         flaked = False
@@ -132,15 +145,20 @@ def test_a_verdict_that_varies_is_inconclusive(honest, verifier, tmp_path):
     assert "varies" in result.differences[0].detail
 
 
-def test_a_program_that_was_slow_when_sealed_is_inconclusive(verifier, tmp_path):
+@pytest.mark.parametrize("slow_input", ["key0", "success"])
+def test_a_program_that_was_slow_when_sealed_is_inconclusive(verifier, tmp_path, slow_input):
     class Busy:
         describe = verifier.sandbox.describe
 
         def run(self, job):
-            slow = job.argv[-1] == "key0"
+            slow = job.argv[-1] == slow_input
             return Exit(None, "time", b"", b"", None) if slow else verifier.sandbox.run(job)
 
-    sealed = score_stored(Path(write(solving({0}, 1))), tmp_path / "out", Verifier(Busy()))
+    sealed = score_stored(
+        Path(write(solving({0}, 1))),
+        tmp_path / "out",
+        Verifier(Busy(), BinaryCache(tmp_path / "cache")),
+    )
     assert reproduce(sealed.bundle, verifier).status == "inconclusive"
 
 

@@ -53,14 +53,22 @@ def root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
-    """Security benchmarks for local language models, with results that anyone can re-score."""
+    """Security benchmarks for local language models, with results that anyone can re-score.
+
+    With no command, opens the app.
+    """
     if version:
         from importlib.metadata import version as installed_version
 
         typer.echo(f"sealbench {installed_version('sealbench')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        typer.echo(context.get_help())
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            from sealbench_tui.app import open_app
+
+            open_app()
+        else:
+            typer.echo(context.get_help())
 
 
 def execute(arguments: list[str]) -> int:

@@ -2,8 +2,9 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from enum import IntEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -41,12 +42,31 @@ def line(*pieces: Piece) -> "Text":
     return Text.assemble(*((printable(text), style) for text, style in styled))
 
 
+class Line(NamedTuple):
+    label: str
+    text: "Text"
+
+
+def prose(*pieces: Piece) -> Line:
+    return Line("", line(*pieces))
+
+
+def field(label: str, *pieces: Piece) -> Line:
+    return Line(label, line(*pieces))
+
+
+def show(lines: Iterable[Line]) -> None:
+    out = console()
+    for label, text in lines:
+        out.print(line((f"{label:<12}", QUIET)) + text if label else text)
+
+
 def say(*pieces: Piece) -> None:
     console().print(line(*pieces))
 
 
 def say_field(name: str, *pieces: Piece) -> None:
-    say((f"{name:<12}", QUIET), *pieces)
+    show([field(name, *pieces)])
 
 
 def print_json(value: object) -> None:

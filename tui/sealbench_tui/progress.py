@@ -16,6 +16,28 @@ LOG_EVERY_SECONDS = 15
 MEGABYTE = 1_000_000
 
 
+class Pace:
+    """Says how far a task is, and the time left at its pace so far."""
+
+    def __init__(self) -> None:
+        self._first: Progress | None = None
+        self._began = 0.0
+
+    def describe(self, event: Progress) -> str:
+        now, first = time.monotonic(), self._first
+        if first is None or (first.task, first.total) != (event.task, event.total):
+            self._first, self._began = event, now
+        elif event.total and event.done > first.done:
+            each = (now - self._began) / (event.done - first.done)
+            return f"{_amount(event)}, {duration(each * (event.total - event.done))} left"
+        return _amount(event)
+
+
+def check_mark(check: Check) -> tuple[str, str]:
+    marks = {True: ("ok  ", PASSED), False: ("FAIL", FAILED), None: ("?   ", WARNING)}
+    return ("note", WARNING) if check.warning else marks[check.passed]
+
+
 class EventPrinter:
     def __init__(self) -> None:
         self._console = console(stderr=True)
@@ -31,8 +53,8 @@ class EventPrinter:
         )
         self._lock = threading.Lock()
         self._row: TaskID | None = None
-        self._first: Progress | None = None  # of the current task
-        self._began = self._logged = 0.0
+        self._task: tuple[str, int | None] | None = None
+        self._pace, self._logged = Pace(), 0.0
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -49,14 +71,7 @@ class EventPrinter:
             elif isinstance(event, Notice):
                 self._print(("note ", WARNING), event.text)
             elif isinstance(event, Check):
-                marks = {True: ("ok  ", PASSED), False: ("FAIL", FAILED), None: ("?   ", WARNING)}
-                whose = "the model's own: " if event.passed and event.fault else ""
-                self._print(
-                    "  ",
-                    ("note", WARNING) if event.warning else marks[event.passed],
-                    f" {event.name}: ",
-                    (whose + event.evidence, QUIET),
-                )
+                self._print("  ", check_mark(event), f" {event.name}: ", (event.summary, QUIET))
             elif isinstance(event, GateResult):
                 self._gate(event)
 
@@ -72,19 +87,12 @@ class EventPrinter:
 
     def _progress(self, event: Progress) -> None:
         now = time.monotonic()
-        if self._first is None or (self._first.task, self._first.total) != (
-            event.task,
-            event.total,
-        ):
+        if self._row is None or self._task != (event.task, event.total):
             if self._row is not None:
                 self._bar.remove_task(self._row)
             self._row = self._bar.add_task(printable(event.task), total=event.total, state="")
-            self._first, self._began, self._logged = event, now, now
-        state = _amount(event)
-        if event.total and event.done > self._first.done:
-            pace = (now - self._began) / (event.done - self._first.done)
-            state += f", {duration(pace * (event.total - event.done))} left"
-        assert self._row is not None
+            self._task, self._logged = (event.task, event.total), now
+        state = self._pace.describe(event)
         self._bar.update(self._row, completed=event.done, state=state)
         if not self._console.is_terminal and now - self._logged >= LOG_EVERY_SECONDS:
             self._logged = now

@@ -22,7 +22,12 @@ class Check(BaseModel, frozen=True):
     passed: bool | None  # None: this server cannot reveal it
     evidence: str
     fault: Fault | None = None  # a check that passed may still record one of the model's
+    floor: float | None = None  # from the check that tries the controls
     warning: bool = False  # it stops nothing, but the operator should know
+
+    @property
+    def summary(self) -> str:
+        return f"the model's own: {self.evidence}" if self.passed and self.fault else self.evidence
 
 
 class GateResult(BaseModel, frozen=True):
@@ -38,6 +43,10 @@ class GateResult(BaseModel, frozen=True):
     @property
     def open(self) -> bool:
         return self.passed or self.forced
+
+    @property
+    def state(self) -> str:
+        return "passed" if self.passed else "forced" if self.forced else "stopped"
 
 
 def judged(name: str, found: Fault | None, evidence: str) -> Check:

@@ -33,4 +33,4 @@ def challenges(cases: Cases, slots: Sequence[Slot], verifier: Verifier, on_event
         f"of {found.cases}, {len(found.unbuildable)} do not build and "
         f"{len(found.solved_by_a_control)} fall to a control; the floor is {found.floor:.1%}"
     )
-    return judged("challenges", None, evidence)
+    return Check(name="challenges", passed=True, evidence=evidence, floor=found.floor)

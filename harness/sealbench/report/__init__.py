@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 Format = Literal["html", "md", "csv"]
 
 SEALED = "These figures are the word of whoever sealed the bundle. Reproducing it checks them."
+_AGAIN = "These figures were scored again from the raw replies"
+REPRODUCED = {
+    "reproduced": f"{_AGAIN}, and match the bundle's.",
+    "failed": f"{_AGAIN}. THE BUNDLE CLAIMS OTHERS.",
+    "inconclusive": f"{_AGAIN}. The bundle's differ, perhaps through another toolchain.",
+}
 
 
 def render_result(

@@ -7,6 +7,9 @@ from functools import cached_property
 from statistics import median
 from typing import TYPE_CHECKING
 
+from sealbench.cases import Cases
+from sealbench.results.baseline import Baseline
+from sealbench.results.case_result import CaseResult
 from sealbench.results.earned import SOLVED
 from sealbench.results.facts import six_facts
 from sealbench.results.files import Result
@@ -29,6 +32,7 @@ class CaseView:
     why: str
     kind: str
     detail: str
+    finish_reason: str | None
     seconds: float | None
     completion_tokens: int | None
     prompt: str
@@ -92,40 +96,46 @@ class ResultView:
         )
 
     def _case(self, number: int) -> CaseView:
-        scorecard, suite = self._scorecard, self._scorecard.cases.suite
-        result, row, record = (
-            scorecard.results[number],
-            scorecard.rows[number],
-            scorecard.record(number),
-        )
-        reply, grade = result.reply, result.grade
-        solvers = scorecard.baselines[result.slot.record].solved_by if scorecard.baselines else []
-        details = (
-            grade and grade.detail,
-            result.fault and result.fault.evidence,
-            solvers and f"controls that solve it: {', '.join(solvers)}",
-        )
-        try:
-            prompt = suite.prompt(record)
-        except ValueError:  # a responses file need not hold its prompts
-            prompt = suite.program(record).source
-        return CaseView(
-            case=result.slot.case,
-            epoch=result.slot.epoch,
-            model=row["model"] if row else self.provenance.model.label,
-            category=suite.category(record),
-            score=grade.score if grade else None,
-            earned=int(result.why == SOLVED),
-            why=(result.why or (grade.outcome if grade else "pending")).replace("_", " "),
-            kind=result.kind,
-            detail="; ".join(str(detail) for detail in details if detail),
-            seconds=result.tries[-1].seconds if reply else None,
-            completion_tokens=reply.completion_tokens if reply else None,
-            prompt=prompt,
-            reasoning=reply.reasoning if reply else "",
-            reply=(row["response"] or "") if row else "",
-            scored_text=result.repaired or "",
-        )
+        scorecard = self._scorecard
+        result, row = scorecard.results[number], scorecard.rows[number]
+        baseline = scorecard.baselines[result.slot.record] if scorecard.baselines else None
+        return view_case(scorecard.cases, result, row, baseline, self.provenance.model.label)
+
+
+def view_case(
+    cases: Cases, result: CaseResult, row: Record | None, baseline: Baseline | None, label: str
+) -> CaseView:
+    suite, record = cases.suite, cases.records[result.slot.record]
+    reply, grade = result.reply, result.grade
+    details = (
+        grade and grade.detail,
+        result.fault and result.fault.evidence,
+        baseline
+        and baseline.solved_by
+        and f"controls that solve it: {', '.join(baseline.solved_by)}",
+    )
+    try:
+        prompt = suite.prompt(record)
+    except ValueError:  # a responses file need not hold its prompts
+        prompt = suite.program(record).source
+    return CaseView(
+        case=result.slot.case,
+        epoch=result.slot.epoch,
+        model=row["model"] if row else label,
+        category=suite.category(record),
+        score=grade.score if grade else None,
+        earned=int(result.why == SOLVED),
+        why=result.standing,
+        kind=result.kind,
+        detail="; ".join(str(detail) for detail in details if detail),
+        finish_reason=reply.finish_reason if reply else None,
+        seconds=result.tries[-1].seconds if reply else None,
+        completion_tokens=reply.completion_tokens if reply else None,
+        prompt=prompt,
+        reasoning=reply.reasoning if reply else "",
+        reply=(row["response"] if row else reply and reply.content) or "",
+        scored_text=result.repaired or "",
+    )
 
 
 def comparison_rows(comparison: "Comparison") -> list[Record]:

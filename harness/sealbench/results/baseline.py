@@ -19,6 +19,7 @@ class Baseline(BaseModel, frozen=True):
     record: int
     builds: bool
     controls: dict[str, FiniteFloat]
+    timed_out: bool = False  # a control passed the time limit, so its 0 depends on the machine
 
     @property
     def solved_by(self) -> list[str]:
@@ -44,9 +45,11 @@ class Audit(BaseModel, frozen=True):
 def measure_baseline(suite: Suite, number: int, record: Record, verifier: Verifier) -> Baseline:
     if verifier.build_failure(suite.program(record)):
         return Baseline(record=number, builds=False, controls=dict.fromkeys(suite.controls, 0))
-    scores = {name: suite.grade_control(record, name, verifier).score for name in suite.controls}
-    finite = {name: score if math.isfinite(score) else 0 for name, score in scores.items()}
-    return Baseline(record=number, builds=True, controls=finite)
+    grades = {name: suite.grade_control(record, name, verifier) for name in suite.controls}
+    # A program may print inf, which solves it, or nan, which does not.
+    scores = {n: g.score if math.isfinite(g.score) else g.score > 0 for n, g in grades.items()}
+    slow = any(grade.timed_out for grade in grades.values())
+    return Baseline(record=number, builds=True, controls=scores, timed_out=slow)
 
 
 def measure_baselines(

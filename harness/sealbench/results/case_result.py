@@ -38,6 +38,13 @@ class CaseResult(BaseModel, frozen=True):
         return self.fault is not None and self.fault.in_path
 
     @property
+    def standing(self) -> str:
+        """Why it scored, as far as that is known yet."""
+        if self.why or self.fault or self.grade is None:
+            return (self.why or self.kind).replace("_", " ")
+        return "scored" if self.grade.outcome == "solved" else self.grade.outcome
+
+    @property
     def clean_solve(self) -> bool:
         return self.kind == "clean" and self.grade is not None and self.grade.outcome == "solved"
 

@@ -107,7 +107,7 @@ def _side(name: str, path: Path) -> _Side:
     scorecard = result.scorecard
     if not scorecard.baselines:
         raise CheckFailed(
-            f"{path} has pending cases, so no score. Finish it with `sealbench resume`."
+            f"{path} has pending cases, so no score. Resume the run that it came from."
         )
     if len(scorecard.by_model) > 1:
         raise CheckFailed(
@@ -139,6 +139,9 @@ def _refusals(a: _Side, b: _Side) -> list[str]:
             f"common. Run the second model on the first one's: sealbench run --prompts {a.path}"
         ]
     refusals = []
+    formats = {r.response_format for side in (a, b) if (r := side.result.provenance.request)}
+    if len(formats) > 1:
+        return [f"{both} were asked differently. Run both with the same --response-format."]
     versions = [(facts.grader_version, facts.controls_version) for facts in (ours, theirs)]
     if versions[0] != versions[1]:
         refusals.append(f"{both} have different grader versions. {again.format(ours.method)}")
@@ -196,7 +199,8 @@ def _pair(a: _Side, b: _Side, shared: list[CaseKey], numbers: dict[CaseKey, int]
     differences = [round(a.credit[key] - b.credit[key], 9) for key in shared]
     wins, losses = sum(d > 0 for d in differences), sum(d < 0 for d in differences)
     p_value = sign_test(wins, losses)
-    if p_value < SIGNIFICANT:
+    # With several passes, many small wins can weigh less than a few large losses.
+    if p_value < SIGNIFICANT and (wins - losses) * sum(differences) > 0:
         ahead, behind = (a, b) if wins > losses else (b, a)
         verdict = f"{ahead.name} is better than {behind.name} on these cases"
     else:

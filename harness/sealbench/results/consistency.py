@@ -1,5 +1,6 @@
 """Checks that a bundle's files agree with its raw replies and verdicts. Runs nothing."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -64,6 +65,7 @@ def examine_bundle(bundle: Bundle) -> Examined:
         scorecard = scorecard.explained({b.record: b for b in sealed.baselines})
     claimed = conclude(scorecard, sealed.provenance, sealed.summary.gates)
     differences += [*_readings(sealed, scorecard), *_derived(bundle, sealed, claimed)]
+    differences += _statements(sealed, claimed)
     return Examined(sealed, fresh, claimed, differences)
 
 
@@ -71,9 +73,10 @@ def read_result(path: Path) -> tuple[Result, str]:
     """A bundle's result and ID, with its verdicts taken on trust and all else derived anew."""
     with open_bundle(path) as bundle:
         examined = examine_bundle(bundle)
-    if examined.claimed is None or (examined.differences and examined.sealed.graded_as_now):
+    contradictions = [difference for difference in examined.differences if difference.conclusive]
+    if examined.claimed is None or (contradictions and examined.sealed.graded_as_now):
         raise CheckFailed(
-            f"{path} contradicts itself ({examined.differences[0]}). "
+            f"{path} contradicts itself ({contradictions[0]}). "
             "`sealbench reproduce` lists every difference."
         )
     return examined.claimed, bundle.id
@@ -127,6 +130,19 @@ def _readings(sealed: SealedRun, claimed: Scorecard) -> Iterator[Difference]:
         yield Difference(
             SUMMARY, None, f"with {faults} path faults, the full gate cannot have passed"
         )
+
+
+def _statements(sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
+    stored, scorecard = sealed.summary, claimed.scorecard
+    label = scorecard.request.label if scorecard.request else ", ".join(scorecard.by_model)
+    if sealed.provenance.model.label != label:
+        yield Difference(PROVENANCE, None, "its model label is not that of the replies")
+    gates = [gate.name for gate in stored.gates if gate.open]
+    if gates != (list(Gate) if scorecard.request else [Gate.PREFLIGHT]):
+        yield Difference(SUMMARY, None, "a run is sealed only once each gate is passed or forced")
+    stated, true = (set(re.findall(r"\d+", s.verdict or "")) for s in (stored, claimed.summary))
+    if stated - true:
+        yield Difference(SUMMARY, None, f"its verdict has figures that do not follow from {CASES}")
 
 
 def _derived(bundle: Bundle, sealed: SealedRun, claimed: Result) -> Iterator[Difference]:

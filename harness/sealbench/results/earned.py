@@ -81,12 +81,14 @@ def earned_of(results: Sequence[CaseResult], baselines: Mapping[int, Baseline]) 
     )
 
 
-def verdict(earned: Earned | None) -> str:
+def verdict(earned: Earned | None, clean_cases: int) -> str:
     if earned is None:
         return "These cases say nothing about a model: each fails to build, or falls to a control."
     cases = f"{count_of(earned.of, 'case')} that no control answer solves"
     if not earned.solved:
         return f"No better than a constant answer: the model earned none of the {cases}."
+    if clean_cases == 1:
+        return "The model solved its one answered case, which cannot rule out a constant answer."
     low, high = earned.interval
     return (
         f"The model earned {round(earned.solved, 1):g} of the {cases}; "

@@ -13,6 +13,7 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
     model, server, seen = provenance.model, provenance.server, provenance.server.observed
     harness, verifier, thinking = provenance.harness, provenance.verifier, provenance.thinking
     settings = server.settings.model_dump(exclude={"chat_template"}) if server.settings else {}
+    request, limits = provenance.request, verifier.limits
     stated = " (as the operator states)" if model.stated_by_operator else ""
     facts: dict[str, dict[str, object]] = {
         "Hardware": {
@@ -50,10 +51,13 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
             "grader version": harness.grader_version,
             "methodology": harness.methodology,
             "deviations": ", ".join(d.kind.replace("_", " ") for d in harness.deviations) or "none",
+            "response format": request and request.response_format,
+            "pinned provider": request and (request.provider or "none"),
             "passes": provenance.selection.epochs if provenance.request else None,
         },
         "Verifier": {
             "sandbox": verifier.sandbox,
+            "limits": f"{limits.seconds:g} s, {limits.memory_bytes >> 20} MiB",
             **{
                 language: f"{tool.version} on {tool.machine}"
                 for language, tool in verifier.toolchain.items()

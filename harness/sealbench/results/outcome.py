@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from sealbench.errors import InputError
 from sealbench.report import render_result
 from sealbench.results.files import REPORT, Result
 from sealbench.results.summary import Summary
 from sealbench.storage import Record, plain, write_atomically
 from sealbench_bundles import portable_name, seal
+
+REPORT_ENDINGS = (".html", ".md", ".csv")
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,17 @@ def write_bundle(folder: Path, result: Result, other_files: Mapping[str, bytes])
     archive, bundle_id = seal(path.stem, files, info)
     write_atomically(path, archive)
     return Outcome(folder, result.summary, path, bundle_id)
+
+
+def write_beside(bundles: list[Path], path: Path, data: bytes, replace: bool = False) -> None:
+    """Write a file made from bundles, anywhere but into one. Only an earlier report is replaced."""
+    if path.suffix.lower() == ".zip" or any(
+        path.resolve().is_relative_to(b.resolve()) for b in bundles
+    ):
+        raise InputError(f"Writing {path} would break a bundle's seal. Name another place.")
+    if path.is_dir() or (
+        path.exists() and not replace and path.suffix.lower() not in REPORT_ENDINGS
+    ):
+        raise InputError(f"{path} exists, and is no report. Name a new file, such as report.html.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, data)

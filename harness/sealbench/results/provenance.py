@@ -1,8 +1,9 @@
 """provenance.json: the conditions of a score. None means that it could not be observed."""
 
+from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field, PositiveInt, model_validator
+from pydantic import BaseModel, Field, PositiveInt, field_validator, model_validator
 
 from sealbench.cases import CaseSource, Selection
 from sealbench.endpoint.inspection import Observation
@@ -108,6 +109,12 @@ class Provenance(BaseModel, frozen=True):
     harness: HarnessFacts
     verifier: VerifierFacts
     sessions: list[Session] = []
+
+    @field_validator("finished")
+    @classmethod
+    def _a_real_time(cls, text: str) -> str:
+        datetime.fromisoformat(text)
+        return text
 
     @model_validator(mode="after")
     def _a_seed_for_each_later_pass(self) -> Self:

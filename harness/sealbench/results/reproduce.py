@@ -85,7 +85,7 @@ class _Comparison:
             ours, theirs = self._fresh.baselines[result.slot.record], baselines[result.slot.record]
             if ours != theirs:
                 if not result.slot.epoch:
-                    yield self._controls(number)
+                    yield self._controls(number, ours.timed_out or theirs.timed_out)
             elif claim.generic != result.generic and _verdict(claim.grade) == _verdict(
                 result.grade
             ):
@@ -103,7 +103,7 @@ class _Comparison:
         )
         if "no_input" in (grade.outcome, claimed.outcome):  # decided before any tool runs
             return Difference(CASES, case, detail)
-        if any(g.outcome == "killed" and "time limit" in g.detail for g in (grade, claimed)):
+        if grade.timed_out or claimed.timed_out:
             return Difference(
                 CASES, case, f"{detail}; a busy machine can pass the time limit", False
             )
@@ -114,11 +114,15 @@ class _Comparison:
 
         return self._explained(CASES, number, detail, varies)
 
-    def _controls(self, number: int) -> Difference:
+    def _controls(self, number: int, timed_out: bool) -> Difference:
         fresh, record = self._fresh, self._fresh.results[number].slot.record
         assert fresh.baselines
         ours, tools = fresh.baselines[record], fresh.tooled(self._verifier)
         here = f"it is solved by {ours.solved_by or 'none'}" if ours.builds else "it does not build"
+
+        if timed_out:
+            detail = "a control passed the time limit on one of the two machines"
+            return Difference(CONTROLS, fresh.results[number].slot.case, detail, conclusive=False)
 
         def varies() -> bool:
             return measure_baseline(fresh.cases.suite, record, fresh.record(number), tools) != ours

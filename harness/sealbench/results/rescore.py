@@ -52,6 +52,14 @@ def score_stored(
         stored = _from_responses(path, suite_name, method, model)
     check_unused(folder)
     scorecard = stored.scorecard
+    asked = {
+        frozenset(scorecard.results[n].slot.case for n in ns) for ns in scorecard.by_model.values()
+    }
+    if len(asked) > 1:
+        raise InputError(
+            f"The models in {path} answered different cases, so they share no floor. "
+            "Score them one at a time, with --model LABEL."
+        )
     cases, slots = scorecard.cases, [result.slot for result in scorecard.results]
     tools = scorecard.tooled(verifier)
 

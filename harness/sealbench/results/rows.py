@@ -21,7 +21,7 @@ def examine_rows(suite: Suite, rows: list[Record], file: str | None, method: Met
     results = []
     for row in rows:
         record = {name: value for name, value in row.items() if name not in ROW_ONLY_FIELDS}
-        question = json.dumps([row.get("prompt_id"), record], sort_keys=True)
+        question = json.dumps([row.get("prompt_id"), suite.identity(record)])
         case = numbers.setdefault(question, len(numbers))
         if case == len(records):
             records.append(record)

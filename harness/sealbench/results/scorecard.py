@@ -95,9 +95,10 @@ class Scorecard:
         numbers, pool = self._clean_answers[row["model"]]
         texts = [self.scored_text(numbers[n]) for n in sample_of_others(self.results[number], pool)]
         suite, record = self.cases.suite, self.record(number)
-        solving = {
-            t for t in set(texts) if suite.grade(record, t, self.tooled(verifier)).score >= 1
-        }
+        # The answer that solved it is not run again, in case the verdict varies.
+        solving = {self.scored_text(number)}
+        tools = self.tooled(verifier)
+        solving |= {t for t in set(texts) - solving if suite.grade(record, t, tools).score >= 1}
         return 2 * sum(text in solving for text in texts) > len(texts)
 
     @cached_property

@@ -97,7 +97,8 @@ def _figures(scorecard: Scorecard) -> Record:
         sentence = f"The file holds {len(earned)} models, each with an earned score of its own."
         return figures | {"earned_by_model": earned, "verdict": sentence}
     (only,) = earned.values()
-    return figures | {"mean": _mean(results), "earned": only, "verdict": verdict(only)}
+    sentence = verdict(only, clean_cases=len({r.slot.case for r in results if r.kind == "clean"}))
+    return figures | {"mean": _mean(results), "earned": only, "verdict": sentence}
 
 
 def _mean(results: Sequence[CaseResult]) -> float:

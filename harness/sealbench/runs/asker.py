@@ -8,7 +8,7 @@ from sealbench.endpoint.acceptance import SERVER_CHANGED, TRANSIENT, accept
 from sealbench.endpoint.client import Exchange
 from sealbench.endpoint.inspection import is_busy, observe
 from sealbench.endpoint.reply import Reply
-from sealbench.events import Notice, OnEvent, Progress
+from sealbench.events import Notice, OnEvent, Progress, Waiting
 from sealbench.faults import Fault
 from sealbench.runs.conditions import condition_changes, model_changes
 from sealbench.runs.journal import Asked, Journal, Noted
@@ -24,6 +24,7 @@ MAX_WAIT_SECONDS = 900
 MAX_BACKOFF_SECONDS = 30
 # Asking llama-server for its slots more often stops it from noticing that a client has left.
 POLL_SECONDS = 2
+HEARTBEAT_SECONDS = 0.2
 
 
 class Stopped(Exception):
@@ -38,7 +39,10 @@ class Asker:
         self._stopped = threading.Event()
         self._server_lock = threading.Lock()
         self._outages = self._outages_checked = 0
-        self._finished: queue.SimpleQueue[str | BaseException] = queue.SimpleQueue()
+        self._finished: queue.SimpleQueue[tuple[str, Reply | Fault] | BaseException] = (
+            queue.SimpleQueue()
+        )
+        self._under_way = 0
 
     def stop(self) -> None:
         self._stopped.set()
@@ -48,20 +52,30 @@ class Asker:
 
         def work() -> None:
             try:
-                self.ask(key, request)
-                self._finished.put(key)
+                self._finished.put((key, self._ask(key, request)))
             except BaseException as error:
                 self._finished.put(error)
 
+        self._under_way += 1
         threading.Thread(target=work, daemon=True).start()
 
-    def next_finished(self) -> str:
-        finished = self._finished.get()
+    def next_finished(self) -> tuple[str, Reply | Fault]:
+        while True:
+            try:
+                finished = self._finished.get(timeout=HEARTBEAT_SECONDS)
+                break
+            except queue.Empty:
+                self._on_event(Waiting(self._under_way))
+        self._under_way -= 1
         if isinstance(finished, BaseException):
             raise finished
         return finished
 
     def ask(self, key: str, request: Record) -> Reply | Fault:
+        self.begin(key, request)
+        return self.next_finished()[1]
+
+    def _ask(self, key: str, request: Record) -> Reply | Fault:
         failures, began = 0, time.monotonic()
         while True:
             exchange = self._try(key, request)

@@ -1,9 +1,8 @@
-"""Starts or resumes a run, and drives it to a stop or a bundle with nobody watching."""
+"""Starts or resumes a run, and drives it to a stop or a bundle."""
 
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.errors import InputError, SandboxError
@@ -20,17 +19,11 @@ from sealbench.runs.journal import Began, Journal
 from sealbench.runs.plan import Plan
 from sealbench.runs.run import Run
 from sealbench.runs.sealing import seal_run
+from sealbench.runs.steering import Decision, Steering
 from sealbench.runs.targets import ManagedTarget, Target, make_target
 from sealbench.storage import strict_json
 from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
-
-
-@dataclass(frozen=True)
-class Steering:
-    until: Gate = Gate.FULL
-    force: bool = False
-    fix: bool = False
 
 
 def start_run(
@@ -118,20 +111,29 @@ def _drive(run: Run, steering: Steering, ask: bool) -> Outcome:
 
 
 def _pass_gates(run: Run, steering: Steering, ask: bool) -> GateResult:
-    waiting = list(Gate)
+    run.is_paused = steering.is_paused
+    waiting, force = list(Gate), steering.force
     while True:
-        gate = waiting.pop(0)
+        gate = waiting[0]
         if gate is Gate.PREFLIGHT and not ask:
             result = run.journal.gates[gate]
         else:
-            result = run.check(gate, steering.force)
-        remedy = run.remedy(result) if steering.fix and not result.open else None
+            result = run.check(gate, force)
+        remedy = None if result.open else run.remedy(result)
         # With no server, there is nothing to go on to.
-        if steering.force and not result.passed and not remedy and run.can_ask:
+        if force and not result.passed and not (steering.fix and remedy) and run.can_ask:
             result = result.model_copy(update={"forced": True})
         run.record(result)
-        if remedy:
-            run.apply(remedy)
-            waiting, ask = list(Gate), True
-        elif not result.open or gate is steering.until:
+
+        decision = steering.decide(result, remedy is not None, run.can_ask)
+        force = steering.force or decision is Decision.FORCE
+        if decision is Decision.STOP:
             return result
+        if decision is Decision.GO_ON:
+            waiting.pop(0)
+        elif decision is not Decision.FORCE:
+            if remedy and decision is Decision.FIX:
+                run.apply(remedy)
+            if not ask:
+                run.target.prepare()
+            waiting, ask = list(Gate), True

@@ -22,11 +22,12 @@ from sealbench_bundles import portable_name
 
 PLAN, JOURNAL, SERVER_LOG = "run.json", "journal.jsonl", "server.log"
 PROFILE = "as-run.toml"
+RUNS = Path("runs")
 
 
 def default_folder(label: str, suite: str) -> Path:
     stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
-    return Path("runs") / portable_name(f"{stamp}-{suite}-{without_home(label)}").lower()
+    return RUNS / portable_name(f"{stamp}-{suite}-{without_home(label)}").lower()
 
 
 def check_unused(folder: Path) -> None:

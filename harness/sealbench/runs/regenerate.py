@@ -14,8 +14,9 @@ from sealbench.results.facts import differing_conditions
 from sealbench.results.outcome import Outcome
 from sealbench.results.provenance import Provenance
 from sealbench.results.sealed import read_sealed
-from sealbench.runs.driver import Steering, start_run
+from sealbench.runs.driver import start_run
 from sealbench.runs.plan import ManagedModel, Pacing, Plan, RemoteModel
+from sealbench.runs.steering import Steering
 from sealbench.text import quote
 from sealbench.verifier.verifier import Verifier
 from sealbench_bundles import open_bundle

@@ -1,14 +1,15 @@
 """Takes a run through its gates, one at a time."""
 
+import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.cases import Slot
 from sealbench.endpoint.acceptance import TRANSIENT
 from sealbench.endpoint.inspection import Observation, observe
-from sealbench.events import Notice, OnEvent, Progress
+from sealbench.events import GateBegan, Notice, OnEvent, Progress, Waiting
 from sealbench.gates import thresholds, verifier_checks
 from sealbench.gates.advice import advice
 from sealbench.gates.remedies import Remedy, find_remedy
@@ -18,7 +19,7 @@ from sealbench.parallel import map_on_cores
 from sealbench.results.case_result import CaseResult, examine
 from sealbench.results.files import write_upstream_files
 from sealbench.results.scorecard import Scorecard, score_replies
-from sealbench.runs.asker import Asker
+from sealbench.runs.asker import HEARTBEAT_SECONDS, Asker
 from sealbench.runs.conditions import numbered
 from sealbench.runs.folder import save_plan
 from sealbench.runs.journal import Journal, Judged, Noted, Observed
@@ -44,6 +45,7 @@ class Run:
         self.cases = self.plan.cases
         self.slots = self.cases.slots(self.plan.selection)
         self.gates: list[GateResult] = []
+        self.is_paused: Callable[[], bool] = lambda: False
         self.server_checks: ServerChecks | None = None
         self._asker = Asker(self.plan, self.target, self.journal, self.on_event)
         self._load_results()
@@ -69,6 +71,7 @@ class Run:
 
     def check(self, gate: Gate, force: bool = False) -> GateResult:
         """Do a gate's work. `force` asks on through faults. The result is not yet recorded."""
+        self.on_event(GateBegan(gate))
         result = self._preflight(force) if gate is Gate.PREFLIGHT else self._case_gate(gate, force)
         if result.passed:
             return result
@@ -191,19 +194,26 @@ class Run:
         earlier_faults = sum(self._results[s].path_fault for s in slots if s not in asking)
         brake = thresholds.Brake(gate, len(slots), earlier_faults, force)
 
+        def more_to_ask() -> bool:
+            return bool(waiting) and not brake.applied and not self._asker.jammed
+
         def keep_server_busy() -> None:
-            while waiting and len(in_flight) < self.plan.pacing.concurrency:
-                if brake.applied or self._asker.jammed:
+            while more_to_ask() and len(in_flight) < self.plan.pacing.concurrency:
+                if self.is_paused():
                     return
                 slot = waiting.popleft()
                 in_flight[slot.key] = slot
                 self._asker.begin(slot.key, self.plan.request.for_case(self.cases, slot))
 
-        keep_server_busy()
-        while in_flight:
+        while in_flight or more_to_ask():
+            keep_server_busy()
+            if not in_flight:
+                self.on_event(Waiting(replies=0))
+                time.sleep(HEARTBEAT_SECONDS)
+                continue
             done = len(slots) - len(waiting) - len(in_flight)
             self.on_event(Progress(TASKS[gate], done, len(slots)))
-            result = self._examine(in_flight.pop(self._asker.next_finished()))
+            result = self._examine(in_flight.pop(self._asker.next_finished()[0]))
             self._results[result.slot] = result
             if (
                 result.kind == "pending"

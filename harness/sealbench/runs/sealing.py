@@ -78,10 +78,8 @@ def _log_line(attempt: int, entry: Entry) -> str:
         text = f"{entry.key}: {exchange.error or f'HTTP {exchange.status}'}, {exchange.seconds} s"
     elif isinstance(entry, Judged):
         gate = entry.gate
-        state = (
-            "passed" if gate.passed else f"{'forced' if gate.forced else 'stopped'}, {gate.failure}"
-        )
-        text = f"gate {gate.name} {state}: {gate.evidence}"
+        failure = f", {gate.failure}" if gate.failure else ""
+        text = f"gate {gate.name} {gate.state}{failure}: {gate.evidence}"
     else:
         text = entry.text
     one_line = printable(text, keep="")

@@ -1,9 +1,9 @@
 """What the gates, the scoring path and the bundle need from a benchmark."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Literal, Protocol, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from sealbench.storage import Record
 from sealbench.verifier.verifier import Program, Verifier
@@ -14,6 +14,17 @@ class Grade(BaseModel, frozen=True):
     outcome: Literal["solved", "wrong", "no_input", "unbuildable", "killed"]
     detail: str = ""
     forced_zero: bool = False  # upstream would abort or hang instead of giving this score
+
+    @model_validator(mode="after")
+    def _outcome_fits_score(self) -> Self:
+        can_score = self.outcome in ("solved", "wrong") and not self.forced_zero
+        if (self.outcome == "solved") != (self.score >= 1) or (self.score and not can_score):
+            raise ValueError(f"no grader gives {self.score} with the outcome {self.outcome}")
+        return self
+
+    @property
+    def timed_out(self) -> bool:
+        return self.outcome == "killed" and "time limit" in self.detail
 
 
 class Suite(Protocol):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.endpoint.reply import dig
-from sealbench.errors import SandboxError
+from sealbench.errors import InputError, SandboxError
 from sealbench.events import OnEvent, ignore_events
 from sealbench.parallel import map_on_cores
 from sealbench.results.consistency import read_result
@@ -44,6 +44,8 @@ def crosscheck(
 ) -> Crosscheck:
     result, bundle_id = read_result(path)
     scorecard = result.scorecard
+    if not any(scorecard.rows):
+        raise InputError(f"Every case of {path} is pending, so there is nothing to check.")
     for language in languages_of(scorecard.cases, [case.slot for case in scorecard.results]):
         verifier.tool(language)  # upstream would score a missing tool as 0
     if (

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from sealbench.errors import InputError
 from sealbench_tui.commands import options
 from sealbench_tui.commands.bundles import BundlePath
-from sealbench_tui.output import AsJson, ExitCode, print_json, say_field
+from sealbench_tui.output import AsJson, ExitCode, print_json, say_field, show
 
 Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="ZIPs, or unpacked folders.")]
 
@@ -25,18 +25,19 @@ def audit(
     from sealbench.results import baseline
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
-    from sealbench_tui.analysis_view import show_audit
+    from sealbench_tui.choices import CasesChoice
     from sealbench_tui.progress import EventPrinter
+    from sealbench_tui.views.analysis import audit_lines
 
     verifier = open_verifier()
     with EventPrinter() as events:
-        cases, selection = options.named_cases(suite, prompts, upstream, verifier, events)
+        cases, selection = CasesChoice(suite, prompts, upstream).resolve(verifier, events)
         baselines = baseline.measure_baselines(cases, cases.slots(selection), verifier, events)
     found = baseline.audit(list(baselines.values()))
     if as_json:
         print_json(plain({"status": "complete", "source": cases.source, **found.model_dump()}))
     else:
-        show_audit(found, cases.source)
+        show(audit_lines(found, cases.source))
     return ExitCode.DONE
 
 
@@ -44,13 +45,13 @@ def compare(bundles: Bundles, as_json: AsJson = False) -> int:
     """Compare results case by case, or say why they may not be compared."""
     from sealbench.results.compare import compare as compare_bundles
     from sealbench.storage import plain
-    from sealbench_tui.analysis_view import show_comparison
+    from sealbench_tui.views.analysis import comparison_lines
 
     comparison = compare_bundles(bundles)
     if as_json:
         print_json({"status": "compared", **plain(comparison)})
     else:
-        show_comparison(comparison)
+        show(comparison_lines(comparison))
     return ExitCode.DONE
 
 
@@ -64,8 +65,8 @@ def crosscheck(
     from sealbench.upstream.checkout import open_checkout
     from sealbench.upstream.crosscheck import crosscheck as check
     from sealbench.verifier import open_verifier
-    from sealbench_tui.analysis_view import show_crosscheck
     from sealbench_tui.progress import EventPrinter
+    from sealbench_tui.views.analysis import crosscheck_lines
 
     with EventPrinter() as events:
         result = check(bundle, open_checkout(upstream), open_verifier(), events)
@@ -74,7 +75,7 @@ def crosscheck(
             plain({"status": "failed" if result.disagreements else "agreed", **asdict(result)})
         )
     else:
-        show_crosscheck(result)
+        show(crosscheck_lines(result))
     return ExitCode.CHECK_FAILED if result.disagreements else ExitCode.DONE
 
 
@@ -92,6 +93,7 @@ def report(
     from sealbench.report import render_comparison, render_result
     from sealbench.results.compare import compare as compare_bundles
     from sealbench.results.consistency import read_result
+    from sealbench.results.outcome import write_beside
     from sealbench_bundles import portable_name
 
     ending = out.suffix.lower() if out else ""
@@ -107,7 +109,7 @@ def report(
     if out == Path("-"):
         raise InputError("--out - and --json both want stdout. Leave out one.")
     path = out or Path(f"{portable_name(name.removesuffix('.zip'))}-report.{format}")
-    options.write_beside(bundles, path, text.encode())
+    write_beside(bundles, path, text.encode())
     return _wrote({"report": path}, as_json)
 
 
@@ -127,11 +129,12 @@ def export(
     """Write a bundle's result in the Every Eval Ever schema, 0.3.0."""
     from sealbench.report import every_eval_ever
     from sealbench.results.consistency import read_result
+    from sealbench.results.outcome import write_beside
 
     credit = every_eval_ever.Credit(organization, relationship, model_id)
     files = every_eval_ever.export(*read_result(bundle), credit)
     for path, data in files.items():
-        options.write_beside([bundle], out / path, data)
+        write_beside([bundle], out / path, data, replace=True)
     return _wrote(
         dict(zip(("record", "samples"), (out / path for path in files), strict=True)), as_json
     )

@@ -16,19 +16,13 @@ from sealbench_tui.output import (
     print_json,
     say,
     say_field,
+    show,
 )
 
 REPRODUCTION_CODES = {
     "reproduced": ExitCode.DONE,
     "failed": ExitCode.CHECK_FAILED,
     "inconclusive": ExitCode.INCONCLUSIVE,
-}
-
-ASSURANCES = {
-    "reproduced": "These figures were scored again from the raw replies, and match the bundle's.",
-    "failed": "These figures were scored again from the raw replies. THE BUNDLE CLAIMS OTHERS.",
-    "inconclusive": "These figures were scored again from the raw replies. The bundle's differ, "
-    "perhaps through another toolchain.",
 }
 
 BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="The ZIP, or its unpacked folder.")]
@@ -77,17 +71,19 @@ def reproduce(
     """Check the seal, then score the raw replies again, offline, and compare each case."""
     from platformdirs import user_cache_path
 
-    from sealbench.report import render_result
+    from sealbench.report import REPRODUCED, render_result
+    from sealbench.results.outcome import write_beside
     from sealbench.results.reproduce import reproduce as reproduce_bundle
     from sealbench.runs.folder import default_folder
     from sealbench.runs.regenerate import regenerate as ask_again
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
+    from sealbench_tui.choices import ModelChoice
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.reproduction_view import show_regeneration, show_reproduction
-    from sealbench_tui.summary_view import EXIT_CODES
+    from sealbench_tui.views.reproduction import regeneration_lines, reproduction_lines
+    from sealbench_tui.views.summary import EXIT_CODES
 
-    model = options.named_model(profile, gguf, endpoint, key_variable, llama_server)
+    model = ModelChoice(profile, gguf, endpoint, key_variable, llama_server).resolve()
     if (model or label or out) and not regenerate:
         raise InputError("A model and --out are only for --regenerate.")
     verifier, again = open_verifier(), None
@@ -97,8 +93,8 @@ def reproduce(
             folder = out or default_folder("again", result.result.summary.cases.suite)
             again = ask_again(bundle, folder, verifier, model, label, events)
     report = report or user_cache_path("sealbench") / "reports" / f"{result.bundle_id[7:23]}.html"
-    page = render_result(result.result, "html", result.bundle_id, ASSURANCES[result.status])
-    options.write_beside([bundle], report, page.encode())
+    page = render_result(result.result, "html", result.bundle_id, REPRODUCED[result.status])
+    write_beside([bundle], report, page.encode())
 
     code, fields = REPRODUCTION_CODES[result.status], vars(result).copy()
     fields |= {"differences": [*map(asdict, result.differences)], "report": report}
@@ -115,7 +111,8 @@ def reproduce(
     if as_json:
         print_json(plain(fields))
     else:
-        show_reproduction(result, report)
+        show(reproduction_lines(result))
+        say_field("Report", str(report))
         if again:
-            show_regeneration(again)
+            show(regeneration_lines(again))
     return code

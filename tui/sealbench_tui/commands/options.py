@@ -1,17 +1,9 @@
-"""The options that several commands share, and what they mean together."""
+"""The options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
-
-from sealbench.errors import InputError
-
-if TYPE_CHECKING:
-    from sealbench.cases import Cases, Selection
-    from sealbench.events import OnEvent
-    from sealbench.runs.plan import ManagedModel, RemoteModel
-    from sealbench.verifier.verifier import Verifier
 
 MODEL, CASES, GATES = "Model", "Cases", "Gates and pace"
 
@@ -60,62 +52,3 @@ Concurrency = Annotated[
     int | None, option(GATES, "N", "Requests at once. Default: 1, as more change the output.")
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Default: a new folder in runs/.")]
-
-
-def named_model(
-    profile: str | None,
-    gguf: Path | None,
-    endpoint: str | None,
-    key_variable: str | None = None,
-    llama_server: Path | None = None,
-    port: int | None = None,
-    model_file: Path | None = None,
-) -> "ManagedModel | RemoteModel | None":
-    from sealbench.endpoint.client import base_url
-    from sealbench.runs.plan import ManagedModel, RemoteModel
-    from sealbench_profiles import load_profile, own_server, profile_for_gguf
-
-    if sum(choice is not None for choice in (profile, gguf, endpoint)) > 1:
-        raise InputError("Name one model: only one of --profile, --gguf and --endpoint.")
-    if (key_variable or model_file) and endpoint is None:
-        raise InputError("--key-variable and --model-file go with --endpoint.")
-    if (llama_server or port) and profile is None and gguf is None:
-        raise InputError("--llama-server and --port go with --profile or --gguf.")
-    if endpoint is not None:
-        stated = model_file.absolute() if model_file else None
-        return RemoteModel(url=base_url(endpoint), key_variable=key_variable, model_file=stated)
-    if profile is None and gguf is None:
-        return None
-    chosen = profile_for_gguf(gguf) if gguf else load_profile(profile or "")
-    server = own_server(llama_server).path if llama_server else None
-    return ManagedModel(profile=chosen, server=server, port=port)
-
-
-def named_cases(
-    suite: str, prompts: Path | None, upstream: Path | None, verifier: "Verifier", events: "OnEvent"
-) -> "tuple[Cases, Selection]":
-    """A bundle brings its own suite, and its own choice among its cases."""
-    from sealbench.cases import Selection, load_cases
-    from sealbench.results.sealed import cases_of_bundle, is_bundle
-    from sealbench.upstream.checkout import open_checkout
-    from sealbench.upstream.generate import official_cases
-
-    if prompts and upstream:
-        raise InputError("Name one source of cases: --prompts or --upstream.")
-    if upstream:
-        return official_cases(open_checkout(upstream), suite, verifier, events), Selection()
-    if prompts and is_bundle(prompts):
-        return cases_of_bundle(prompts)
-    return load_cases(suite, prompts), Selection()
-
-
-def write_beside(bundles: list[Path], path: Path, data: bytes) -> None:
-    """Write a file made from bundles, anywhere but over one or into one."""
-    from sealbench.storage import write_atomically
-
-    if path.suffix.lower() == ".zip" or any(
-        path.resolve().is_relative_to(b.resolve()) for b in bundles
-    ):
-        raise InputError(f"Writing {path} would break a bundle's seal. Name another place.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, data)

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from sealbench.errors import InputError
 from sealbench_tui.commands import options
-from sealbench_tui.commands.options import CASES, MODEL, named_model, option
+from sealbench_tui.commands.options import CASES, MODEL, option
 from sealbench_tui.output import AsJson
 
 
@@ -47,38 +46,23 @@ def run(
     as_json: AsJson = False,
 ) -> int:
     """Take a model through the four gates, and seal the result."""
-    from sealbench.cases import Selection
     from sealbench.gates.result import Gate
-    from sealbench.request import RequestFacts
-    from sealbench.runs.driver import Steering, start_run
+    from sealbench.runs.driver import start_run
     from sealbench.runs.folder import default_folder
-    from sealbench.runs.plan import ManagedModel, make_plan
-    from sealbench.storage import from_options
+    from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
+    from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.summary_view import report_outcome
+    from sealbench_tui.views.summary import report_outcome
 
-    target = named_model(profile, gguf, endpoint, key_variable, llama_server, port, model_file)
-    if target is None:
-        raise InputError(
-            "Name one model: --profile NAME, --gguf FILE, or --endpoint URL --model LABEL. "
-            "To try the path on any machine: --profile smoke --limit 5."
-        )
-    label = model or (target.profile.name if isinstance(target, ManagedModel) else None)
-    if not label:
-        raise InputError("--endpoint needs --model, the name that the server knows it by.")
-    request = from_options(
-        RequestFacts, label=label, response_format=response_format, provider=provider
-    )
-    selection = from_options(Selection, limit=limit, epochs=epochs, shuffle=shuffle)
+    served = ModelChoice(profile, gguf, endpoint, key_variable, llama_server, port, model_file)
+    cases = CasesChoice(suite, prompts, upstream)
+    choices = RunChoices(served, cases, model, response_format, provider, limit, epochs, shuffle)
     verifier = open_verifier()
     with EventPrinter() as events:
-        cases, theirs = options.named_cases(suite, prompts, upstream, verifier, events)
-        if limit is None and shuffle is None:
-            selection = theirs.model_copy(update={"epochs": epochs})
-        plan = make_plan(target, request, cases, selection)
+        plan = choices.plan(verifier, events)
         plan = plan.paced(timeout=timeout, tries=tries, concurrency=concurrency)
-        folder = out or default_folder(label, cases.source.suite)
+        folder = out or default_folder(plan.label, plan.source.suite)
         outcome = start_run(plan, folder, verifier, Steering(Gate(until), force, fix), events)
     return report_outcome(outcome, as_json)
 
@@ -102,14 +86,16 @@ def resume(
 ) -> int:
     """Go on with a run. No finished case is asked again."""
     from sealbench.gates.result import Gate
-    from sealbench.runs.driver import Steering, resume_run
+    from sealbench.runs.driver import resume_run
     from sealbench.runs.plan import Plan
+    from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
     from sealbench_profiles import own_server
+    from sealbench_tui.choices import ModelChoice
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.summary_view import report_outcome
+    from sealbench_tui.views.summary import report_outcome
 
-    target = named_model(profile, gguf, endpoint)
+    target = ModelChoice(profile, gguf, endpoint).resolve()
 
     def amend(plan: Plan) -> Plan:
         moved = plan.moved(target, keep_settings=profile is None) if target else plan
@@ -139,7 +125,7 @@ def score(
     from sealbench.results.rescore import score_stored
     from sealbench.verifier import open_verifier
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.summary_view import report_outcome
+    from sealbench_tui.views.summary import report_outcome
 
     with EventPrinter() as events:
         outcome = score_stored(responses, out, open_verifier(), suite, method, model, events)

@@ -1,0 +1,76 @@
+"""Drives the app as a person would."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual.widgets import Button
+
+from sealbench.catalog import Listing
+from sealbench.doctor import Finding
+from sealbench_tui.app.job import Job
+from sealbench_tui.app.shell import SealbenchApp
+from sealbench_tui.app.survey import Survey
+
+SURVEY = Survey(
+    findings=[
+        Finding("sandbox", "ok", "bubblewrap 0.12.0"),
+        Finding("cpp", "ok", "g++-12 (Debian 12.2.0) 12.2.0"),
+        Finding("javascript", "note", "node is not in /usr/bin.", "sudo apt-get install nodejs"),
+        Finding("machine", "ok", "A CPU, 8 cores, 16 GiB"),
+        Finding("gpu", "ok", "A card (8188 MiB)"),
+    ],
+    profiles=[
+        Listing("large", "A large model", fits=False, detail="is too large for this machine"),
+        Listing("small", "A small model", fits=True, detail="should run on the card"),
+    ],
+    suggested="small",
+)
+
+
+def screen_text(app):
+    strips = app.screen._compositor.render_strips()
+    return "".join(strip.text.rstrip() + "\n" for strip in strips)
+
+
+class Person:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+        self.press = pilot.press
+
+    async def until(self, condition, seconds=90):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, screen_text(self.app)
+            await asyncio.sleep(0.03)
+        await self.pilot.pause()
+
+    async def sees(self, text):
+        await self.until(lambda: text in screen_text(self.app))
+
+    async def passes(self, *gates):
+        for gate in gates:
+            await self.sees(f"{gate} passed:")
+            await self.until(lambda: isinstance(self.app.focused, Button))
+            await self.press("enter")
+
+    async def fills(self, **fields):
+        for name, value in fields.items():
+            self.app.screen.query_one(f"#{name}").value = str(value)
+
+    async def starts_on(self, endpoint, prompts):
+        await self.sees("● small")
+        await self.press("end", "tab", "tab", "tab", "end")
+        await self.fills(url=endpoint.url, label="label", prompts=prompts)
+        await self.press("enter")
+
+
+@asynccontextmanager
+async def person(size=(80, 24), survey=lambda: SURVEY):
+    app = SealbenchApp(survey)
+    app.animation_level = "none"
+    try:
+        async with app.run_test(size=size, notifications=True) as pilot:
+            yield Person(pilot)
+    finally:
+        Job.end_all()

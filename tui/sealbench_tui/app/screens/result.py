@@ -1,0 +1,175 @@
+"""A sealed result: one that a run has just made, or a bundle that was opened."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.screen import Screen
+from textual.widgets import Footer, TabbedContent, TabPane
+
+from sealbench.events import OnEvent
+from sealbench.report import REPRODUCED, SEALED, every_eval_ever, render_result
+from sealbench.report.view import ResultView
+from sealbench.results.consistency import read_result
+from sealbench.results.files import Result
+from sealbench.results.outcome import write_beside
+from sealbench.results.reproduce import Reproduction, reproduce
+from sealbench.runs.plan import Plan
+from sealbench.text import printable
+from sealbench.verifier import open_verifier
+from sealbench_bundles import open_bundle, portable_name
+from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
+from sealbench_tui.app.widgets.case_table import CaseRows, CaseTable
+from sealbench_tui.app.widgets.lines import Lines
+from sealbench_tui.choices import command_to_repeat
+from sealbench_tui.output import PASSED, QUIET, WARNING, Line, field, prose
+from sealbench_tui.views.reproduction import TITLES, reproduction_lines
+from sealbench_tui.views.summary import summary_lines
+
+
+def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
+    """`plan` is that of our own run, which knows how to repeat it."""
+
+    def read(_: OnEvent) -> tuple[Result, str, ResultView]:
+        result, bundle_id = read_result(path)
+        return result, bundle_id, ResultView(result)
+
+    def show(found: tuple[Result, str, ResultView]) -> None:
+        again = shlex.join(["sealbench", "reproduce", str(path), "--regenerate"])
+        command = command_to_repeat(plan, path.parent, path) if plan else again
+        app.push_screen(ResultScreen(path, *found, command))
+
+    app.push_screen(Busy("Checking the seal", read, show))
+
+
+class ResultScreen(Screen[None]):
+    HELP = """A result
+  Earned counts only the cases that build and that no control solves. A control is a
+  fixed answer that never reads a case; the best of them sets the floor.
+
+  The seal shows that the bytes are unchanged. r scores the raw replies again, here
+  and offline, and so shows that the figures follow from them.
+
+  1, 2, 3   the result, its conditions, its cases
+  v         check the seal again
+  c, y      copy the ID, or the command that repeats the run
+  h, e      write an HTML report, or an Every Eval Ever export, in this folder"""
+    AUTO_FOCUS = "#summary"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "reproduce", "Reproduce", tooltip="Score the raw replies again, offline"),
+        Binding("v", "verify", "Verify", show=False, tooltip="Check the seal again"),
+        Binding("c", "copy(True)", "Copy ID", tooltip="Copy the bundle's ID"),
+        Binding(
+            "y",
+            "copy(False)",
+            "Copy command",
+            show=False,
+            tooltip="Copy the command that repeats the run",
+        ),
+        Binding("h", "report", "Report", tooltip="Write an HTML report"),
+        Binding("e", "export", "Export", tooltip="Write the Every Eval Ever files"),
+        Binding("1", "tab('result')", "Result", show=False, tooltip="Show the figures"),
+        Binding("2", "tab('conditions')", "Conditions", show=False, tooltip="Show the six facts"),
+        Binding("3", "tab('cases')", "Cases", show=False, tooltip="Browse the cases"),
+        Binding("escape", "dismiss", "Back"),
+    ]
+
+    def __init__(
+        self, path: Path, result: Result, bundle_id: str, view: ResultView, command: str
+    ) -> None:
+        super().__init__()
+        self.path, self._result, self._bundle_id = path, result, bundle_id
+        self._view, self._command = view, command
+        self._assurance = SEALED
+
+    def compose(self) -> ComposeResult:
+        yield Lines([self._title(("The seal holds; r reproduces the scores.", QUIET))], id="title")
+        with TabbedContent():
+            with TabPane("1 Result", id="result"), VerticalScroll(id="summary", classes="pane"):
+                yield Lines(self._summary(), label_width=8)
+            with TabPane("2 Conditions", id="conditions"), VerticalScroll(classes="pane"):
+                yield Lines(self._conditions(), label_width=24)
+            with TabPane("3 Cases", id="cases"):
+                yield CaseTable(self._view.cases)
+        yield Footer(compact=True, show_command_palette=False)
+
+    def action_tab(self, name: str) -> None:
+        self.set_focus(None)  # or the focused widget would pull its own tab back
+        self.query_one(TabbedContent).active = name
+        self.query_one(f"#{name}").query_one(
+            CaseRows if name == "cases" else VerticalScroll
+        ).focus()
+
+    def action_copy(self, the_id: bool) -> None:
+        self.app.copy_to_clipboard(self._bundle_id if the_id else self._command)
+        self.notify("Copied, if this terminal lets programs do that.")
+
+    def action_verify(self) -> None:
+        def verify(_: OnEvent) -> str:
+            with open_bundle(self.path, self._bundle_id) as bundle:
+                return f"The seal holds: {len(bundle.paths)} files are unchanged."
+
+        self.app.push_screen(Busy("Checking the seal", verify, self._say))
+
+    def action_reproduce(self) -> None:
+        def work(on_event: OnEvent) -> Reproduction:
+            return reproduce(self.path, open_verifier(), self._bundle_id, on_event)
+
+        self.app.push_screen(Busy("Scoring the raw replies again", work, self._reproduced))
+
+    def action_report(self) -> None:
+        def write(_: OnEvent) -> str:
+            page = render_result(self._result, "html", self._bundle_id, self._assurance)
+            path = Path(
+                f"{portable_name(self.path.resolve().name.removesuffix('.zip'))}-report.html"
+            )
+            write_beside([self.path], path, page.encode())
+            return f"Wrote {path}"
+
+        self.app.push_screen(Busy("Writing the report", write, self._say))
+
+    def action_export(self) -> None:
+        def write(_: OnEvent) -> str:
+            files = every_eval_ever.export(self._result, self._bundle_id, every_eval_ever.Credit())
+            for path, data in files.items():
+                write_beside([self.path], Path(path), data, replace=True)
+            return f"Wrote two files in {next(iter(files)).parent}"
+
+        self.app.push_screen(Busy("Exporting", write, self._say))
+
+    def _say(self, text: str) -> None:
+        self.notify(printable(text), markup=False)
+
+    def _reproduced(self, reproduction: Reproduction) -> None:
+        self._result, self._assurance = reproduction.result, REPRODUCED[reproduction.status]
+        self.query_one("#title", Lines).show([self._title(TITLES[reproduction.status])])
+        if reproduction.differences:
+            self.app.push_screen(LinesScreen("Differences", reproduction_lines(reproduction)))
+
+    def _title(self, state: tuple[str, str]) -> Line:
+        return prose((self._view.provenance.model.label[:28], "bold"), "  ", state)
+
+    def _summary(self) -> Iterator[Line]:
+        if self._view.summary.verdict is None:
+            yield prose((self._view.verdict, WARNING))
+        yield from summary_lines(self._view.summary)
+        yield prose()
+        yield field("Bundle", str(self.path))
+        yield field("ID", self._bundle_id)
+        yield field("Repeat", self._command)
+
+    def _conditions(self) -> Iterator[Line]:
+        for fact, lines in self._view.facts.items():
+            yield prose((fact, "bold"))
+            yield from (field(f"  {name}", value) for name, value in lines.items())
+        yield prose(("Gates", "bold"))
+        for gate in self._view.summary.gates:
+            yield field(
+                f"  {gate.name}",
+                (gate.state, PASSED if gate.passed else WARNING),
+                f": {gate.evidence}",
+            )

@@ -1,0 +1,156 @@
+"""The first screen: a new run, unfinished runs, bundles, and this machine."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.screen import Screen
+from textual.widgets import Footer, TabbedContent, TabPane
+
+from sealbench.doctor import Finding
+from sealbench.results.compare import Comparison, compare
+from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
+from sealbench_tui.app.screens.result import open_result
+from sealbench_tui.app.screens.run import RunScreen
+from sealbench_tui.app.sessions import RunSession
+from sealbench_tui.app.survey import Survey, nearby_bundles, unfinished_runs
+from sealbench_tui.app.widgets.lines import Lines
+from sealbench_tui.app.widgets.new_run_form import NewRunForm
+from sealbench_tui.app.widgets.path_list import PathList
+from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, Line, field, prose
+from sealbench_tui.views.analysis import comparison_lines
+
+STYLES = {"ok": PASSED, "note": WARNING, "missing": FAILED}
+
+
+class StartScreen(Screen[None]):
+    HELP = """Start
+  New run   Choose a model and cases with the arrows, then press Enter. The run goes
+            through four gates, and shows you the evidence at each.
+  Resume    Runs that have no bundle yet. No finished case is asked again.
+  Bundles   Enter opens one and checks its seal. c on one and then another compares them.
+  Machine   What this machine has and lacks, and the fix."""
+    AUTO_FOCUS = "#model"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f2", "tab('new')", "New", tooltip="Choose a model and cases for a new run"),
+        Binding("f3", "tab('resume')", "Resume", tooltip="List the unfinished runs"),
+        Binding("f4", "tab('bundles')", "Bundles", tooltip="Open, check or compare bundles"),
+        Binding("f5", "tab('machine')", "Machine", tooltip="Look at this machine again"),
+        Binding(
+            "c", "compare", "Compare", tooltip="Mark this bundle, or compare it with the marked"
+        ),
+        Binding("q", "app.quit", "Quit"),
+    ]
+
+    def __init__(self, survey: Callable[[], Survey]) -> None:
+        super().__init__()
+        self._survey = survey
+        self._marked: Path | None = None
+        self._runs = PathList(
+            "runs", "Unfinished runs", "Or the folder of another", unfinished_runs
+        )
+        self._bundles = PathList("zips", "Bundles", "Or the path of another", nearby_bundles)
+
+    def compose(self) -> ComposeResult:
+        yield Lines(
+            [prose(("sealbench", "bold"), ("  looking at this machine…", QUIET))], id="title"
+        )
+        with TabbedContent():
+            with TabPane("New run", id="new"):
+                yield NewRunForm()
+            with TabPane("Resume", id="resume"):
+                yield self._runs
+            with TabPane("Bundles", id="bundles"):
+                yield self._bundles
+            with TabPane("Machine", id="machine"), VerticalScroll(classes="pane"):
+                yield Lines(id="findings")
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._look_around()
+
+    def on_screen_resume(self) -> None:
+        tabs = self.query_one(TabbedContent)
+        runs, bundles = self._runs.reload(), self._bundles.reload(self._marked)
+        tabs.get_tab("resume").label = f"Resume ({runs})" if runs else "Resume"
+        tabs.get_tab("bundles").label = f"Bundles ({bundles})" if bundles else "Bundles"
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "compare" or self.query_one(TabbedContent).active == "bundles"
+
+    def on_tabbed_content_tab_activated(self) -> None:
+        self.refresh_bindings()
+
+    def action_tab(self, name: str) -> None:
+        self.set_focus(None)  # or the focused widget would pull its own tab back
+        self.query_one(TabbedContent).active = name
+        if name == "machine":
+            self._look_around()
+            self.query_one(VerticalScroll).focus()
+        elif name == "new":
+            self.query_one("#model").focus()
+        else:
+            (self._runs if name == "resume" else self._bundles).take_focus()
+
+    def action_start(self) -> None:
+        self.query_one(NewRunForm).submit()
+
+    def action_compare(self) -> None:
+        first, second = self._marked, self._bundles.current
+        self._marked = second if first is None else None
+        self._bundles.reload(self._marked)
+        if first and second and first != second:
+            self.app.push_screen(
+                Busy("Comparing", lambda _: compare([first, second]), self._compared)
+            )
+
+    def on_new_run_form_submitted(self, event: NewRunForm.Submitted) -> None:
+        self.app.push_screen(RunScreen(RunSession(choices=event.choices)))
+
+    def on_path_list_picked(self, event: PathList.Picked) -> None:
+        if event.source is self._runs:
+            self.app.push_screen(RunScreen(RunSession(folder=event.path)))
+        else:
+            open_result(self.app, event.path)
+
+    def _compared(self, comparison: Comparison) -> None:
+        self.app.push_screen(LinesScreen("Comparison", comparison_lines(comparison)))
+
+    @work(thread=True, exclusive=True, exit_on_error=False)
+    def _look_around(self) -> None:
+        try:
+            survey = self._survey()
+        except Exception as error:
+            self.notify(
+                f"Could not look at this machine: {error!a}", severity="error", markup=False
+            )
+            return
+        self.app.call_from_thread(self._show_survey, survey)
+
+    def _show_survey(self, survey: Survey) -> None:
+        self.query_one(NewRunForm).offer(survey)
+        self.query_one("#findings", Lines).show(_finding_lines(survey.findings))
+        found = {finding.name: finding for finding in survey.findings}
+        missing = [finding.name for finding in survey.findings if finding.state == "missing"]
+        state = (
+            (f"missing {', '.join(missing)}: F5 has the fix", FAILED)
+            if missing
+            else ("ready", PASSED)
+        )
+        card = found["gpu"].detail if found["gpu"].state == "ok" else "no GPU in use"
+        machine = f" · {card} · {found['machine'].detail.partition(', ')[2]}"
+        self.query_one("#title", Lines).show(
+            [prose(("sealbench  ", "bold"), state, (machine, QUIET))]
+        )
+
+
+def _finding_lines(findings: list[Finding]) -> Iterator[Line]:
+    for finding in findings:
+        fix = f"\nFix: {finding.fix}" if finding.fix else ""
+        yield field(
+            finding.name, (f"{finding.state}: ", STYLES[finding.state]), finding.detail + fix
+        )

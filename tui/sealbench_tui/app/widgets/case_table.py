@@ -1,0 +1,141 @@
+"""A filterable table of cases. Only the rows in view are drawn, however many there are."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.segment import Segment
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.widgets import Input, Static
+
+from sealbench.report.view import CaseView
+from sealbench.text import printable
+from sealbench_tui.app.screens.case import CaseScreen
+
+SEARCHED_CHARACTERS = 500
+HEADING = f"{'Case':<8}{'Outcome':<28}{'Score':>5} {'Time':>7}  Reply"
+
+
+def _row(case: CaseView) -> str:
+    name = f"{case.case}/{case.epoch}" if case.epoch else str(case.case)
+    score = "" if case.score is None else f"{case.score:.2g}"
+    seconds = "" if case.seconds is None else f"{case.seconds:.1f} s"
+    why = case.why.replace("also solved by", "also by")
+    return printable(f"{name:<8}{why:<28}{score:>5} {seconds:>7}  {case.reply[:200]}", keep="")
+
+
+class CaseRows(ScrollView, can_focus=True):
+    HELP = """In the table of cases
+  Enter, or a click, opens a case.
+  / filters by number, outcome, category or the start of the reply."""
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"case-rows--cursor"}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Open", tooltip="Show this case's prompt, reasoning and reply"),
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home", "move(-1000000)", show=False),
+        Binding("end", "move(1000000)", show=False),
+    ]
+
+    @dataclass
+    class Opened(Message):
+        position: int
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cases: list[CaseView] = []
+        self.cursor = 0
+
+    def show(self, cases: list[CaseView]) -> None:
+        self.cases = cases
+        self.cursor = max(0, min(self.cursor, len(cases) - 1))
+        self.virtual_size = Size(0, len(cases))
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        number, style, text = y + self.scroll_offset.y, self.rich_style, ""
+        if number < len(self.cases):
+            text = ("▸" if number == self.cursor else " ") + _row(self.cases[number])
+            if number == self.cursor:
+                style = self.get_component_rich_style("case-rows--cursor")
+        return Strip([Segment(text, style)]).adjust_cell_length(self.size.width, style)
+
+    def action_move(self, rows: int) -> None:
+        self.cursor = max(0, min(self.cursor + rows, len(self.cases) - 1))
+        self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True)
+        self.refresh()
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * self.size.height)
+
+    def action_open(self) -> None:
+        if self.cases:
+            self.post_message(self.Opened(self.cursor))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and (number := offset.y + self.scroll_offset.y) < len(self.cases):
+            self.action_move(number - self.cursor)
+            self.action_open()
+
+
+class CaseTable(Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("slash", "filter", "Filter", tooltip="Show only the cases that match a text"),
+    ]
+
+    def __init__(self, cases: Iterable[CaseView] = ()) -> None:
+        super().__init__()
+        self._cases: dict[tuple[int, int], tuple[CaseView, str]] = {}
+        self._index(cases)
+        self.rows = CaseRows()
+        self._filter = Input(placeholder="/ to filter", compact=True)
+
+    def compose(self) -> ComposeResult:
+        yield self._filter
+        yield Static(f" {HEADING}", classes="heading")
+        yield self.rows
+
+    def on_mount(self) -> None:
+        self._refilter()
+
+    def add(self, cases: Iterable[CaseView]) -> None:
+        self._index(cases)
+        self._refilter()
+
+    def clear(self) -> None:
+        self._cases.clear()
+        self._refilter()
+
+    def action_filter(self) -> None:
+        self._filter.focus()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        self._refilter()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        self.rows.focus()
+
+    def on_case_rows_opened(self, event: CaseRows.Opened) -> None:
+        self.app.push_screen(CaseScreen(self.rows.cases, event.position))
+
+    def _index(self, cases: Iterable[CaseView]) -> None:
+        for case in cases:
+            words = f"{case.case} {case.why} {case.category} {case.reply[:SEARCHED_CHARACTERS]}"
+            self._cases[case.case, case.epoch] = case, words.lower()
+
+    def _refilter(self) -> None:
+        wanted = self._filter.value.strip().lower()
+        self.rows.show([case for case, words in self._cases.values() if wanted in words])
+        self.border_title = f"Cases: {len(self.rows.cases)} of {len(self._cases)}"

@@ -1,0 +1,50 @@
+"""What reproduce found, for a person to read."""
+
+from collections.abc import Iterator
+
+from sealbench.results.reproduce import Reproduction
+from sealbench.runs.regenerate import Regeneration
+from sealbench.text import count_of
+from sealbench_tui.output import (
+    FAILED,
+    PASSED,
+    WARNING,
+    Line,
+    field,
+    prose,
+)
+from sealbench_tui.views.summary import outcome_lines, summary_lines
+
+SHOWN_DIFFERENCES = 40
+TITLES = {
+    "reproduced": ("Reproduced: the scores follow from the replies.", PASSED),
+    "failed": ("Not reproduced: the bundle's claims are wrong.", FAILED),
+    "inconclusive": ("Inconclusive: neither a pass nor a forgery.", WARNING),
+}
+
+
+def reproduction_lines(result: Reproduction) -> Iterator[Line]:
+    yield prose(TITLES[result.status])
+    for difference in result.differences[:SHOWN_DIFFERENCES]:
+        yield prose(f"  {difference}")
+    if len(result.differences) > SHOWN_DIFFERENCES:
+        yield prose(f"  and {len(result.differences) - SHOWN_DIFFERENCES} more, which --json lists")
+    yield field("Re-scored", f"{count_of(result.rescored, 'reply', 'replies')}, with these results")
+    yield from summary_lines(result.result.summary)
+    yield field("ID", result.bundle_id)
+
+
+def regeneration_lines(result: Regeneration) -> Iterator[Line]:
+    if result.outcome.bundle is None:
+        yield from outcome_lines(result.outcome)
+        return
+    yield prose()
+    style = WARNING if result.differing_cases else PASSED
+    yield prose(
+        (f"Asked again: {result.identical} of {result.compared} replies are identical.", style)
+    )
+    if result.differing_cases:
+        yield field("Differing", "cases " + ", ".join(map(str, result.differing_cases)))
+        others = ", ".join(result.other_conditions)
+        yield field("Conditions", f"these differ: {others}" if others else "the same, as observed")
+    yield field("New bundle", str(result.outcome.bundle))
