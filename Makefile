@@ -5,7 +5,7 @@ UV = $(shell command -v uv || echo '$(CACHE)/uv/bin/uv')
 BIN := $(UV_PROJECT_ENVIRONMENT)/bin
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test test-quick lint install setup
+.PHONY: demo test test-quick lint bench install setup
 
 demo: setup
 	"$(BIN)/sealbench" run --profile smoke --limit 5 --out runs/$(DEMO)
@@ -23,6 +23,9 @@ lint: setup
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+
+bench: setup
+	"$(BIN)/python" -m tests.benchmarks.key_latency
 
 install: setup
 	"$(UV)" tool install --reinstall .

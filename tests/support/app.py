@@ -38,7 +38,7 @@ class Person:
         self.pilot, self.app = pilot, pilot.app
         self.press = pilot.press
 
-    async def until(self, condition, seconds=90):
+    async def until(self, condition, seconds=60):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, screen_text(self.app)

@@ -174,7 +174,7 @@ async def test_bundles_open_verify_compare_and_export(score):
         for key, done in (
             ("h", "Wrote a-report.html"),
             ("e", "Wrote two files"),
-            ("v", "files are unchanged"),
+            ("v", "The seal holds: "),
         ):
             await user.press(key)
             await user.sees(done)

@@ -93,7 +93,7 @@ async def test_start_and_bundles(size, snapshot):
             ("help", ["f1"], "Everywhere"),
             ("resume", ["escape", "f3"], "runs/overnight"),
             ("machine", ["f5"], "nodejs"),
-            ("bundles", ["f4", "c", "down"], "pick the other"),
+            ("bundles", ["f4", "c", "down"], "on the other"),
             ("compare", ["c"], "Difference"),
             ("result", ["escape", "enter"], "Earned"),
             ("conditions", ["2"], "Hardware"),

@@ -1,5 +1,6 @@
 """What a person asks for, by options or in the app, and the plan that it comes to."""
 
+import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -117,3 +118,8 @@ def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
     options |= {name: str(value) for name, (value, usual) in defaults.items() if value != usual}
     words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
     return shlex.join(["sealbench", "run", *words])
+
+
+def typed_path(text: str) -> Path:
+    """No shell stands between here and the person, to drop quotes and expand ~."""
+    return Path(os.path.expanduser(text.strip().strip("'\"")))  # noqa: PTH111

@@ -42,7 +42,7 @@ class CaseResult(BaseModel, frozen=True):
         """Why it scored, as far as that is known yet."""
         if self.why or self.fault or self.grade is None:
             return (self.why or self.kind).replace("_", " ")
-        return "scored" if self.grade.outcome == "solved" else self.grade.outcome
+        return "right" if self.grade.outcome == "solved" else self.grade.outcome
 
     @property
     def clean_solve(self) -> bool:

@@ -23,7 +23,7 @@ class SealbenchApp(App[None]):
     TITLE = "sealbench"
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f1,question_mark", "help", "Help", key_display="F1", id="help"),
+        Binding("f1,question_mark", "help", "Help", key_display="f1", id="help"),
         Binding("ctrl+t", "toggle_dark", "Light or dark", show=False, id="theme"),
     ]
 

@@ -31,7 +31,7 @@ class CaseScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield CasePanes()
-        yield Footer(compact=True)
+        yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
         self.action_step(0)

@@ -18,6 +18,7 @@ from sealbench.results.consistency import read_result
 from sealbench.results.files import Result
 from sealbench.results.outcome import write_beside
 from sealbench.results.reproduce import Reproduction, reproduce
+from sealbench.results.summary import Summary
 from sealbench.runs.plan import Plan
 from sealbench.text import printable
 from sealbench.verifier import open_verifier
@@ -30,6 +31,8 @@ from sealbench_tui.output import PASSED, QUIET, WARNING, Line, field, prose
 from sealbench_tui.views.reproduction import TITLES, reproduction_lines
 from sealbench_tui.views.summary import summary_lines
 
+BAR_CELLS = 46
+
 
 def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
     """`plan` is that of our own run, which knows how to repeat it."""
@@ -39,25 +42,40 @@ def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
         return result, bundle_id, ResultView(result)
 
     def show(found: tuple[Result, str, ResultView]) -> None:
-        again = shlex.join(["sealbench", "reproduce", str(path), "--regenerate"])
+        regenerate = ["--regenerate"] if found[0].provenance.server.managed else []
+        again = shlex.join(["sealbench", "reproduce", str(path), *regenerate])
         command = command_to_repeat(plan, path.parent, path) if plan else again
         app.push_screen(ResultScreen(path, *found, command))
 
     app.push_screen(Busy("Checking the seal", read, show))
 
 
+def _bars(summary: Summary) -> Iterator[Line]:
+    if summary.earned and summary.mean is not None and summary.floor is not None:
+        yield prose()
+        shares = {
+            "upstream's scoring": summary.mean,
+            "floor": summary.floor,
+            "earned": summary.earned.score,
+        }
+        for name, share in shares.items():
+            cells = round(BAR_CELLS * min(max(0, share), 1))
+            bar = ("━" * cells, PASSED if name == "earned" else "")
+            yield prose(f"{name:>18} ", bar, ("┄" * (BAR_CELLS - cells), QUIET), f" {share:6.1%}")
+        yield prose()
+
+
 class ResultScreen(Screen[None]):
     HELP = """A result
-  Earned counts only the cases that build and that no control solves. A control is a
-  fixed answer that never reads a case; the best of them sets the floor.
-
-  The seal shows that the bytes are unchanged. r scores the raw replies again, here
-  and offline, and so shows that the figures follow from them.
+  Earned counts only the cases that build and that no control solves.
+  A control is a fixed answer that never reads a case. The best of them
+  sets the floor.
 
   1, 2, 3   the result, its conditions, its cases
-  v         check the seal again
+  v         check the seal again: the bytes are unchanged
+  r         score the raw replies again: the figures follow from them
   c, y      copy the ID, or the command that repeats the run
-  h, e      write an HTML report, or an Every Eval Ever export, in this folder"""
+  h, e      write an HTML report, or an Every Eval Ever export, here"""
     AUTO_FOCUS = "#summary"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "reproduce", "Reproduce", tooltip="Score the raw replies again, offline"),
@@ -90,7 +108,7 @@ class ResultScreen(Screen[None]):
         yield Lines([self._title(("The seal holds; r reproduces the scores.", QUIET))], id="title")
         with TabbedContent():
             with TabPane("1 Result", id="result"), VerticalScroll(id="summary", classes="pane"):
-                yield Lines(self._summary(), label_width=8)
+                yield Lines(self._summary(), label_width=9)
             with TabPane("2 Conditions", id="conditions"), VerticalScroll(classes="pane"):
                 yield Lines(self._conditions(), label_width=24)
             with TabPane("3 Cases", id="cases"):
@@ -156,8 +174,10 @@ class ResultScreen(Screen[None]):
     def _summary(self) -> Iterator[Line]:
         if self._view.summary.verdict is None:
             yield prose((self._view.verdict, WARNING))
-        yield from summary_lines(self._view.summary)
-        yield prose()
+        verdict, *figures = summary_lines(self._view.summary)
+        yield verdict
+        yield from _bars(self._view.summary)
+        yield from figures
         yield field("Bundle", str(self.path))
         yield field("ID", self._bundle_id)
         yield field("Repeat", self._command)

@@ -46,8 +46,8 @@ class RunScreen(Screen[None]):
   Subset asks ten cases, and forecasts the rest.
   Full asks the rest, and seals the bundle.
 
-  A gate stops a broken measurement, never a weak model. "So far" is upstream's
-  scoring; the floor is what an answer that never reads a case gets.
+  A gate stops a broken measurement, never a weak model.
+  "So far" is upstream's scoring. The floor is what a fixed answer gets.
   Leaving loses nothing: the run is then listed under Resume."""
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -115,7 +115,9 @@ class RunScreen(Screen[None]):
             self._start_job()
 
     def action_pause(self) -> None:
+        assert self._gate
         self._job.paused = not self._job.paused
+        self.query_one(GateSteps).show(self._gate, "paused" if self._job.paused else "running")
         self._show_progress()
 
     def action_log(self) -> None:

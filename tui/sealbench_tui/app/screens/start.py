@@ -29,11 +29,12 @@ STYLES = {"ok": PASSED, "note": WARNING, "missing": FAILED}
 
 class StartScreen(Screen[None]):
     HELP = """Start
-  New run   Choose a model and cases with the arrows, then press Enter. The run goes
-            through four gates, and shows you the evidence at each.
-  Resume    Runs that have no bundle yet. No finished case is asked again.
-  Bundles   Enter opens one and checks its seal. c on one and then another compares them.
-  Machine   What this machine has and lacks, and the fix."""
+  F2 New run   Choose a model and cases with the arrows and Tab, then press
+               Enter. The run shows you its evidence at each of four gates.
+  F3 Resume    Runs that have no bundle yet. No case is asked twice.
+  F4 Bundles   Enter opens one, and checks its seal.
+               c on one and then on another compares the two.
+  F5 Machine   What this machine has and lacks, and the fix."""
     AUTO_FOCUS = "#model"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f2", "tab('new')", "New", tooltip="Choose a model and cases for a new run"),
@@ -50,10 +51,8 @@ class StartScreen(Screen[None]):
         super().__init__()
         self._survey = survey
         self._marked: Path | None = None
-        self._runs = PathList(
-            "runs", "Unfinished runs", "Or the folder of another", unfinished_runs
-        )
-        self._bundles = PathList("zips", "Bundles", "Or the path of another", nearby_bundles)
+        self._runs = PathList("Unfinished runs", "Or the folder of another", unfinished_runs)
+        self._bundles = PathList("Bundles", "Or the path of another", nearby_bundles)
 
     def compose(self) -> ComposeResult:
         yield Lines(

@@ -6,7 +6,14 @@ from textual.widgets import Static
 
 from sealbench.gates.result import Gate
 
-MARKS = {"waiting": "·", "running": "▶", "passed": "✓", "forced": "!", "stopped": "✗"}
+MARKS = {
+    "waiting": "·",
+    "running": "▶",
+    "paused": "‖",
+    "passed": "✓",
+    "forced": "!",
+    "stopped": "✗",
+}
 
 
 class GateSteps(Horizontal):

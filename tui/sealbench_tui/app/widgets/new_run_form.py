@@ -1,26 +1,24 @@
 """The choice of a model and of cases."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Button, Input, Label, OptionList
-from textual.widgets.option_list import Option
 
 from sealbench.catalog import Listing
 from sealbench.suites import SUITES
 from sealbench.upstream.checkout import CLONE
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
-from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices
-from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, line, prose
+from sealbench_tui.app.widgets.marked_list import MarkedList
+from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices, typed_path
+from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, field, line
 
 # No profile or suite has a space in its name.
 GGUF, ENDPOINT, CHECKOUT, FILE = "a file", "an endpoint", "a checkout", "a prompt file"
@@ -36,27 +34,12 @@ OTHER_CHOICES = {
 INPUTS = {GGUF: ["gguf"], ENDPOINT: ["url", "label"], CHECKOUT: ["checkout"], FILE: ["prompts"]}
 
 
-class Choice(OptionList):
+class Choice(MarkedList):
     """The highlighted line is the choice. A click only chooses; Enter starts."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "screen.start", "Start", tooltip="Begin the run with these choices"),
     ]
-
-    def offer(self, labels: dict[str, Text], chosen: str) -> None:
-        self._labels = labels
-        self.set_options(Option(label, id=key) for key, label in labels.items())
-        self.highlighted = list(labels).index(chosen)
-        self.on_option_list_option_highlighted()
-
-    def on_option_list_option_highlighted(self) -> None:
-        for key, label in self._labels.items():
-            self.replace_option_prompt(key, line("● " if key == self.chosen else "○ ") + label)
-
-    @property
-    def chosen(self) -> str:
-        option = self.highlighted_option
-        return str(option.id) if option else ""
 
 
 class NewRunForm(Vertical):
@@ -67,8 +50,7 @@ class NewRunForm(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self._profiles: dict[str, Listing] = {}
-        self._model, self._cases = Choice(id="model"), Choice(id="cases")
-        self._model.border_title, self._cases.border_title = "Model", "Cases"
+        self._model, self._cases = Choice("Model", "model"), Choice("Cases", "cases")
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="choices"):
@@ -77,12 +59,11 @@ class NewRunForm(Vertical):
                 yield Input(placeholder="Path of the .gguf file", id="gguf", compact=True)
                 yield Input(placeholder="http://127.0.0.1:8080/v1", id="url", compact=True)
                 yield Input(placeholder="The server's name for the model", id="label", compact=True)
-                yield Lines(id="about-model")
             with Vertical():
                 yield self._cases
                 yield Input(placeholder="Folder of the checkout", id="checkout", compact=True)
                 yield Input(placeholder="Path of the .json or .zip", id="prompts", compact=True)
-                yield Lines(id="about-cases")
+        yield Lines(id="about", label_width=5)
         with Horizontal(id="options"):
             yield Label("Limit")
             yield Input(placeholder="all", id="limit", restrict=r"[0-9]{0,6}", compact=True)
@@ -142,19 +123,17 @@ class NewRunForm(Vertical):
         for choice, names in INPUTS.items():
             for name in names:
                 self._input(name).display = choice in (model, cases)
-        if listing := self._profiles.get(model):
-            about_model = [listing.description, f"Here: {listing.detail}."]
-        else:
-            about_model = [OTHER_CHOICES[model][1]] if model else []
-        if suite := SUITES.get(cases):
-            about_cases = [
-                f"{suite.description}.",
-                "sealbench's own cases: not a CyberSecEval score.",
-            ]
-        else:
-            about_cases = [OTHER_CHOICES[cases][1]] if cases else []
-        for name, texts in (("about-model", about_model), ("about-cases", about_cases)):
-            self.query_one(f"#{name}", Lines).show(prose(text) for text in texts if text)
+        about = {key: description for key, (_, description) in OTHER_CHOICES.items()}
+        about |= {
+            p.name: f"{p.description}\nHere: {p.detail}.".strip() for p in self._profiles.values()
+        }
+        own = "sealbench's own cases, so not a CyberSecEval score."
+        about_cases = (
+            f"{SUITES[cases].description}.\n{own}" if cases in SUITES else about.get(cases, "")
+        )
+        self.query_one(Lines).show(
+            [field("Model", about.get(model, "")), field("Cases", about_cases)]
+        )
 
     def _input(self, name: str) -> Input:
         return self.query_one(f"#{name}", Input)
@@ -164,8 +143,3 @@ def _fit_mark(listing: Listing) -> tuple[str, str]:
     if listing.fits:
         return ("fits, CPU only", WARNING) if listing.lacks_gpu else ("fits", PASSED)
     return ("fit unknown", QUIET) if listing.fits is None else ("does not fit", FAILED)
-
-
-def typed_path(text: str) -> Path:
-    """No shell stands between here and the person, to drop quotes and expand ~."""
-    return Path(os.path.expanduser(text.strip().strip("'\"")))  # noqa: PTH111

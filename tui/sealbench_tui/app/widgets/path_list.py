@@ -1,17 +1,24 @@
 """Runs or bundles to pick from, and a field for one that lies elsewhere."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Input, OptionList
-from textual.widgets.option_list import Option
 
-from sealbench_tui.app.widgets.new_run_form import typed_path
+from sealbench_tui.app.widgets.marked_list import MarkedList
+from sealbench_tui.choices import typed_path
 from sealbench_tui.output import line
+
+
+class Paths(MarkedList):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "select", "Open")]
 
 
 class PathList(Vertical):
@@ -20,14 +27,12 @@ class PathList(Vertical):
         source: "PathList"
         path: Path
 
-    def __init__(
-        self, id: str, title: str, placeholder: str, find: Callable[[], list[Path]]
-    ) -> None:
-        super().__init__(id=id)
-        self._find, self._title = find, title
-        self._paths: list[Path] = []
-        self._list = OptionList()
+    def __init__(self, title: str, placeholder: str, find: Callable[[], list[Path]]) -> None:
+        super().__init__()
+        self._find = find
+        self._list = Paths(title)
         self._typed = Input(placeholder=placeholder, compact=True)
+        self._added: list[Path] = []
 
     def compose(self) -> ComposeResult:
         yield self._list
@@ -35,28 +40,26 @@ class PathList(Vertical):
 
     @property
     def current(self) -> Path | None:
-        if self._typed.has_focus and self._typed.value.strip():
-            return typed_path(self._typed.value)
-        return None if self._list.highlighted is None else self._paths[self._list.highlighted]
+        return Path(self._list.chosen) if self._list.chosen else None
 
     def take_focus(self) -> None:
-        (self._list if self._paths else self._typed).focus()
+        (self._list if self._list.option_count else self._typed).focus()
 
     def reload(self, marked: Path | None = None) -> int:
-        position, self._paths = self._list.highlighted or 0, self._find()
-        notes = {
-            path: "  (A: now pick the other)" if path == marked else "" for path in self._paths
-        }
-        self._list.set_options(
-            Option(line(f"{path}", (notes[path], "bold"))) for path in self._paths
+        paths = dict.fromkeys([*self._added, *self._find()])
+        note = {marked: "  (A: now press c on the other)"}
+        self._list.offer(
+            {str(p): line(str(p), (note.get(p, ""), "bold")) for p in paths}, self._list.chosen
         )
-        self._list.highlighted = min(position, len(self._paths) - 1) if self._paths else None
-        self._list.border_title = self._title + ("" if self._paths else ": none here")
-        return len(self._paths)
+        self._list.border_subtitle = "" if paths else "none in this folder or in runs/"
+        return len(paths)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.post_message(self.Picked(self, self._paths[event.option_index]))
+        self.post_message(self.Picked(self, Path(str(event.option_id))))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.value.strip():
-            self.post_message(self.Picked(self, typed_path(event.value)))
+            path = typed_path(event.value)
+            if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+                self._added.insert(0, path)  # so that it can be compared too
+            self.post_message(self.Picked(self, path))
