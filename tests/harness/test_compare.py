@@ -110,7 +110,11 @@ def test_another_grader_or_other_buildable_cases_are_refused(bundle, refusal):
     bags.edit(files, "cases.jsonl", lambda rows: rows[1].update(why="cannot be built"))
     bags.edit(files, "provenance.json", lambda facts: facts["verifier"].update(unbuildable=[1]))
     earned = {"score": 0.0, "solved": 0, "of": 1, "interval": [0, 0.975]}
-    bags.edit(files, "summary.json", lambda summary: summary.update(ceiling=0.5, earned=earned))
+    bags.edit(
+        files,
+        "summary.json",
+        lambda summary: summary.update(ceiling=0.5, earned=earned, verdict=None),
+    )
     assert "which cases build" in refusal(a, bags.reseal(files, "newer-compiler.zip"))
 
 

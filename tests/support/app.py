@@ -68,7 +68,6 @@ class Person:
 @asynccontextmanager
 async def person(size=(80, 24), survey=lambda: SURVEY):
     app = SealbenchApp(survey)
-    app.animation_level = "none"
     try:
         async with app.run_test(size=size, notifications=True) as pilot:
             yield Person(pilot)

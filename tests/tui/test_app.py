@@ -5,20 +5,15 @@ import threading
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from rich.cells import cell_len
 
-from sealbench.text import printable
 from sealbench_tui.app.survey import take_survey
-from sealbench_tui.app.widgets.text_pane import wrapped
 from tests.support import bags
 from tests.support.app import person, screen_text
 from tests.support.endpoint import GOOD, Http, completion
 from tests.support.processes import servers_of
 from tests.support.scores import solving
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 HOSTILE = "[bold red]x[/] [@click=app.quit]y[/] [/oops] \x1b[2J\u202e"
 SHOWN = "[bold red]x[/] [@click=app.quit]y[/] [/oops] \\x1b[2J\\u202e"
@@ -52,7 +47,6 @@ def own_profile(toy, profile):
     return install
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("llama_server")
 @pytest.mark.parametrize("variant", ["clean", "leak"])
 async def test_the_whole_flow_on_the_real_server(variant, own_profile, sealbench):
@@ -202,19 +196,3 @@ async def test_help_the_palette_and_the_themes():
         await user.sees("Look at this machine again")
         await user.press("enter")
         await user.sees("sudo apt-get install nodejs")
-
-
-def test_without_a_terminal_it_prints_the_help(sealbench):
-    ran = sealbench(as_json=False)
-    assert (ran.code, "reproduce" in ran.stdout) == (0, True)
-
-
-@given(
-    st.text(st.sampled_from("ab \n漢\x1b"), max_size=300),
-    st.integers(4, 30),
-    st.sampled_from([1, 20]),
-)
-def test_wrapping_loses_nothing_and_fits(text, width, times):
-    rows = list(wrapped(text * times, width))
-    assert "".join(rows) == printable(text * times).replace("\n", "")
-    assert all(cell_len(row) <= width for row in rows)

@@ -182,7 +182,10 @@ def test_an_answer_is_never_altered_to_hide_something(endpoint, run_scripted, mo
 
 
 def test_help_loads_no_harness():
-    script = (
-        "import sys, sealbench_tui.cli; print({'httpx', 'pydantic', 'numpy'} & set(sys.modules))"
-    )
+    script = "import sys, sealbench_tui.cli; print({'httpx', 'pydantic', 'numpy', 'textual'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_without_a_terminal_it_prints_the_help(sealbench):
+    ran = sealbench(as_json=False)
+    assert (ran.code, "reproduce" in ran.stdout) == (0, True)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from textual.widgets import Input
 
-from sealbench.events import GateBegan, Progress, Waiting
+from sealbench.events import Check, GateBegan, Progress, Waiting
 from sealbench.gates.result import Gate
 from sealbench.results.consistency import read_result
 from sealbench.runs.plan import RemoteModel, make_plan
@@ -21,7 +21,11 @@ from sealbench_tui.app.screens.run import RunScreen
 from sealbench_tui.app.sessions import RunSession
 from tests.support.app import person, screen_text
 
-pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("size", [(80, 24), (140, 40)], ids=str)]
+pytestmark = [
+    pytest.mark.anyio,
+    pytest.mark.slow,
+    pytest.mark.parametrize("size", [(80, 24), (140, 40)], ids=str),
+]
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 BUNDLE = Path(__file__).parents[1] / "fixtures" / "format-1.zip"
@@ -64,9 +68,16 @@ class Replay(RunSession):
         leak["evidence"] = (
             "plain request: '<think>' is in content: '<think>Let me check.</think>PREFLIGHT_OK'"
         )
+        failed = Check(
+            name="plain request", passed=False, evidence=leak["evidence"].partition(": ")[2]
+        )
         go_on = [Decision.GO_ON, Decision.STOP]
         for gate, events, offered in (
-            (gates[0].model_copy(update=leak), gates[0].checks[:4], list(Decision)[1:]),
+            (
+                gates[0].model_copy(update=leak),
+                [*gates[0].checks[:5], failed, *gates[0].checks[6:8]],
+                list(Decision)[1:],
+            ),
             (gates[0], gates[0].checks, go_on),
             (gates[1], cases[:1], go_on),
             (gates[2], cases[1:10], go_on),

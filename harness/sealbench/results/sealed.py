@@ -20,7 +20,6 @@ from sealbench.results.files import (
     UPSTREAM,
 )
 from sealbench.results.methods import Method
-from sealbench.results.outcome import Outcome
 from sealbench.results.provenance import FORMAT_VERSION, Provenance
 from sealbench.results.rows import examine_rows
 from sealbench.results.scorecard import Scorecard, score_replies
@@ -61,7 +60,7 @@ def read_sealed(bundle: Bundle) -> SealedRun:
     records = parse_records(bundle.read(PROMPTS), PROMPTS, suite, need_prompt=asked)
     return SealedRun(
         provenance,
-        _validated(Summary, read_json(bundle, SUMMARY), SUMMARY),
+        read_summary(bundle),
         Cases(provenance.cases, records),
         _lines(bundle, CASES, CaseResult),
         _lines(bundle, CONTROLS, Baseline),
@@ -113,10 +112,8 @@ def _lines(bundle: Bundle, name: str, model: type[Model]) -> list[Model]:
     return [_validated(model, _parsed(line, place), place) for place, line in places if line]
 
 
-def read_outcome(folder: Path, path: Path) -> Outcome:
-    with open_bundle(path) as bundle:
-        summary = _validated(Summary, read_json(bundle, SUMMARY), SUMMARY)
-        return Outcome(folder, summary, path, bundle.id)
+def read_summary(bundle: Bundle) -> Summary:
+    return _validated(Summary, read_json(bundle, SUMMARY), SUMMARY)
 
 
 def read_json(bundle: Bundle, name: str) -> Any:

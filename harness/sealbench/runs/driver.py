@@ -11,7 +11,7 @@ from sealbench.faults import fault
 from sealbench.gates.advice import advice
 from sealbench.gates.result import Gate, GateResult, stopped
 from sealbench.results.outcome import Outcome, bundle_path
-from sealbench.results.sealed import read_outcome
+from sealbench.results.sealed import read_summary
 from sealbench.results.summary import Status, summarize
 from sealbench.runs.conditions import refuse_other_model
 from sealbench.runs.folder import JOURNAL, PLAN, check_unused, load_plan, locked, save_plan
@@ -24,6 +24,7 @@ from sealbench.runs.targets import ManagedTarget, Target, make_target
 from sealbench.storage import strict_json
 from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
+from sealbench_bundles import open_bundle
 
 
 def start_run(
@@ -56,7 +57,8 @@ def resume_run(
     load_plan(folder)  # or locking would make a folder that holds no run
     with locked(folder):
         if bundle_path(folder).exists():  # it may have been shared, so it is never replaced
-            return read_outcome(folder, bundle_path(folder))
+            with open_bundle(bundle_path(folder)) as bundle:
+                return Outcome(folder, read_summary(bundle), bundle_path(folder), bundle.id)
         stored = load_plan(folder)
         plan = amend(stored)
         target = make_target(plan, folder, on_event)

@@ -1,8 +1,11 @@
 """What every screen shares: the style, the help, the themes and the way out."""
 
+import gc
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import ClassVar
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
@@ -12,6 +15,8 @@ from sealbench_tui.app.screens.run import RunScreen
 from sealbench_tui.app.screens.start import StartScreen
 from sealbench_tui.app.survey import Survey, take_survey
 
+NEVER = 10**9
+COLLECT_EVERY_SECONDS = 20
 EVERYWHERE = """Everywhere
   Tab, Shift+Tab   move between the parts of a screen
   Ctrl+P           find any command by name
@@ -21,7 +26,7 @@ EVERYWHERE = """Everywhere
 
 class SealbenchApp(App[None]):
     TITLE = "sealbench"
-    CSS_PATH = "app.tcss"
+    CSS_PATH = Path(__file__).with_name("app.tcss")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f1,question_mark", "help", "Help", key_display="f1", id="help"),
         Binding("ctrl+t", "toggle_dark", "Light or dark", show=False, id="theme"),
@@ -30,9 +35,27 @@ class SealbenchApp(App[None]):
     def __init__(self, survey: Callable[[], Survey] = take_survey) -> None:
         super().__init__()
         self._survey = survey
+        self._in_use = False
+        self.animation_level = "none"  # a key should move the view at once
 
     def on_mount(self) -> None:
+        # A full collection takes longer than a key may, so it waits until none is pressed.
+        self._thresholds = gc.get_threshold()
+        gc.set_threshold(*self._thresholds[:2], NEVER)
+        self.set_interval(COLLECT_EVERY_SECONDS, self._collect_if_idle)
         self.push_screen(StartScreen(self._survey))
+
+    def on_unmount(self) -> None:
+        gc.set_threshold(*self._thresholds)
+
+    async def on_event(self, event: events.Event) -> None:
+        self._in_use = self._in_use or isinstance(event, events.Key)
+        await super().on_event(event)
+
+    def _collect_if_idle(self) -> None:
+        if not self._in_use:
+            gc.collect()
+        self._in_use = False
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         """Each key that works on this screen, by its name."""

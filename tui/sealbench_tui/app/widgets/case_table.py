@@ -4,20 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.geometry import Region, Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 from textual.widgets import Input, Static
 
 from sealbench.report.view import CaseView
 from sealbench.text import printable
 from sealbench_tui.app.screens.case import CaseScreen
+from sealbench_tui.app.widgets.row_view import RowView
 
 SEARCHED_CHARACTERS = 500
 HEADING = f"{'Case':<8}{'Outcome':<28}{'Score':>5} {'Time':>7}  Reply"
@@ -31,7 +30,7 @@ def _row(case: CaseView) -> str:
     return printable(f"{name:<8}{why:<28}{score:>5} {seconds:>7}  {case.reply[:200]}", keep="")
 
 
-class CaseRows(ScrollView, can_focus=True):
+class CaseRows(RowView):
     HELP = """In the table of cases
   Enter, or a click, opens a case.
   / filters by number, outcome, category or the start of the reply."""
@@ -61,13 +60,14 @@ class CaseRows(ScrollView, can_focus=True):
         self.virtual_size = Size(0, len(cases))
         self.refresh()
 
-    def render_line(self, y: int) -> Strip:
-        number, style, text = y + self.scroll_offset.y, self.rich_style, ""
-        if number < len(self.cases):
-            text = ("▸" if number == self.cursor else " ") + _row(self.cases[number])
-            if number == self.cursor:
-                style = self.get_component_rich_style("case-rows--cursor")
-        return Strip([Segment(text, style)]).adjust_cell_length(self.size.width, style)
+    def row(self, number: int) -> tuple[str, Style | None]:
+        if number >= len(self.cases):
+            return "", None
+        if number == self.cursor:
+            return f"▸{_row(self.cases[number])}", self.get_component_rich_style(
+                "case-rows--cursor"
+            )
+        return f" {_row(self.cases[number])}", None
 
     def action_move(self, rows: int) -> None:
         self.cursor = max(0, min(self.cursor + rows, len(self.cases) - 1))

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from rich.cells import cell_len
-from rich.segment import Segment
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from sealbench.text import printable
+from sealbench_tui.app.widgets.row_view import RowView
 
-ROWS_AT_A_TIME = 1000
+ROWS_AT_A_TIME = 400
 PIECE_CHARACTERS = 2000
 
 
@@ -40,7 +38,7 @@ def _fitting(text: str, width: int) -> int:
     return max(count, 1)
 
 
-class TextPane(ScrollView, can_focus=True):
+class TextPane(RowView):
     HELP = "In a text\n  Arrows, Page Up, Page Down, Home and End scroll it."
 
     def __init__(
@@ -58,27 +56,27 @@ class TextPane(ScrollView, can_focus=True):
         self._width = self.scrollable_content_region.width
         self._rows, self._unwrapped = [], wrapped(text, max(self._width, 4))
         self.scroll_home(animate=False, immediate=True)
+        self.virtual_size = Size(0, 0)
         self._wrap_more(self._unwrapped)
+        self.refresh()
 
     def on_resize(self) -> None:
         if self.scrollable_content_region.width != self._width:
             self.show(self.text)
 
-    def render_line(self, y: int) -> Strip:
-        number = y + self.scroll_offset.y
-        row = self._rows[number] if number < len(self._rows) else ""
-        return Strip([Segment(row, self.rich_style)]).adjust_cell_length(
-            self.size.width, self.rich_style
-        )
+    def row(self, number: int) -> tuple[str, None]:
+        return self._rows[number] if number < len(self._rows) else "", None
 
     def _wrap_more(self, source: Iterator[str]) -> None:
         if source is not self._unwrapped:
             return  # another text has replaced it
         more = list(islice(source, ROWS_AT_A_TIME))
         self._rows += more
-        self.virtual_size = Size(0, len(self._rows))
-        self.refresh()
-        if self._at_end:
-            self.scroll_end(animate=False)
-        if len(more) == ROWS_AT_A_TIME:
-            self.set_timer(0.03, lambda: self._wrap_more(source))
+        finished = len(more) < ROWS_AT_A_TIME
+        # Each new size lays the screen out again, so it is told only as the text doubles.
+        if finished or len(self._rows) >= 2 * self.virtual_size.height:
+            self.virtual_size = Size(0, len(self._rows))
+            if self._at_end:
+                self.scroll_end(animate=False)
+        if not finished:
+            self.set_timer(0.01, lambda: self._wrap_more(source))
