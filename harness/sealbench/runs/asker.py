@@ -151,6 +151,9 @@ class Asker:
             text = f"restarted llama-server: {reason}"
         except ServerDidNotStart as error:
             text = without_home(f"could not restart llama-server: {error}")
+        finally:
+            if self._stopped.is_set():  # the run ended meanwhile, and nobody else will stop it
+                self._target.close()
         self._journal.append(Noted(text=text))
         self._on_event(Notice(text))
         return True
