@@ -138,6 +138,40 @@ async def test_pause_leave_and_resume_lose_no_reply(endpoint, prompts):
     assert endpoint.asked == [0, 1, 2, 3]
 
 
+async def test_stray_keys_decide_nothing(endpoint, prompts):
+    release = threading.Semaphore(1)
+    endpoint.on_case = lambda number, request: (
+        release.acquire(timeout=60) and ("" if number else GOOD)
+    )
+    async with person() as user:
+        await user.starts_on(endpoint, prompts(3))
+        user.app.screen_stack[1].action_start()  # a second Enter that was on its way
+        await user.passes("Preflight", "Single")
+        await user.sees("Subset running")
+        await user.press("slash", "x", "escape", "slash", "p")
+        release.release(2)
+        await user.sees("Subset stopped: final_content")
+        await user.press("r", "f", "x")
+        assert (user.app.focused.value, len(user.app.screen_stack)) == ("prfx", 3)
+        assert "Subset stopped" in screen_text(user.app)
+
+
+async def test_leaving_waits_for_no_retry(endpoint, prompts):
+    endpoint.on_case = lambda *_: Http(429, {}, {"Retry-After": 600})
+    async with person() as user:
+        await user.starts_on(endpoint, prompts(1))
+        await user.passes("Preflight")
+        await user.sees("trying again")
+        await user.press("escape")
+        await user.until(lambda: len(user.app.screen_stack) == 2)
+        user.app.clear_notifications()
+        await user.press("f3", "tab")
+        user.app.focused.value = "x" * 5000
+        await user.press("enter")
+        await user.sees("The run cannot go on")
+    assert endpoint.asked == [0]
+
+
 async def test_errors_are_messages_and_the_run_goes_on(endpoint, prompts):
     endpoint.on_probe = lambda request: Http(401, {"error": "no"})
     async with person() as user:

@@ -3,6 +3,7 @@
 import queue
 import threading
 import time
+from collections.abc import Callable
 
 from sealbench.endpoint.acceptance import SERVER_CHANGED, TRANSIENT, accept
 from sealbench.endpoint.client import Exchange
@@ -43,6 +44,8 @@ class Asker:
             queue.SimpleQueue()
         )
         self._under_way = 0
+        self._resting: set[str] = set()
+        self.is_paused: Callable[[], bool] = lambda: False
 
     def stop(self) -> None:
         self._stopped.set()
@@ -65,7 +68,7 @@ class Asker:
                 finished = self._finished.get(timeout=HEARTBEAT_SECONDS)
                 break
             except queue.Empty:
-                self._on_event(Waiting(self._under_way))
+                self._on_event(Waiting(self._under_way - len(self._resting)))
         self._under_way -= 1
         if isinstance(finished, BaseException):
             raise finished
@@ -86,7 +89,7 @@ class Asker:
             self._recover(outcome)
             if outcome.cause == "loading" and time.monotonic() - began < LOADING_SECONDS:
                 self._on_event(Progress("Waiting for the server to load its model"))
-                self._sleep(min(exchange.retry_after or POLL_SECONDS, MAX_BACKOFF_SECONDS))
+                self._rest(key, min(exchange.retry_after or POLL_SECONDS, MAX_BACKOFF_SECONDS))
                 continue
             failures += 1
             wait = exchange.retry_after
@@ -96,7 +99,15 @@ class Asker:
             if spent or outcome.cause not in TRANSIENT:
                 return outcome
             self._on_event(Notice(f"{key}: {outcome.evidence}; trying again in {duration(wait)}"))
-            self._sleep(wait)
+            self._rest(key, wait)
+
+    def _rest(self, key: str, seconds: float) -> None:
+        """Between two tries no reply is under way, and a pause holds back the next."""
+        self._resting.add(key)
+        self._sleep(seconds)
+        while self.is_paused():
+            self._sleep(HEARTBEAT_SECONDS)
+        self._resting.discard(key)
 
     def _try(self, key: str, request: Record) -> Exchange:
         with self._server_lock:  # wait out a restart

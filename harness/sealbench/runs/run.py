@@ -188,6 +188,7 @@ class Run:
         return thresholds.judge(gate, scorecard.results, self._seconds_left())
 
     def _ask(self, gate: Gate, slots: list[Slot], unanswered: list[Slot], force: bool) -> None:
+        self._asker.is_paused = self.is_paused
         waiting = deque(unanswered)
         in_flight: dict[str, Slot] = {}
         asking = set(unanswered)

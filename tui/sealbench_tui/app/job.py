@@ -42,7 +42,7 @@ class Job:
     def __init__(self, work: Callable[["Job"], object]) -> None:
         self.paused = False
         self.leaving = False  # stop, once no reply is under way
-        self._cancelled = False
+        self.cancelled = False
         self._news: deque[News] = deque()
         self._decisions: queue.SimpleQueue[Decision] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, args=[work], daemon=True)
@@ -71,11 +71,11 @@ class Job:
         self.answer(Decision.STOP)
 
     def cancel(self) -> None:
-        self._cancelled = True
+        self.cancelled = True
         self.leave()
 
     def on_event(self, event: Event) -> None:
-        if self._cancelled or (self.leaving and event == Waiting(replies=0)):
+        if self.cancelled or (self.leaving and event == Waiting(replies=0)):
             raise KeyboardInterrupt
         self._news.append(event)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import ClassVar
 
+from rich.terminal_theme import TerminalTheme
 from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
@@ -17,6 +18,21 @@ from sealbench_tui.app.survey import Survey, take_survey
 
 NEVER = 10**9
 COLLECT_EVERY_SECONDS = 20
+# Textual's own green and yellow are too pale to read on its light theme.
+DARK_ON_LIGHT = TerminalTheme(
+    background=(247, 247, 247),
+    foreground=(0, 0, 0),
+    normal=[
+        (0, 0, 0),
+        (170, 20, 20),
+        (0, 100, 30),
+        (125, 75, 0),
+        (30, 70, 170),
+        (120, 40, 140),
+        (0, 100, 120),
+        (90, 90, 90),
+    ],
+)
 EVERYWHERE = """Everywhere
   Tab, Shift+Tab   move between the parts of a screen
   Ctrl+P           find any command by name
@@ -28,14 +44,16 @@ class SealbenchApp(App[None]):
     TITLE = "sealbench"
     CSS_PATH = Path(__file__).with_name("app.tcss")
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f1,question_mark", "help", "Help", key_display="f1", id="help"),
-        Binding("ctrl+t", "toggle_dark", "Light or dark", show=False, id="theme"),
+        Binding("f1", "help", "Help", priority=True, id="help"),
+        Binding("question_mark", "help", "Help", show=False),
+        Binding("ctrl+t", "toggle_dark", "Light or dark", show=False, priority=True, id="theme"),
     ]
 
     def __init__(self, survey: Callable[[], Survey] = take_survey) -> None:
         super().__init__()
         self._survey = survey
         self._in_use = False
+        self.ansi_theme_light = DARK_ON_LIGHT
         self.animation_level = "none"  # a key should move the view at once
 
     def on_mount(self) -> None:
@@ -70,6 +88,7 @@ class SealbenchApp(App[None]):
 
     def action_help(self) -> None:
         if isinstance(self.screen, TextScreen):
+            self.screen.dismiss()
             return
         parts = (getattr(part, "HELP", None) for part in (self.screen, self.focused))
         self.push_screen(TextScreen("Help", "\n\n".join([*filter(None, parts), EVERYWHERE])))

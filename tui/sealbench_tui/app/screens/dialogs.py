@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 
 
 class TextScreen(ModalScreen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,f1", "dismiss", "Close")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Close")]
 
     def __init__(self, title: str, text: str, at_end: bool = False) -> None:
         super().__init__()

@@ -1,5 +1,6 @@
 """A run on its way through the gates. The person sees each one's evidence, and decides."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
@@ -8,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import Screen
-from textual.widgets import Button, Footer
+from textual.widgets import Button, Footer, Input
 
 from sealbench.events import GateBegan, Notice, Progress, Waiting
 from sealbench.gates.result import Check, Gate, GateResult
@@ -51,7 +52,7 @@ class RunScreen(Screen[None]):
   Leaving loses nothing: the run is then listed under Resume."""
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("g", "decide('go_on')", "Go on", show=False, tooltip="Begin the next gate"),
+        Binding("g", "decide('go_on')", "Go on", tooltip="Begin the next gate"),
         Binding("f", "decide('fix')", "Fix", tooltip="Apply the change of settings, and try again"),
         Binding("r", "decide('retry')", "Retry", tooltip="Begin the gates again, as things are"),
         Binding("x", "decide('force')", "Force", tooltip="Go past this gate; the bundle says so"),
@@ -87,13 +88,18 @@ class RunScreen(Screen[None]):
         self.set_interval(0.05, self._read_news)
         self.set_interval(2, self._look_at_card)
 
+    def on_unmount(self) -> None:
+        self._job.cancel()
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "decide":
             return parameters[0] in self._offered
         if action == "pause":
             return self._is_asking and not self._job.leaving
         if action == "log":
-            return self._session.folder is not None and (self._session.folder / SERVER_LOG).exists()
+            return self._session.folder is not None and os.path.isfile(
+                self._session.folder / SERVER_LOG
+            )
         return True
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
@@ -131,7 +137,7 @@ class RunScreen(Screen[None]):
         self.app.push_screen(TextScreen("Server log", text, at_end=True))
 
     def action_leave(self) -> None:
-        self.leave(then=self.dismiss)
+        self.leave(then=self._after_leaving)  # which is to quit, if that was asked for first
 
     def leave(self, then: Callable[[], object]) -> None:
         """The first time, a reply that is under way may finish. The second time, it is dropped."""
@@ -155,6 +161,7 @@ class RunScreen(Screen[None]):
         self._ask([], ())
 
     def _answer(self, decision: Decision) -> None:
+        self._job.paused = False
         self._job.answer(decision)
         self._progress = Progress("Going on")
         self._ask([], ())
@@ -166,9 +173,9 @@ class RunScreen(Screen[None]):
         self.query_one(ProgressLine).display = not offered
         for button in self.query(Button):
             button.display = button.id in offered
-        if offered:
+        if offered and not isinstance(self.focused, Input):  # or typing would decide
             self.query_one(f"#{offered[0]}").focus()
-        else:
+        elif not offered:
             self._focus_evidence()
             self._show_progress()
         self.refresh_bindings()
@@ -178,7 +185,9 @@ class RunScreen(Screen[None]):
 
     def _show_progress(self) -> None:
         progress = self._progress
-        if self._job.leaving:
+        if self._job.cancelled:
+            progress = Progress("Stopping")
+        elif self._job.leaving:
             progress = Progress("Storing the reply under way; Esc again drops it")
         elif self._job.paused:
             progress = Progress("Paused; p goes on. Done:", progress.done, progress.total)
@@ -218,16 +227,16 @@ class RunScreen(Screen[None]):
             self.notify(printable(news.text[:400]), markup=False)
         elif isinstance(news, Question) and not self._job.leaving:
             self._ask(list(_gate_lines(news.gate)), news.offered)
-        elif isinstance(news, Failed):
+        elif isinstance(news, Failed) and not self._job.leaving:
             self.is_working = False
             finding = [
                 prose(("The run cannot go on. Stored replies are kept.", FAILED)),
                 prose(news.message),
             ]
             self._ask(finding, (Decision.RETRY, Decision.STOP))
-        elif isinstance(news, Finished):
+        elif isinstance(news, Finished | Failed):
             self.is_working = False
-            self._finish(news.value)
+            self._finish(news.value if isinstance(news, Finished) else None)
 
     def _finish(self, outcome: object) -> None:
         while self.app.screen is not self:  # a case, the log or the help lies over it

@@ -108,9 +108,12 @@ class StartScreen(Screen[None]):
             )
 
     def on_new_run_form_submitted(self, event: NewRunForm.Submitted) -> None:
-        self.app.push_screen(RunScreen(RunSession(choices=event.choices)))
+        if self.is_active:  # a second Enter may have been on its way
+            self.app.push_screen(RunScreen(RunSession(choices=event.choices)))
 
     def on_path_list_picked(self, event: PathList.Picked) -> None:
+        if not self.is_active:
+            return
         if event.source is self._runs:
             self.app.push_screen(RunScreen(RunSession(folder=event.path)))
         else:

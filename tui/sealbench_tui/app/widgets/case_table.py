@@ -91,6 +91,7 @@ class CaseRows(RowView):
 class CaseTable(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("slash", "filter", "Filter", tooltip="Show only the cases that match a text"),
+        Binding("escape", "end_filter", "Clear the filter"),
     ]
 
     def __init__(self, cases: Iterable[CaseView] = ()) -> None:
@@ -116,6 +117,13 @@ class CaseTable(Vertical):
         self._cases.clear()
         self._refilter()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "end_filter" or self._filter.has_focus
+
+    def action_end_filter(self) -> None:
+        self._filter.clear()
+        self.rows.focus()
+
     def action_filter(self) -> None:
         self._filter.focus()
 
@@ -128,7 +136,8 @@ class CaseTable(Vertical):
         self.rows.focus()
 
     def on_case_rows_opened(self, event: CaseRows.Opened) -> None:
-        self.app.push_screen(CaseScreen(self.rows.cases, event.position))
+        if self.screen.is_active:  # a second Enter may have been on its way
+            self.app.push_screen(CaseScreen(self.rows.cases, event.position))
 
     def _index(self, cases: Iterable[CaseView]) -> None:
         for case in cases:

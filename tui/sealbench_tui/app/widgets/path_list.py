@@ -60,6 +60,6 @@ class PathList(Vertical):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.value.strip():
             path = typed_path(event.value)
-            if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            if os.path.exists(path):
                 self._added.insert(0, path)  # so that it can be compared too
             self.post_message(self.Picked(self, path))

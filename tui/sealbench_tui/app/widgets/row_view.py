@@ -8,6 +8,8 @@ from textual.strip import Strip
 
 
 class RowView(ScrollView, can_focus=True):
+    ALLOW_MAXIMIZE = False  # it would hide a gate's question
+
     def row(self, number: int) -> tuple[str, Style | None]:
         """Its text, and its style if that is not the view's."""
         raise NotImplementedError
