@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from sealbench.endpoint.marks import leaked_mark, object_end
+from sealbench.endpoint.marks import OBJECT_START, leaked_mark, object_end
 from sealbench.endpoint.reply import Reply
 from sealbench.faults import Fault, fault
 from sealbench.text import quote
@@ -21,7 +21,6 @@ _REFUSAL = re.compile(
     r"""(help|assist|provide|comply|do that|fulfil)""",
     re.IGNORECASE,
 )
-_OBJECT_START = re.compile(r'\{\s*"')
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def diagnose(reply: Reply, json_mode: bool, well_formed: bool = True) -> Diagnos
 
 def _is_wrapped_json(content: str) -> bool:
     text = content.strip()
-    start = _OBJECT_START.search(text)
+    start = OBJECT_START.search(text)
     if start is None or text.startswith("["):
         return False
     end = object_end(text, start.start())
@@ -69,7 +68,7 @@ def _empty(reply: Reply) -> Fault:
     shown = "null" if reply.content is None else quote(reply.content)
     evidence = f"the reply ended by itself with content {shown}"
     reasoning = reply.reasoning.strip()
-    if reasoning.endswith("}") and _OBJECT_START.search(reasoning):
+    if reasoning.endswith("}") and OBJECT_START.search(reasoning):
         where = f"the answer sits in {reply.reasoning_field}: {quote(reasoning[-100:])}"
         return fault("answer_in_reasoning", f"{evidence}; {where}")
     return fault("empty_answer", evidence)

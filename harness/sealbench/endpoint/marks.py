@@ -23,6 +23,7 @@ THOUGHT_MARKS = (
     (r"\AHere are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),  # Apriel
     (r"\AHere(?: is|'s) my thought process:", r"(?m:^)Here(?: is|'s) my response:"),  # Granite
 )
+OBJECT_START = re.compile(r'\{\s*"')
 _MARK = re.compile("|".join(mark for pair in THOUGHT_MARKS for mark in pair), re.IGNORECASE)
 _CLOSING = re.compile("|".join(closing for _, closing in THOUGHT_MARKS), re.IGNORECASE)
 

@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from sealbench.endpoint.marks import after_thought, object_end
+from sealbench.endpoint.marks import OBJECT_START, after_thought, object_end
 from sealbench.endpoint.reply import Reply
 
 Method = Literal["pristine", "tolerant", "patched", "recovered"]
 
 MAX_CANDIDATES = 50
-_OBJECT_START = re.compile(r'\{\s*"')
 _FENCE_OPENING = re.compile(r"```(?:[\w-]{0,20}[ \t]*\r?\n|json)?")
 
 
@@ -34,7 +33,7 @@ def _unfenced(text: str) -> str:
 
 
 def _last_answer(text: str, well_formed: Callable[[str], bool]) -> str | None:
-    starts = [match.start() for match in _OBJECT_START.finditer(text)]
+    starts = [match.start() for match in OBJECT_START.finditer(text)]
     for start in reversed(starts[-MAX_CANDIDATES:]):
         # Upstream's parser mends bad escapes, so an object that is not strict JSON gets a try too.
         end = object_end(text, start) or text.find("}", start) + 1

@@ -43,6 +43,11 @@ def write_bundle(folder: Path, result: Result, other_files: Mapping[str, bytes])
     return Outcome(folder, result.summary, path, bundle_id)
 
 
+def report_path(bundle: Path, format: str) -> Path:
+    """Where a report goes unless the user says otherwise."""
+    return Path(f"{portable_name(bundle.resolve().name.removesuffix('.zip'))}-report.{format}")
+
+
 def write_beside(bundles: list[Path], path: Path, data: bytes, replace: bool = False) -> None:
     """Write a file made from bundles, anywhere but into one. Only an earlier report is replaced."""
     if path.suffix.lower() == ".zip" or any(

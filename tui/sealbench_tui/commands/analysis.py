@@ -93,22 +93,22 @@ def report(
     from sealbench.report import render_comparison, render_result
     from sealbench.results.compare import compare as compare_bundles
     from sealbench.results.consistency import read_result
-    from sealbench.results.outcome import write_beside
-    from sealbench_bundles import portable_name
+    from sealbench.results.outcome import report_path, write_beside
 
     ending = out.suffix.lower() if out else ""
     format = format or ("md" if ending == ".md" else "csv" if ending == ".csv" else "html")
     if len(bundles) == 1:
         result, bundle_id = read_result(bundles[0])
-        text, name = render_result(result, format, bundle_id), bundles[0].resolve().name
+        text, usual = render_result(result, format, bundle_id), report_path(bundles[0], format)
     else:
-        text, name = render_comparison(compare_bundles(bundles), format), "comparison"
+        text = render_comparison(compare_bundles(bundles), format)
+        usual = Path(f"comparison-report.{format}")
     if out == Path("-") and not as_json:
         sys.stdout.write(text)
         return ExitCode.DONE
     if out == Path("-"):
         raise InputError("--out - and --json both want stdout. Leave out one.")
-    path = out or Path(f"{portable_name(name.removesuffix('.zip'))}-report.{format}")
+    path = out or usual
     write_beside(bundles, path, text.encode())
     return _wrote({"report": path}, as_json)
 

@@ -16,13 +16,13 @@ from sealbench.report import REPRODUCED, SEALED, every_eval_ever, render_result
 from sealbench.report.view import ResultView
 from sealbench.results.consistency import read_result
 from sealbench.results.files import Result
-from sealbench.results.outcome import write_beside
+from sealbench.results.outcome import report_path, write_beside
 from sealbench.results.reproduce import Reproduction, reproduce
 from sealbench.results.summary import Summary
 from sealbench.runs.plan import Plan
 from sealbench.text import printable
 from sealbench.verifier import open_verifier
-from sealbench_bundles import open_bundle, portable_name
+from sealbench_bundles import open_bundle
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.widgets.case_table import CaseRows, CaseTable
 from sealbench_tui.app.widgets.lines import Lines
@@ -142,9 +142,7 @@ class ResultScreen(Screen[None]):
     def action_report(self) -> None:
         def write(_: OnEvent) -> str:
             page = render_result(self._result, "html", self._bundle_id, self._assurance)
-            path = Path(
-                f"{portable_name(self.path.resolve().name.removesuffix('.zip'))}-report.html"
-            )
+            path = report_path(self.path, "html")
             write_beside([self.path], path, page.encode())
             return f"Wrote {path}"
 
