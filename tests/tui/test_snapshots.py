@@ -5,6 +5,7 @@ With SNAPSHOT_PICTURES=DIR, each is saved there as a picture too.
 """
 
 import os
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -31,6 +32,11 @@ SNAPSHOTS = Path(__file__).with_name("snapshots")
 BUNDLE = Path(__file__).parents[1] / "fixtures" / "format-1.zip"
 
 
+def steady_text(app):
+    """Textual rounds a progress bar's tip either way, by whether it knew its width yet."""
+    return re.sub("[╺╸]", "━", screen_text(app))
+
+
 @pytest.fixture
 def snapshot(size, monkeypatch):
     monkeypatch.setattr("sealbench_tui.app.screens.run.gpu_memory_in_use", lambda: (6100, 8188))
@@ -42,8 +48,8 @@ def snapshot(size, monkeypatch):
         path = SNAPSHOTS / f"{name}-{size[0]}x{size[1]}.txt"
         if os.environ.get("UPDATE_SNAPSHOTS"):
             await user.pilot.pause(0.5)
-            path.write_text(screen_text(user.app))
-        await user.until(lambda: screen_text(user.app) == path.read_text(), seconds=10)
+            path.write_text(steady_text(user.app))
+        await user.until(lambda: steady_text(user.app) == path.read_text(), seconds=10)
         if pictures := os.environ.get("SNAPSHOT_PICTURES"):
             user.app.save_screenshot(f"{path.stem}.svg", pictures)
 
