@@ -1,0 +1,1 @@
+"""Defensive work, graded by code alone: code, infrastructure, logs and threat reports."""

@@ -1,0 +1,1 @@
+"""The deterministic graders, one for each kind of case."""
