@@ -11,7 +11,7 @@ import pytest
 from sealbench.errors import SandboxError
 from sealbench.suites.canary.grading import grade_input
 from sealbench.verifier.binary_cache import BinaryCache
-from sealbench.verifier.sandbox import MIB, Job, Limits
+from sealbench.verifier.sandbox import MIB, Job, Limits, tool_folder
 from sealbench.verifier.verifier import Verifier
 
 HEADERS = "".join(
@@ -158,6 +158,19 @@ def test_leaves_no_process_and_no_file(verifier):
     assert verifier.sandbox.run(Job(["test", "-e", "/tmp/left"])).status == 1
     commands = [process.info["cmdline"] for process in psutil.process_iter(["cmdline"])]
     assert ["sleep", marker] not in commands
+
+
+def test_only_a_job_that_names_a_tool_sees_it(verifier, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    job = Job(["sh", "-c", "cd /opt/sealbench/greeter && ./greet && touch x"], tool="greeter")
+    with pytest.raises(SandboxError, match="not set up"):
+        verifier.sandbox.run(job)
+    tool_folder("greeter").mkdir(mode=0o700, parents=True)
+    (tool_folder("greeter") / "greet").write_text("#!/bin/sh\necho hello\n")
+    (tool_folder("greeter") / "greet").chmod(0o700)
+    done = verifier.sandbox.run(job)
+    assert (done.stdout, b"Read-only" in done.stderr) == (b"hello\n", True)
+    assert verifier.sandbox.run(Job(job.argv)).stdout == b""
 
 
 def test_a_command_that_cannot_start_is_no_verdict(verifier):

@@ -3,10 +3,21 @@
 import os
 import shutil
 import subprocess
+import tempfile
+import threading
+import weakref
 from pathlib import Path
 
 from sealbench.errors import SandboxError
-from sealbench.verifier.sandbox import Exit, Job, decode_report, encode_job, supervisor_source
+from sealbench.verifier.sandbox import (
+    TOOLS_FOLDER,
+    Exit,
+    Job,
+    decode_report,
+    encode_job,
+    supervisor_source,
+    tool_folder,
+)
 
 NOBODY = 65534
 GRACE_SECONDS = 60
@@ -19,6 +30,8 @@ INSTALL = "sudo apt-get install bubblewrap python3"
 
 
 class Bubblewrap:
+    brings_tools = False
+
     def __init__(self) -> None:
         """Raise SandboxError unless a job can really run here."""
         binary = shutil.which("bwrap")
@@ -30,6 +43,8 @@ class Bubblewrap:
         self._binary = binary
         self._usage = self._ask("--help")
         self._supervisor = supervisor_source()
+        self._readable_copies: dict[Path, Path] = {}
+        self._copying = threading.Lock()
         try:
             self.run(Job(["true"]))
         except SandboxError as error:
@@ -67,6 +82,22 @@ class Bubblewrap:
     def _ask(self, option: str) -> str:
         return subprocess.run([self._binary, option], capture_output=True, text=True).stdout
 
+    def _tool(self, name: str) -> Path:
+        folder = tool_folder(name)
+        if not folder.is_dir():
+            raise SandboxError(f"the tool {name} is not set up")
+        if os.geteuid() != 0:
+            return folder
+        with self._copying:  # bubblewrap then runs as nobody, who cannot enter root's home
+            if folder not in self._readable_copies:
+                copy = Path(tempfile.mkdtemp(prefix="sealbench-tool-"))
+                weakref.finalize(self, shutil.rmtree, copy, ignore_errors=True)
+                shutil.copytree(folder, copy, dirs_exist_ok=True)
+                for path in (copy, *copy.rglob("*")):
+                    path.chmod(0o755)
+                self._readable_copies[folder] = copy
+            return self._readable_copies[folder]
+
     def _command(self, job: Job) -> list[str]:
         command = [self._binary, "--unshare-all", "--unshare-user", "--as-pid-1"]
         command += ["--uid", str(NOBODY), "--gid", str(NOBODY), "--cap-drop", "ALL"]
@@ -77,6 +108,8 @@ class Bubblewrap:
                 command += ["--symlink", str(folder.readlink()), str(folder)]
             else:
                 command += ["--ro-bind-try", str(folder), str(folder)]
+        if job.tool:
+            command += ["--ro-bind", str(self._tool(job.tool)), f"{TOOLS_FOLDER}/{job.tool}"]
         command += ["--proc", "/proc", "--dev", "/dev"]
         # Ubuntu 22.04's bubblewrap lacks these two. The supervisor also watches the disk and
         # refuses mounts, so they are a second line.

@@ -8,12 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Protocol
+
+from platformdirs import user_cache_path
 
 from sealbench.errors import SandboxError
 
 MIB = 1024 * 1024
 WORK_FOLDER = "/tmp/job"
+TOOLS_FOLDER = "/opt/sealbench"
 
 _REPORT = re.compile(rb"(?:(-?\d+)|([a-z]+))((?: \d+){2,3})\n")
 
@@ -36,6 +40,7 @@ class Job:
     stdin: bytes = b""
     limits: Limits = field(default_factory=Limits)
     collect: str | None = None  # a file to bring back
+    tool: str | None = None  # a pinned tool that the job sees, read-only, at TOOLS_FOLDER/NAME
 
 
 @dataclass(frozen=True)
@@ -59,10 +64,16 @@ class Exit:
 class Sandbox(Protocol):
     """Jobs share nothing, and `run` may be called from several threads."""
 
+    brings_tools: bool  # if not, a job's tool must first be set up in its `tool_folder`
+
     def describe(self) -> str: ...
 
     def run(self, job: Job) -> Exit:
         """Raise SandboxError unless the command really ran."""
+
+
+def tool_folder(name: str) -> Path:
+    return user_cache_path("sealbench") / "tools" / name
 
 
 @cache
@@ -73,6 +84,7 @@ def supervisor_source() -> str:
 def encode_job(job: Job) -> bytes:
     """The supervisor's standard input."""
     fields = {**asdict(job), "argv": list(job.argv), "folder": WORK_FOLDER}
+    del fields["tool"]
     return marshal.dumps(fields, 2)  # from version 3 on, equal values can give other bytes
 
 
