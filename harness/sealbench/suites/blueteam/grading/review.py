@@ -178,13 +178,17 @@ class ReviewGrader(ABC, Generic[Truth]):
         ]
         return {"all is well": _answer([], []), "flag everything": _answer(everything, [])}
 
-    def prove(self, case: Case, verifier: Verifier) -> Iterator[str]:
+    def prove_original(self, case: Case, verifier: Verifier) -> Iterator[str]:
         truth = self.truth(case)
         original = self.check(case, case.brief.files, verifier)
         if original.broken or (original.unsafe and not truth.faults):
             yield f"the original {original.problem}"
         if truth.faults and not original.unsafe:
             yield "the original passes the fault check, so the fault is not shown"
+
+    def prove(self, case: Case, verifier: Verifier) -> Iterator[str]:
+        truth = self.truth(case)
+        yield from self.prove_original(case, verifier)
         yield from self._prove_fixes(case, verifier)
         thoughtless = {
             **self.controls(case.brief),

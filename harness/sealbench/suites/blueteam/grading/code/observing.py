@@ -1,0 +1,58 @@
+"""Runs a case's driver on a set of files, in one sandbox job, and reads what it saw."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files as resources
+
+from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
+
+from sealbench.verifier.sandbox import Job, Limits
+from sealbench.verifier.verifier import Verifier
+
+# Far above what a case takes, compiler included, so that a busy machine changes no verdict.
+LIMITS = Limits(seconds=60)
+WORKERS = {"python": "worker.py", "javascript": "worker.js"}
+
+
+class Observation(BaseModel, extra="forbid", frozen=True):
+    value: JsonValue = None
+    refusal: str | None = None  # the code raised an error, which is a fair answer to an attack
+    failure: str | None = None  # nothing could be observed, which never passes
+
+
+_OBSERVATIONS = TypeAdapter(list[Observation])
+
+
+def observe(
+    language: str,
+    driver: str,
+    files: Mapping[str, str],
+    runs: Sequence[Sequence[JsonValue]],
+    verifier: Verifier,
+) -> list[Observation]:
+    """One observation for each run."""
+    # Sorted, so that the order does not tell attacks from ordinary use.
+    order = sorted({json.dumps(run) for run in runs})
+    request = {
+        "tool": verifier.tool(language).command,
+        "worker": _source(WORKERS[language]) if language in WORKERS else None,
+        "driver": driver,
+        "files": dict(files),
+        "runs": [json.loads(run) for run in order],
+    }
+    argv = [verifier.tool("python").command, "-I", "-S", "-c", _source("probe.py")]
+    done = verifier.sandbox.run(Job(argv, stdin=json.dumps(request).encode(), limits=LIMITS))
+    try:
+        seen = _OBSERVATIONS.validate_json(done.stdout) if done.status == 0 else []
+    except ValidationError:
+        seen = []
+    if len(seen) != len(order):
+        complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return [Observation(failure=f"{done.describe()} {complaint}".strip())] * len(runs)
+    return [seen[order.index(json.dumps(run))] for run in runs]
+
+
+@cache
+def _source(name: str) -> str:
+    return resources(__package__).joinpath("sandboxed", name).read_text(encoding="utf-8")
