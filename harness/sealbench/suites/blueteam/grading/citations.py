@@ -116,7 +116,7 @@ def _pair(value: object, file: str) -> list[Citation]:
 
 def _read_text(text: str, files: Collection[str], file: str) -> Iterator[Citation]:
     for part in re.split(r"[,;\n]| and ", text):
-        piece = " ".join(part[:_LONGEST_PIECE].split()).strip("`'\"[]().")
+        piece = " ".join(part[:_LONGEST_PIECE].split()).rstrip(".").strip("`'\"[]()")
         span = _SPAN.fullmatch(piece)
         if not span and (named := _FILE_THEN_SPAN.fullmatch(piece)):
             file, span = file_named(named[1], files), _SPAN.fullmatch(named[2])

@@ -186,6 +186,7 @@ def _actions(truth: Truth, actions: set[str]) -> Part:
 
 def _named(heading: str, items: Collection[str]) -> list[str]:
     shown = ", ".join(item[:60] or "(unreadable)" for item in sorted(items)[:5])
+    shown = shown.encode(errors="replace").decode()  # JSON can carry a lone surrogate
     more = f" and {len(items) - 5} more" if len(items) > 5 else ""
     return [f"{heading}: {shown}{more}"] if items else []
 

@@ -52,11 +52,11 @@ def read_triage(answer: Record, files: Collection[str]) -> Triage:
 
 def _claim(item: object, files: Collection[str]) -> Claim:
     fields = _fields(item) if isinstance(item, dict) else {"label": item}
-    label = fields.get("label")
+    labels = _texts(fields.get("label"))
     evidence = fields.get("evidence") or fields.get("citations") or fields.get("lines")
     cited = {**fields, "lines": evidence}  # the file may be named beside the lines
     return Claim(
-        _word(label) if isinstance(label, str) else "", frozenset(read_citations(cited, files))
+        _word(labels[0]) if len(labels) == 1 else "", frozenset(read_citations(cited, files))
     )
 
 
