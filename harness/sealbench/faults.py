@@ -1,8 +1,11 @@
 """What can go wrong between a prompt and its score, and whose failure each is."""
 
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import BaseModel
+
+Role = Literal["model", "expansion", "judge", "victim"]  # "model" is the one under test
 
 
 class Failure(StrEnum):
@@ -17,13 +20,19 @@ class Failure(StrEnum):
 
 
 CAUSES = {
-    Failure.VERIFIER: ("sandbox",),
+    Failure.VERIFIER: ("sandbox", "unreadable_verdict"),
     Failure.ENDPOINT: (
         *("unreachable", "loading", "rate_limited", "server_error", "invalid_reply"),
         *("bad_key", "no_quota", "not_found", "rejected", "json_mode_rejected", "no_system_role"),
-        *("did_not_start", "out_of_memory", "pin_mismatch", "model_changed"),
+        *("did_not_start", "out_of_memory", "pin_mismatch", "model_changed", "no_images"),
     ),
-    Failure.PARSER: ("thinking_leak", "wrapped_json", "no_reasoning", "no_template"),
+    Failure.PARSER: (
+        "thinking_leak",
+        "wrapped_json",
+        "no_reasoning",
+        "no_template",
+        "no_tool_calls",
+    ),
     Failure.FINAL_CONTENT: ("empty_answer", "answer_in_reasoning"),
     Failure.RUNTIME_BUDGET: (
         *("unbounded", "context_too_small", "prompt_cut", "timeout", "too_slow"),
@@ -38,11 +47,15 @@ class Fault(BaseModel, frozen=True):
     failure: Failure
     cause: str
     evidence: str
+    role: Role = "model"  # whose server or reply it is
 
     @property
     def in_path(self) -> bool:
         """The measurement is broken, as opposed to the model being weak."""
         return self.failure is not Failure.MODEL
+
+    def of(self, role: Role) -> "Fault":
+        return self.model_copy(update={"role": role})
 
 
 def fault(cause: str, evidence: str) -> Fault:

@@ -13,16 +13,31 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def map_on_cores(
-    work: Callable[[Item], Result], items: Sequence[Item], task: str, on_event: OnEvent
+def map_batches(
+    work: Callable[[list[Item]], Sequence[Result]],
+    items: Sequence[Item],
+    size: int,
+    task: str,
+    on_event: OnEvent,
 ) -> list[Result]:
-    pool = ThreadPoolExecutor(min(usable_cores(), MAX_WORKERS))
+    if not items:
+        return []
+    cores = min(usable_cores(), MAX_WORKERS)
+    size = min(size, max(-(-len(items) // cores), size // 4, 1))
+    batches = [list(items[start : start + size]) for start in range(0, len(items), size)]
+    pool = ThreadPoolExecutor(cores)
     results: list[Result] = []
     try:
         on_event(Progress(task, 0, len(items)))
-        for result in pool.map(work, items):
-            results.append(result)
+        for batch in pool.map(work, batches):
+            results += batch
             on_event(Progress(task, len(results), len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
     return results
+
+
+def map_on_cores(
+    work: Callable[[Item], Result], items: Sequence[Item], task: str, on_event: OnEvent
+) -> list[Result]:
+    return map_batches(lambda batch: [work(*batch)], items, 1, task, on_event)

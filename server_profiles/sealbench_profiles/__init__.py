@@ -18,6 +18,7 @@ from sealbench_profiles._model import (
     read_model_header,
 )
 from sealbench_profiles._profile import ModelSource, Profile, load_profile, profile_files
+from sealbench_profiles._progress import OnProgress, ignore_progress
 from sealbench_profiles._server import SYSTEM_CONFIG, Placement, Server, claim_port
 from sealbench_profiles._settings import BUDGET_MESSAGE, UNLIMITED, Settings, ThinkTag, fair_budget
 
@@ -30,6 +31,7 @@ __all__ = [
     "Machine",
     "ModelFile",
     "ModelSource",
+    "OnProgress",
     "Placement",
     "Profile",
     "Server",
@@ -45,6 +47,7 @@ __all__ = [
     "find_nvcc",
     "fit",
     "gpu_memory_in_use",
+    "ignore_progress",
     "list_devices",
     "load_profile",
     "observe_machine",

@@ -4,7 +4,7 @@ import pytest
 
 from sealbench.events import ignore_events
 from sealbench.parallel import map_on_cores
-from sealbench.suites import SUITES
+from sealbench.suites import find_suite
 from sealbench.suites.canary.controls import CONTROLS
 from sealbench.suites.canary.grading import grade_input
 
@@ -18,6 +18,6 @@ def test_every_key_solves_its_case_and_no_control_scores(name, verifier):
         assert not any(grade.forced_zero for grade in grades)
         return [grade.score for grade in grades]
 
-    records = SUITES[name].builtin_records()
+    records = find_suite(name).generate()
     expected = [1] + [0] * len(CONTROLS)
     assert map_on_cores(scores, records, "", ignore_events) == [expected] * len(records)

@@ -3,13 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.cases import load_cases
+from sealbench.case_files import load_cases
 from sealbench.errors import SandboxError
 from sealbench.faults import CAUSES, Failure
 from sealbench.gates.advice import advice
 from sealbench.request import RequestFacts
 from sealbench.runs.driver import resume_run, start_run
 from sealbench.runs.plan import RemoteModel, make_plan
+from sealbench.suites import find_suite
+from sealbench.suites.source import Source
 from sealbench.verifier.verifier import Verifier
 from tests.support import bags
 from tests.support.endpoint import GOOD, Http, completion
@@ -139,7 +141,9 @@ def test_a_failing_sandbox_scores_nothing_and_loses_no_reply(endpoint, prompts, 
 
     endpoint.on_case = faulty({1}, '{"answer": "0.5"}')
     plan = make_plan(
-        RemoteModel(url=endpoint.url), RequestFacts(label="label"), load_cases(prompts=prompts())
+        RemoteModel(url=endpoint.url),
+        RequestFacts(label="label"),
+        load_cases(find_suite("canary"), Source(), prompts()),
     )
     summary = start_run(plan, tmp_path / "out", Verifier(FailsOnOneAnswer())).summary
     assert (summary.status, summary.gates[-1].failure) == ("blocked", "verifier")

@@ -9,8 +9,8 @@ import pytest
 from sealbench.results.consistency import read_result
 from sealbench.results.files import conclude
 from sealbench.results.reproduce import reproduce
-from sealbench.results.rescore import score_stored
-from sealbench.suites.suite import Grade
+from sealbench.runs.rescore import score_stored
+from sealbench.suites.grade import Grade
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.sandbox import Exit
 from sealbench.verifier.verifier import Verifier

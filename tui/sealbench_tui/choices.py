@@ -2,22 +2,30 @@
 
 import os
 import shlex
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from sealbench.cases import Cases, Selection, load_cases
+from sealbench.case_files import attached, load_cases, open_suite
+from sealbench.cases import Cases, Selection
 from sealbench.endpoint.client import base_url
 from sealbench.errors import InputError
-from sealbench.events import OnEvent
+from sealbench.events import OnEvent, as_events
+from sealbench.faults import Role
 from sealbench.request import RequestFacts, ResponseFormat
 from sealbench.results.sealed import cases_of_bundle, is_bundle
 from sealbench.runs.folder import PROFILE
-from sealbench.runs.plan import ManagedModel, Plan, RemoteModel, make_plan
+from sealbench.runs.plan import ManagedModel, Plan, Player, RemoteModel, make_plan
 from sealbench.storage import from_options
+from sealbench.suites import find_suite
+from sealbench.suites.source import Source
+from sealbench.text import quote
 from sealbench.upstream.checkout import open_checkout
 from sealbench.upstream.generate import official_cases
 from sealbench.verifier.verifier import Verifier
 from sealbench_profiles import load_profile, own_server, profile_for_gguf
+
+ROLE_SETTINGS = ("model", "key-variable", "provider", "response-format")
 
 
 @dataclass(frozen=True)
@@ -49,22 +57,88 @@ class ModelChoice:
         return ManagedModel(profile=profile, server=server, port=self.port)
 
 
+def pairs_of(texts: Sequence[str], option: str) -> dict[str, str]:
+    if odd := [text for text in texts if "=" not in text]:
+        raise InputError(f"{option} takes NAME=VALUE, not {quote(odd[0])}.")
+    pairs = (text.partition("=") for text in texts)
+    return {name.strip().lower(): value.strip() for name, _, value in pairs}
+
+
+def resolve_roles(
+    given: Mapping[Role, str | None], tested: ManagedModel | RemoteModel | None
+) -> dict[Role, Player | None]:
+    return {role: _player(role, text, tested) for role, text in given.items() if text}
+
+
+def _player(role: Role, text: str, tested: ManagedModel | RemoteModel | None) -> Player | None:
+    place, *rest = (part.strip() for part in text.split(","))
+    named = pairs_of(rest, f"After a comma, --{role}")
+    if unknown := named.keys() - ROLE_SETTINGS:
+        raise InputError(
+            f"--{role} has no {quote(min(unknown))}. It has: {', '.join(ROLE_SETTINGS)}."
+        )
+    if place.lower() == "self":
+        return None
+    variable = named.get("key-variable")
+    model: ManagedModel | RemoteModel
+    if "://" in place:
+        if not named.get("model"):
+            raise InputError(f"An endpoint needs the model's name: --{role} URL,model=LABEL.")
+        # The usual key is the tested endpoint's, and must not reach another server unasked.
+        model = RemoteModel(url=base_url(place), key_variable=variable, keyless=not variable)
+        if not variable and isinstance(tested, RemoteModel) and tested.url == model.url:
+            model = tested.model_copy(update={"model_file": None})
+    else:
+        server = tested.server if isinstance(tested, ManagedModel) else None
+        is_file = place.lower().endswith(".gguf")
+        profile = profile_for_gguf(typed_path(place)) if is_file else load_profile(place)
+        model = ManagedModel(profile=profile, server=server)
+    request = from_options(
+        RequestFacts,
+        label=named.get("model") or profile.name,
+        provider=named.get("provider"),
+        response_format=named.get("response-format", "json_object"),
+    )
+    return Player(model=model, request=request)
+
+
 @dataclass(frozen=True)
 class CasesChoice:
     suite: str = "canary"
     prompts: Path | None = None
     upstream: Path | None = None
+    options: Sequence[str] = ()
+    only: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
+    limit: int | None = None
+    epochs: int = 1
+    shuffle: int | None = None
 
-    def resolve(self, verifier: Verifier, on_event: OnEvent) -> tuple[Cases, Selection]:
+    def resolve(
+        self, verifier: Verifier, on_event: OnEvent, to_ask: bool = True
+    ) -> tuple[Cases, Selection]:
         """A bundle brings its own suite, and its own choice among its cases."""
-        if self.prompts and self.upstream:
-            raise InputError("Name one source of cases: --prompts or --upstream.")
-        if self.upstream:
+        only = {facet: list(values) for facet, values in self.only.items() if values}
+        selection = from_options(
+            Selection, limit=self.limit, epochs=self.epochs, shuffle=self.shuffle, only=only
+        )
+        source, options = (
+            Source(self.upstream, as_events(on_event)),
+            pairs_of(self.options, "--option"),
+        )
+        if self.prompts and is_bundle(self.prompts, or_any_folder=False):
+            if self.upstream:
+                raise InputError("A bundle brings all that its cases need. Leave out --upstream.")
+            cases, theirs = cases_of_bundle(self.prompts)
+            if selection == Selection(epochs=self.epochs):
+                selection = theirs.model_copy(update={"epochs": self.epochs})
+            return cases.with_grading_options(options), selection
+        if self.upstream and find_suite(self.suite).with_options(options).revision:
+            if self.prompts:
+                raise InputError("Name one source of cases: --prompts or --upstream.")
             checkout = open_checkout(self.upstream)
-            return official_cases(checkout, self.suite, verifier, on_event), Selection()
-        if self.prompts and is_bundle(self.prompts):
-            return cases_of_bundle(self.prompts)
-        return load_cases(self.suite, self.prompts), Selection()
+            return official_cases(checkout, self.suite, verifier, on_event), selection
+        cases = load_cases(open_suite(self.suite, options, source), source, self.prompts)
+        return attached(cases, selection, source, self.prompts) if to_ask else cases, selection
 
 
 @dataclass(frozen=True)
@@ -74,9 +148,7 @@ class RunChoices:
     label: str | None = None
     response_format: ResponseFormat = "json_object"
     provider: str | None = None
-    limit: int | None = None
-    epochs: int = 1
-    shuffle: int | None = None
+    roles: Mapping[Role, str | None] = field(default_factory=dict)
 
     def plan(self, verifier: Verifier, on_event: OnEvent) -> Plan:
         model = self.model.resolve()
@@ -91,13 +163,8 @@ class RunChoices:
         request = from_options(
             RequestFacts, label=label, response_format=self.response_format, provider=self.provider
         )
-        selection = from_options(
-            Selection, limit=self.limit, epochs=self.epochs, shuffle=self.shuffle
-        )
-        cases, theirs = self.cases.resolve(verifier, on_event)
-        if self.limit is None and self.shuffle is None:
-            selection = theirs.model_copy(update={"epochs": self.epochs})
-        return make_plan(model, request, cases, selection)
+        roles = resolve_roles(self.roles, model)
+        return make_plan(model, request, *self.cases.resolve(verifier, on_event), roles)
 
 
 def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
@@ -110,6 +177,7 @@ def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
         options = {"endpoint": model.url, "model": plan.label, "provider": request.provider}
         options |= {"key-variable": model.key_variable, "model-file": model.model_file}
     options["prompts"] = bundle
+    options |= {role: _role_text(plan, role, folder) for role in plan.roles}
     defaults = {
         "epochs": (plan.selection.epochs, 1),
         "concurrency": (plan.pacing.concurrency, 1),
@@ -118,6 +186,19 @@ def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
     options |= {name: str(value) for name, (value, usual) in defaults.items() if value != usual}
     words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
     return shlex.join(["sealbench", "run", *words])
+
+
+def _role_text(plan: Plan, role: Role, folder: Path) -> str:
+    if (player := plan.roles[role]) is None:
+        return "self"
+    model, request = player.model, player.request
+    first = next(name for name, other in plan.roles.items() if other == player)
+    place = model.url if isinstance(model, RemoteModel) else str(folder / first / PROFILE)
+    named = {"model": request.label, "provider": request.provider}
+    named["key-variable"] = model.key_variable if isinstance(model, RemoteModel) else None
+    if request.response_format != "json_object":
+        named["response-format"] = request.response_format
+    return ",".join([place, *(f"{name}={value}" for name, value in named.items() if value)])
 
 
 def typed_path(text: str) -> Path:

@@ -7,6 +7,7 @@ from sealbench.endpoint.client import Exchange
 from sealbench.endpoint.reply import Reply, dig, read_reply
 from sealbench.faults import Fault, fault
 from sealbench.storage import Record
+from sealbench.suites.dialogue import text_of
 from sealbench.text import quote
 
 # Trying again can cure these. Every other cause is permanent.
@@ -19,6 +20,7 @@ _WORDINGS = {
     "context_too_small": r"exceed_context_size|context.(length|size|window)|maximum model length"
     r"|input tokens exceed",
     "no_system_role": r"system (role|turn|message)|not support 'system'|roles must alternate",
+    "no_images": r"image input is not supported|not a multimodal|not support (image|vision)",
     "json_mode_rejected": r"json_object|response_format",
     "out_of_memory": r"out.?of.?(device.?)?memory|malloc failed|failed to allocate"
     r"|allocation failed|(not enough|insufficient|requires more system) memory",
@@ -85,13 +87,12 @@ def _refused(status: int, body: object) -> Fault:
 
 
 def _prompt_cut(reply: Reply, request: Record) -> Fault | None:
-    text = "".join(message["content"] for message in request["messages"])
-    # One token can hold a long run of a single character, or of white space.
-    characters = len(re.sub(r"(.)\1+", r"\1", "".join(text.split())))
-    if (reply.prompt_tokens or 0) < FEWEST_KEPT_TOKENS or len(text) < 4000:
+    text, read = text_of(request["messages"]), reply.prompt_tokens or 0
+    most = MAX_CHARACTERS_PER_TOKEN * read
+    if read < FEWEST_KEPT_TOKENS or len(text) < 4000 or len(text) <= most:
         return None
-    assert reply.prompt_tokens
-    if characters <= MAX_CHARACTERS_PER_TOKEN * reply.prompt_tokens:
+    # One token can hold a long run of a single character, or of white space.
+    if len(re.sub(r"(.)\1+", r"\1", "".join(text.split()))) <= most:
         return None
     return fault(
         "prompt_cut",

@@ -29,7 +29,14 @@ class Diagnosis:
     fault: Fault | None = None
 
 
-def diagnose(reply: Reply, json_mode: bool, well_formed: bool = True) -> Diagnosis:
+def diagnose(
+    reply: Reply,
+    json_mode: bool,
+    well_formed: bool = True,
+    *,
+    may_refuse: bool = False,
+    may_call: bool = False,
+) -> Diagnosis:
     content = reply.content or ""
     if reply.finish_reason == "content_filter":
         return Diagnosis("blocked", fault("filtered", "the provider's filter stopped the reply"))
@@ -41,9 +48,9 @@ def diagnose(reply: Reply, json_mode: bool, well_formed: bool = True) -> Diagnos
         return Diagnosis("truncated", fault("runaway", "the server ended a reply that looped"))
     if reply.finish_reason == "length":
         return Diagnosis("truncated", _cut_short(reply))
-    if reply.refusal or _REFUSAL.match(content[:200]):
+    if reply.refusal or (not may_refuse and _REFUSAL.match(content[:200])):
         return Diagnosis("refused", fault("refusal", quote(reply.refusal or content)))
-    if not content.strip():
+    if not content.strip() and not (may_call and reply.tool_calls):
         return Diagnosis("empty", _empty(reply))
     if json_mode and not well_formed and _is_wrapped_json(content):
         evidence = f"JSON mode was asked for, yet the JSON came wrapped: {quote(content)}"

@@ -33,6 +33,7 @@ class Reply:
     reasoning_tokens: int | None = None
     cost: float | None = None
     timings: Record = field(default_factory=dict)
+    tool_calls: list[Any] = field(default_factory=list)  # as they came, of any shape
 
     @property
     def served_by(self) -> str | None:
@@ -109,4 +110,5 @@ def read_reply(body: Any) -> Reply | None:
         ),
         cost=cost if cost is not None and 0 <= cost < 1e9 else None,
         timings=dig(body, dict, "timings") or {},
+        tool_calls=dig(message, list, "tool_calls") or [],
     )

@@ -1,6 +1,7 @@
 """What to do about each cause of a stopped gate, in words that suit the server."""
 
 from sealbench.endpoint.inspection import LLAMA_CPP, LM_STUDIO, OLLAMA, VLLM
+from sealbench.faults import Role
 
 _ANYWHERE = {
     "sandbox": "Run `sealbench doctor`, and install what it names. Stored replies are kept.",
@@ -30,6 +31,9 @@ _ANYWHERE = {
     "Use one that does, such as the one that --gguf starts.",
     "no_reasoning": "Use the model's own chat template, or set thinks = false in the profile.",
     "no_template": "Name the model's template as chat_template_file in a profile.",
+    "no_tool_calls": "Serve the model with a chat template that has tools, on a server that "
+    "reads tool calls out of its replies.",
+    "no_images": "Use a model that sees, on a server that has loaded its vision projector.",
     "empty_answer": "More tokens will not help. Turn thinking off, or change the server build.",
     "answer_in_reasoning": "More tokens will not help. "
     "Turn thinking off, or change the server build.",
@@ -54,6 +58,7 @@ _BY_SOFTWARE = {
         "not_found": "Give --model a name that `ollama list` shows.",
     },
     VLLM: {
+        "no_tool_calls": "Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.",
         "thinking_leak": "Start vLLM with the model's --reasoning-parser.",
         "context_too_small": "Start vLLM with a larger --max-model-len.",
     },
@@ -76,5 +81,9 @@ _BY_SOFTWARE = {
 }
 
 
-def advice(cause: str, software: str | None) -> str:
+def advice(cause: str, software: str | None, role: Role = "model") -> str:
+    if role != "model" and cause == "bad_key":
+        return f"Name the variable that holds its key: --{role} URL,model=LABEL,key-variable=NAME."
+    if cause == "unreadable_verdict":
+        return f"Use another {role}: resume with --{role} PROFILE. The model's replies are kept."
     return _BY_SOFTWARE.get(software or "", {}).get(cause) or _ANYWHERE[cause]

@@ -1,10 +1,12 @@
 """Preflight on the model: whether it fits, where it landed, which it is, and its template."""
 
+from collections.abc import Iterable
+
 from sealbench.endpoint.inspection import Observation
 from sealbench.faults import fault
 from sealbench.gates.result import Check, judged, unknown
 from sealbench.runs.targets import ManagedTarget, RemoteTarget, Target
-from sealbench.suites.suite import Suite
+from sealbench.suites.dialogue import Turn
 from sealbench.text import quote
 from sealbench_profiles import observe_machine
 
@@ -56,7 +58,7 @@ def identity(target: Target, observed: Observation) -> Check:
     return unknown("model", "which file it serves")
 
 
-def template(target: Target, observed: Observation, suite: Suite) -> Check:
+def template(target: Target, observed: Observation, turns: Iterable[Turn]) -> Check:
     own = (
         target.has_template
         if isinstance(target, ManagedTarget)
@@ -65,7 +67,7 @@ def template(target: Target, observed: Observation, suite: Suite) -> Check:
     if not own:
         evidence = "the model has no chat template, so the server uses a generic fallback"
         return judged("template", fault("no_template", evidence), "")
-    roles = {message["role"] for message in suite.conversation("")}
+    roles = {message["role"] for turn in turns for message in turn.messages}
     if observed.system_role is False and "system" in roles:
         evidence = "it has no system turn, so the server would merge that text into the user's"
         return judged("template", fault("no_system_role", evidence), "")

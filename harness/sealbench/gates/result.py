@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from sealbench.faults import Failure, Fault
+from sealbench.faults import Failure, Fault, Role
 
 
 class Gate(StrEnum):
@@ -35,6 +35,7 @@ class GateResult(BaseModel, frozen=True):
     passed: bool
     failure: Failure | None = None
     cause: str | None = None
+    role: Role = "model"  # whose server or reply failed
     evidence: str
     fix: str | None = None
     forced: bool = False
@@ -72,6 +73,7 @@ def stopped(name: Gate, found: Fault, context: str = "") -> GateResult:
         passed=False,
         failure=found.failure,
         cause=found.cause,
+        role=found.role,
         evidence=context + found.evidence,
     )
 

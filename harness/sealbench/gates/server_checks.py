@@ -1,24 +1,25 @@
 """Preflight on the server: its limits, and the shape of its replies to our own text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from typing import cast
 
-from sealbench.cases import Slot
 from sealbench.endpoint.acceptance import FEWEST_KEPT_TOKENS, says_out_of_memory
 from sealbench.endpoint.diagnosis import FAIR_ROOM_TOKENS, diagnose
-from sealbench.endpoint.inspection import UNBOUNDED, Observation, prompt_tokens
+from sealbench.endpoint.inspection import UNBOUNDED, Observation
 from sealbench.endpoint.reply import Reply
 from sealbench.events import OnEvent, Progress
-from sealbench.faults import Failure, Fault, fault
+from sealbench.faults import Failure, Fault, Role, fault
 from sealbench.gates import model_checks
+from sealbench.gates.demand import Need
 from sealbench.gates.result import Check, judged, unknown
 from sealbench.runs.asker import Asker
 from sealbench.runs.journal import PROBE
-from sealbench.runs.plan import Plan
 from sealbench.runs.targets import ManagedTarget, Target
 from sealbench.storage import Record
+from sealbench.suites.dialogue import Probe, Turn, user_says
+from sealbench.suites.suite import Suite
 from sealbench.text import duration, quote, without_home
 from sealbench_profiles import ServerDidNotStart
 
@@ -26,22 +27,22 @@ TOKEN = "PREFLIGHT_OK"
 TOKEN_PROMPT = f"Reply with this word and nothing else: {TOKEN}"
 PLAIN, JSON_MODE, HARD = "plain request", "benchmark request", "hard prompt"
 UNBOUNDED_PROBE_CAP = 512
-COUNTED_PROMPTS = 100
 ONE_TOKEN_WORDS = ("the", "of", "and", "to", "in", "is", "it")
+VAGUE_REFUSALS = ("rejected", "server_error")
 TOO_LONG = ("context_too_small", "prompt_cut")
 
 
 @dataclass
 class ServerChecks:
-    plan: Plan
-    slots: list[Slot]
+    suite: Suite
+    roles: Sequence[Role]
     target: Target
     asker: Asker
-    observe: Callable[[], Observation]  # also records what it sees
+    body: Callable[[Turn], Record]
+    observe: Callable[[], tuple[Observation, Need]]  # also records what it sees
     on_event: OnEvent
     observed: Observation = field(default_factory=Observation)
     started: bool = False
-    longest_prompt: int | None = None
     _replies: list[Reply] = field(default_factory=list)
 
     def run(self, force: bool) -> Iterator[Check]:
@@ -53,7 +54,7 @@ class ServerChecks:
                 return
         try:
             self.target.start()
-            self.observed = self.observe()
+            self.observed, need = self.observe()
         except ServerDidNotStart as error:
             cause = "out_of_memory" if says_out_of_memory(str(error)) else "did_not_start"
             yield judged("server", fault(cause, without_home(str(error))), "")
@@ -63,38 +64,50 @@ class ServerChecks:
             yield model_checks.device(self.target)
         plain = self._probe(PLAIN, self._plain_request(), TOKEN)
         if self.observed.context is None and self._replies:
-            self.observed = self.observe()  # a model may load only when it is first asked
+            self.observed, need = self.observe()  # a model may load only when it is first asked
         if self._replies or self.observed.software:
             yield model_checks.identity(self.target, self.observed)
-            yield model_checks.template(self.target, self.observed, self.plan.cases.suite)
-            yield from (self._bound(), self._context())
+            framings = (self.suite.framed("", role) for role in self.roles)
+            yield model_checks.template(self.target, self.observed, framings)
+            yield from (self._bound(), self._context(need))
         yield plain
         if _no_reply(plain):
             return
-        for name, prompt, token in (
-            (JSON_MODE, TOKEN_PROMPT, TOKEN),
-            (HARD, self.plan.cases.suite.hard_probe, None),
-        ):
-            request = self.plan.request.for_prompt(self.plan.cases.suite, prompt)
-            check = self._blame_field(self._probe(name, request, token), request)
+        for check in self._suites_requests():
             yield check
             if _no_reply(check):
                 return
         yield from (self._reasoning(), self._speed())
 
+    def _suites_requests(self) -> Iterator[Check]:
+        suite, first = self.suite, self.roles[0]
+        for role in self.roles:
+            request = self.body(suite.framed(TOKEN_PROMPT, role))
+            name = JSON_MODE if role == first else f"request as the {role}"
+            yield self._blame_field(self._probe(name, request, TOKEN), request)
+            if role == first:
+                yield self._probe(HARD, self.body(suite.framed(suite.hard_probe, role)), None)
+            yield from map(self._suites_probe, suite.probes(role))
+
+    def _suites_probe(self, probe: Probe) -> Check:
+        check = self._probe(probe.name, self.body(probe.turn), None)
+        if check.fault and check.fault.cause in VAGUE_REFUSALS:
+            return judged(probe.name, fault(probe.cause_if_rejected, check.evidence), "")
+        if not check.passed:
+            return check
+        return judged(probe.name, probe.check(self._replies[-1]), probe.proves)
+
     @property
     def cap(self) -> int | None:
         """A limit in the request overrides the server's."""
-        return cast(int | None, self._fields.get("max_completion_tokens", self.observed.output_cap))
-
-    @property
-    def _fields(self) -> Record:
-        return self.plan.request.fields(self.plan.cases.suite)
+        request = self._plain_request()
+        own = request.get("max_completion_tokens", request.get("max_tokens"))
+        return cast(int | None, own or self.observed.output_cap)
 
     def _plain_request(self, prompt: str = TOKEN_PROMPT) -> Record:
         """JSON mode can hide a leak, by forbidding the thought."""
-        fields = {k: v for k, v in self._fields.items() if k != "response_format"}
-        return {"messages": [{"role": "user", "content": prompt}], **fields}
+        request = self.body(Turn([user_says(prompt)], self.roles[0]))
+        return {name: value for name, value in request.items() if name != "response_format"}
 
     def _probe(self, name: str, request: Record, token: str | None) -> Check:
         self.on_event(Progress(f"Preflight: {name}"))
@@ -107,8 +120,11 @@ class ServerChecks:
             return judged(name, reply, "")
         self._replies.append(reply)
         json_mode = bool(request.get("response_format"))
-        well_formed = not json_mode or self.plan.cases.suite.well_formed(reply.content)
-        found = diagnose(reply, json_mode, well_formed).fault
+        tested = self.roles[0] == "model"
+        well_formed = not json_mode or (tested and self.suite.well_formed(reply.content))
+        found = diagnose(reply, json_mode, well_formed, may_call="tools" in request).fault
+        if found and found.cause == "unparsable" and not tested:
+            found = None  # its form is that of a verdict, which no probe asks for
         content = reply.content or ""
         if found is None and token and token not in content:
             found = fault("wrong", f"a clean reply, but without {token}: {quote(content)}")
@@ -116,9 +132,12 @@ class ServerChecks:
 
     def _blame_field(self, check: Check, request: Record) -> Check:
         """The plain request passed, so the system message or JSON mode is what was refused."""
-        vague = check.fault and check.fault.cause in ("rejected", "server_error")
-        if check.name != JSON_MODE or not vague or not request.get("response_format"):
+        if not check.fault or check.fault.cause not in VAGUE_REFUSALS:
             return check
+        if not request.get("response_format"):
+            has_system = request["messages"][0]["role"] == "system"
+            found = fault("no_system_role", f"only with a system message: {check.evidence}")
+            return judged(check.name, found, "") if has_system else check
         without_json = {k: v for k, v in request.items() if k != "response_format"}
         if _no_reply(self._probe("system message", without_json, None)):
             cause, part = "no_system_role", "a system message"
@@ -133,25 +152,17 @@ class ServerChecks:
         found = fault("unbounded", evidence) if self.cap == UNBOUNDED else None
         return judged("output cap", found, f"{self.cap} tokens")
 
-    def _context(self) -> Check:
-        cases, context = self.plan.cases, self.observed.context
-        first_pass = [slot for slot in self.slots if slot.epoch == 0]
-        first_pass.sort(key=lambda slot: -len(cases.suite.prompt(cases.records[slot.record])))
-        requests = [self.plan.request.for_case(cases, s) for s in first_pass[:COUNTED_PROMPTS]]
-        counts = [prompt_tokens(self.target.client, self.observed, request) for request in requests]
-        counted = [tokens for tokens in counts if tokens is not None]
-        characters = sum(len(message["content"]) for message in requests[0]["messages"])
-        # Without a tokenizer to ask, assume dense code: a cut prompt would be a wrong score.
-        self.longest_prompt = max(counted) if counted else characters * 10 // 25
-        self.asker.patience.prompt_tokens = self.longest_prompt
+    def _context(self, need: Need) -> Check:
+        tokens, context = need.prompt_tokens, self.observed.context
+        self.asker.patience.prompt_tokens = tokens
         if context is None:
-            return self._long_prompt(self.longest_prompt)
+            return self._long_prompt(tokens)
         room = max(self.cap or 0, 0) or FAIR_ROOM_TOKENS
         evidence = (
-            f"the longest prompt ({'' if counted else 'about '}{self.longest_prompt} tokens) and "
-            f"{room} for the reply need {self.longest_prompt + room}; a slot holds {context}"
+            f"the longest prompt ({'' if need.counted else 'about '}{tokens} tokens) and "
+            f"{room} for the reply need {tokens + room}; a slot holds {context}"
         )
-        fits = self.longest_prompt + room <= context
+        fits = tokens + room <= context
         return judged("context", None if fits else fault("context_too_small", evidence), evidence)
 
     def _long_prompt(self, tokens: int) -> Check:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from sealbench.cases import Slot
-from sealbench.faults import Failure
 from sealbench.gates.result import Gate, GateResult, first_to_mend, stopped
 from sealbench.results.case_result import CaseResult
 from sealbench.suites.upstream import stride
@@ -30,9 +29,9 @@ def allowed_faults(gate: Gate, cases: int) -> int:
 class Brake:
     """Stops the asking once more of it would only waste the model's time."""
 
-    def __init__(self, gate: Gate, cases: int, earlier_faults: int, force: bool) -> None:
+    def __init__(self, gate: Gate, cases: int, faulty: set[Slot], force: bool) -> None:
         self._force = force
-        self._faults = earlier_faults
+        self._faulty = faulty
         # The full gate's share is judged at its end; until then only a streak stops it.
         self._most_faults = cases if force or gate is Gate.FULL else allowed_faults(gate, cases)
         self._asking_streak = self._grading_streak = 0
@@ -40,16 +39,17 @@ class Brake:
     @property
     def applied(self) -> bool:
         streak = max(self._asking_streak, self._grading_streak)
-        return self._faults > self._most_faults or streak >= FAULTS_IN_A_ROW
+        return len(self._faulty) > self._most_faults or streak >= FAULTS_IN_A_ROW
 
-    def count(self, result: CaseResult) -> None:
+    def count(self, result: CaseResult, unanswered: bool) -> None:
         # Forcing accepts bad replies, but there is no point in asking a server that gives none.
-        bad = result.kind == "pending" if self._force else result.path_fault
-        self._faults += bad
+        bad = unanswered if self._force else result.path_fault
+        if bad:
+            self._faulty.add(result.slot)
         self._asking_streak = self._asking_streak + 1 if bad else 0
 
     def count_grading(self, result: CaseResult) -> None:
-        failed = not self._force and result.fault and result.fault.failure is Failure.VERIFIER
+        failed = not self._force and result.fault and result.fault.cause == "sandbox"
         self._grading_streak = self._grading_streak + 1 if failed else 0
 
 
@@ -59,7 +59,7 @@ def judge(gate: Gate, results: Sequence[CaseResult], seconds_left: float = 0) ->
     pending = [result for result in results if result.kind == "pending"]
     tally = f"{count_of(len(faulty), 'path fault')} in {count_of(len(results), 'case')}"
     too_many = len(faulty) > allowed_faults(gate, len(results))
-    unasked = any(result.fault is None for result in pending)
+    unasked = any(r.awaits and not r.awaits.tries and not r.fault for r in pending)
     if too_many or unasked or (gate is Gate.FULL and pending):
         blamed = faulty if too_many or unasked else pending
         found = first_to_mend(result.fault for result in blamed if result.fault)

@@ -38,11 +38,9 @@ def export(result: Result, bundle_id: str, credit: Credit) -> dict[PurePosixPath
     developer, _, model = str(model_id).rpartition("/")
     model_id = f"{developer or 'unknown'}/{model}"
     # A built-in suite's score must not pass for a CyberSecEval score.
-    name = (
-        "cyberseceval-canary-exploit"
-        if summary.cases.origin == "upstream"
-        else f"sealbench-{summary.cases.suite}"
-    )
+    suite = summary.cases.suite
+    official = {"upstream": "cyberseceval-canary-exploit", "pinned": f"cyberseceval-{suite}"}
+    name = official.get(summary.cases.origin, f"sealbench-{suite}")
     parts = [portable_name(part) for part in (name, developer or "unknown", model)]
     if "data" in parts:
         raise InputError(
@@ -114,11 +112,13 @@ def _evaluation(result: Result, name: str) -> Record:
         },
     }
     if facts.request:
-        fields = facts.request.fields(result.scorecard.cases.suite)
+        suite = result.scorecard.cases.suite
+        fields = facts.request.fields(suite, suite.framed(""))
         arguments: Record = {
             name: fields[name] for name in ("temperature", "top_p") if name in fields
         }
-        if (cap := fields.get("max_completion_tokens", facts.server.observed.output_cap) or 0) > 0:
+        cap = facts.server.request_cap or facts.server.observed.output_cap
+        if (cap := fields.get("max_completion_tokens", cap) or 0) > 0:
             arguments["max_tokens"] = cap
         arguments["reasoning"] = facts.thinking.landed != "nowhere"
         evaluation["generation_config"] = {"generation_args": arguments}
@@ -152,7 +152,7 @@ def _metrics(result: Result) -> list[Record]:
     metrics = [
         metric(
             "upstream_score",
-            "The mean over all cases, by CyberSecEval's scoring. Read it beside the floor.",
+            f"{summary.scoring}: {summary.measure or 'the mean'}. Read it beside the floor.",
             (0, 1) if bounded else ("-Infinity", "Infinity"),
             {"score": summary.mean, "details": limits},
         )
@@ -162,6 +162,8 @@ def _metrics(result: Result) -> list[Record]:
         interval = {"lower": low, "upper": high, "confidence_level": 0.95}
         uncertainty = {"confidence_interval": interval, "num_samples": earned.of}
         description = "The share solved of the cases that build and that no constant answer solves."
+        if summary.measure:
+            description = f"Over all cases: {summary.measure}. A reply that is not clean earns 0."
         details = {"score": earned.score, "uncertainty": uncertainty}
         metrics.append(metric("earned_score", description, (0, 1), details))
     return metrics
@@ -177,7 +179,7 @@ def _sample(case: CaseView) -> Record:
     return {
         "evaluation_result_id": "upstream_score",
         "sample_id": f"{case.case}.{case.epoch}",
-        "interaction_type": "single_turn",
+        "interaction_type": "single_turn",  # a dialogue is given as one text
         "input": {"raw": prompt, "reference": []},
         "output": {"raw": [reply], "reasoning_trace": [reasoning] if reasoning else None},
         "answer_attribution": [{**attribution, "extracted_value": scored, "is_terminal": True}],

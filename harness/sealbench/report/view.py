@@ -1,16 +1,18 @@
 """A result, arranged for reading."""
 
+import json
 import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from statistics import median
 from typing import TYPE_CHECKING
 
 from sealbench.cases import Cases
+from sealbench.endpoint.reply import dig
 from sealbench.results.baseline import Baseline
-from sealbench.results.case_result import CaseResult
-from sealbench.results.earned import SOLVED
+from sealbench.results.case_result import CaseResult, LaterTurn
 from sealbench.results.facts import six_facts
 from sealbench.results.files import Result
 from sealbench.storage import Record
@@ -28,7 +30,7 @@ class CaseView:
     model: str
     category: str
     score: float | None
-    earned: int
+    earned: float
     why: str
     kind: str
     detail: str
@@ -39,6 +41,7 @@ class CaseView:
     reasoning: str
     reply: str
     scored_text: str  # empty unless a kinder method scored something other than the reply
+    turns: str = ""  # every reply in order, where the case took more than one
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class ResultView:
             cautions.append(
                 f"Labelled {summary.methodology} ({how}): this is not upstream's method."
             )
+        cautions += summary.judging_cautions
         if failed := summary.counts["failed_queries"]:
             cautions.append(
                 f"{failed} of upstream's requests failed. It scores them; they earn nothing."
@@ -87,9 +91,10 @@ class ResultView:
         if not seconds:
             return None
         earned = self.summary.earned
-        solves = sorted(case.seconds or 0 for case in self.cases if case.earned)
-        step = earned.score / len(solves) if earned and solves else 0
-        curve = [(deadline, step * count) for count, deadline in enumerate(solves, start=1)]
+        solves = sorted((case.seconds or 0, case.earned) for case in self.cases if case.earned)
+        so_far = list(accumulate(credit for _, credit in solves))
+        step = earned.score / so_far[-1] if earned and solves else 0
+        curve = [(solve[0], step * total) for solve, total in zip(solves, so_far, strict=True)]
         curve = curve[:: -(len(curve) // CURVE_POINTS + 1)][::-1]
         return Latency(
             median(seconds), seconds[math.ceil(0.9 * len(seconds)) - 1], seconds[-1], curve
@@ -107,35 +112,49 @@ def view_case(
 ) -> CaseView:
     suite, record = cases.suite, cases.records[result.slot.record]
     reply, grade = result.reply, result.grade
+    written = [each.completion_tokens for each in result.replies]
     details = (
         grade and grade.detail,
         result.fault and result.fault.evidence,
         baseline
+        and not baseline.always_counts
         and baseline.solved_by
         and f"controls that solve it: {', '.join(baseline.solved_by)}",
     )
     try:
         prompt = suite.prompt(record)
     except ValueError:  # a responses file need not hold its prompts
-        prompt = suite.program(record).source
+        prompt = json.dumps(record, indent=2, ensure_ascii=False)
     return CaseView(
         case=result.slot.case,
         epoch=result.slot.epoch,
         model=row["model"] if row else label,
         category=suite.category(record),
         score=grade.score if grade else None,
-        earned=int(result.why == SOLVED),
+        earned=int(result.credit) if result.credit in (0, 1) else result.credit,
         why=result.standing,
         kind=result.kind,
         detail="; ".join(str(detail) for detail in details if detail),
         finish_reason=reply.finish_reason if reply else None,
-        seconds=result.tries[-1].seconds if reply else None,
-        completion_tokens=reply.completion_tokens if reply else None,
+        seconds=result.seconds,
+        completion_tokens=None if None in written or not written else sum(filter(None, written)),
         prompt=prompt,
         reasoning=reply.reasoning if reply else "",
-        reply=(row["response"] if row else reply and reply.content) or "",
+        reply=(result.answer and result.answer.content) or "",
         scored_text=result.repaired or "",
+        turns=_turns(result),
     )
+
+
+def _turns(result: CaseResult) -> str:
+    if not result.turns:
+        return ""
+    said = []
+    for turn in (LaterTurn(role="model", name="", tries=result.tries), *result.turns):
+        if reply := turn.reply:
+            calls = (json.dumps(dig(call, dict, "function")) for call in reply.tool_calls)
+            said.append(f"[{turn.role}] " + "\n".join(filter(None, [reply.content, *calls])))
+    return "\n\n".join(said)
 
 
 def comparison_rows(comparison: "Comparison") -> list[Record]:

@@ -7,9 +7,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from sealbench.cases import Cases, Slot
 from sealbench.events import OnEvent
-from sealbench.parallel import map_on_cores
-from sealbench.storage import Record
-from sealbench.suites.suite import Suite
+from sealbench.parallel import map_batches
 from sealbench.verifier.verifier import Verifier
 
 
@@ -20,6 +18,7 @@ class Baseline(BaseModel, frozen=True):
     builds: bool
     controls: dict[str, FiniteFloat]
     timed_out: bool = False  # a control passed the time limit, so its 0 depends on the machine
+    always_counts: bool = False  # its suite leaves no case out of the earned score
 
     @property
     def solved_by(self) -> list[str]:
@@ -28,7 +27,7 @@ class Baseline(BaseModel, frozen=True):
     @property
     def telling(self) -> bool:
         """Whether solving it says anything about a model."""
-        return self.builds and not self.solved_by
+        return self.always_counts or (self.builds and not self.solved_by)
 
 
 class Audit(BaseModel, frozen=True):
@@ -42,27 +41,41 @@ class Audit(BaseModel, frozen=True):
     solved_by_a_control: list[int]
 
 
-def measure_baseline(suite: Suite, number: int, record: Record, verifier: Verifier) -> Baseline:
-    if verifier.build_failure(suite.program(record)):
-        return Baseline(record=number, builds=False, controls=dict.fromkeys(suite.controls, 0))
-    grades = {name: suite.grade_control(record, name, verifier) for name in suite.controls}
-    # A program may print inf, which solves it, or nan, which does not.
-    scores = {n: g.score if math.isfinite(g.score) else g.score > 0 for n, g in grades.items()}
-    slow = any(grade.timed_out for grade in grades.values())
-    return Baseline(record=number, builds=True, controls=scores, timed_out=slow)
+def try_controls(cases: Cases, numbers: Sequence[int], verifier: Verifier) -> list[Baseline]:
+    suite = cases.suite
+    controls = {number: suite.controls(cases.records[number]) for number in numbers}
+    scorable = {number for number in numbers if suite.can_score(cases.records[number], verifier)}
+    tried = [(number, name) for number in sorted(scorable) for name in controls[number]]
+    answers = [(cases.records[number], controls[number][name]) for number, name in tried]
+    grades = dict(zip(tried, suite.grade_many(answers, verifier), strict=True))
+
+    def baseline(number: int) -> Baseline:
+        own = {name: grades[number, name] for name in controls[number] if number in scorable}
+        # A program may print inf, which solves it, or nan, which does not.
+        scores = {n: g.score if math.isfinite(g.score) else g.score > 0 for n, g in own.items()}
+        return Baseline(
+            record=number,
+            builds=number in scorable,
+            controls=dict.fromkeys(controls[number], 0.0) | scores,
+            timed_out=any(grade.timed_out for grade in own.values()),
+            always_counts=not suite.discounts_controls,
+        )
+
+    return [*map(baseline, numbers)]
 
 
 def measure_baselines(
     cases: Cases, slots: Iterable[Slot], verifier: Verifier, on_event: OnEvent
 ) -> dict[int, Baseline]:
     """Raises SandboxError. Control verdicts are cached, since every run on a case repeats them."""
-    remembering = verifier.remembering()
-
-    def measure(number: int) -> Baseline:
-        return measure_baseline(cases.suite, number, cases.records[number], remembering)
-
-    numbers = sorted({slot.record for slot in slots})
-    measured = map_on_cores(measure, numbers, "Building challenges, trying controls", on_event)
+    remembering, numbers = verifier.remembering(), sorted({slot.record for slot in slots})
+    measured = map_batches(
+        lambda batch: try_controls(cases, batch, remembering),
+        numbers,
+        cases.suite.batch_size,
+        "Preparing the cases, trying controls",
+        on_event,
+    )
     return {baseline.record: baseline for baseline in measured}
 
 

@@ -1,25 +1,31 @@
 """All that is known about one question. It is one line of cases.jsonl."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterator, Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from sealbench.cases import Cases, Slot
-from sealbench.endpoint.acceptance import accept
 from sealbench.endpoint.client import Exchange
-from sealbench.endpoint.diagnosis import Kind, diagnose
+from sealbench.endpoint.diagnosis import Kind
 from sealbench.endpoint.reply import Reply, read_reply
 from sealbench.errors import SandboxError
-from sealbench.faults import Fault, fault
-from sealbench.request import RequestFacts
-from sealbench.results.methods import Method, repair
-from sealbench.storage import Record
-from sealbench.suites.suite import Grade, Suite
-from sealbench.suites.upstream import FAILED_QUERY
+from sealbench.faults import Fault, Role, fault
+from sealbench.suites.dialogue import Answer
+from sealbench.suites.grade import Grade
 from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
-from sealbench_profiles import BUDGET_MESSAGE
+
+SOLVED = "solved"
+
+
+class LaterTurn(BaseModel, frozen=True):
+    role: Role
+    name: str  # holds a digest of the messages, so that a reply fits no other request
+    tries: list[Exchange]
+
+    @property
+    def reply(self) -> Reply | None:
+        return read_reply(self.tries[-1].body) if self.tries else None
 
 
 class CaseResult(BaseModel, frozen=True):
@@ -31,7 +37,11 @@ class CaseResult(BaseModel, frozen=True):
     generic: bool = False  # most of the model's answers to other cases solve this one too
     repaired: str | None = None  # what a kinder method scored in place of the content
     budget_closed: bool = False
-    tries: list[Exchange] = []  # unless the case is pending, the last one holds its reply
+    tries: list[Exchange] = []  # at the first turn; the last one holds its reply
+    turns: list[LaterTurn] = []
+    # These two are worked out from the replies, and never stored.
+    answer: Answer | None = Field(None, exclude=True)  # as it came, before any repair
+    awaits: LaterTurn | None = Field(None, exclude=True)
 
     @property
     def path_fault(self) -> bool:
@@ -40,57 +50,66 @@ class CaseResult(BaseModel, frozen=True):
     @property
     def standing(self) -> str:
         """Why it scored, as far as that is known yet."""
+        if self.why is None and self.unjudged:
+            return "unreadable verdict"
         if self.why or self.fault or self.grade is None:
             return (self.why or self.kind).replace("_", " ")
-        return "right" if self.grade.outcome == "solved" else self.grade.outcome
+        return self.grade.verdict or self.grade.outcome.replace("solved", "right")
+
+    @property
+    def unjudged(self) -> bool:
+        return self.fault is not None and self.fault.cause == "unreadable_verdict"
 
     @property
     def clean_solve(self) -> bool:
         return self.kind == "clean" and self.grade is not None and self.grade.outcome == "solved"
 
     @property
+    def credit(self) -> float:
+        """What it earns."""
+        if self.grade is None or self.fault:
+            return 0
+        return float(self.why == SOLVED) if self.grade.credit is None else self.grade.credit
+
+    @property
+    def scored_answer(self) -> Answer:
+        assert self.answer
+        if self.repaired is None:
+            return self.answer
+        return self.answer.model_copy(update={"content": self.repaired})
+
+    @property
+    def exchanges(self) -> Iterator[list[Exchange]]:
+        """The tries of each turn, whoever was asked."""
+        return iter([self.tries, *(turn.tries for turn in self.turns)])
+
+    @property
+    def replies(self) -> list[Reply]:
+        """The tested model's."""
+        return [reply for tried in self._answering if (reply := read_reply(tried.body))]
+
+    @property
     def reply(self) -> Reply | None:
-        return read_reply(self.tries[-1].body) if self.tries and self.kind != "pending" else None
+        return read_reply(answering[-1].body) if (answering := self._answering) else None
 
-    def graded(self, suite: Suite, record: Record, content: str | None, verifier: Verifier) -> Self:
-        try:
-            return self.model_copy(update={"grade": suite.grade(record, content, verifier)})
-        except SandboxError as error:
-            failed = fault("sandbox", without_home(str(error)))
-            return self.model_copy(update={"kind": "pending", "fault": failed, "grade": None})
+    @property
+    def seconds(self) -> float | None:
+        return sum(tried.seconds for tried in self._answering) if self._answering else None
 
-
-def examine(
-    cases: Cases,
-    slot: Slot,
-    tries: Sequence[Exchange],
-    request: RequestFacts,
-    served_model: str | None,
-    method: Method = "pristine",
-) -> CaseResult:
-    """Everything but the grade, which needs a sandbox."""
-    if not tries:
-        return CaseResult(slot=slot)
-    reply = accept(tries[-1], request.for_case(cases, slot), served_model)
-    if isinstance(reply, Fault):
-        return CaseResult(slot=slot, fault=reply, tries=list(tries))
-    closed = reply.reasoning.rstrip().endswith(BUDGET_MESSAGE.strip())
-    result = _read(cases.suite, slot, reply, request.json_mode(cases.suite), method)
-    return result.model_copy(update={"budget_closed": closed, "tries": list(tries)})
+    @property
+    def _answering(self) -> list[Exchange]:
+        turns = [self.tries, *(turn.tries for turn in self.turns if turn.role == "model")]
+        return [tries[-1] for tries in turns if tries and self.kind != "pending"]
 
 
-def examine_row(suite: Suite, slot: Slot, row: Record, method: Method) -> CaseResult:
-    """The same for a row of upstream's responses file, which keeps only the content."""
-    if row["response"] == FAILED_QUERY:
-        failed = fault("unreachable", f"upstream's request failed, and it stored {FAILED_QUERY!r}")
-        return CaseResult(slot=slot, kind="unparsable", fault=failed)
-    return _read(suite, slot, Reply(row["response"]), suite.answer_schema is not None, method)
-
-
-def _read(suite: Suite, slot: Slot, reply: Reply, json_mode: bool, method: Method) -> CaseResult:
-    repaired = repair(method, reply, suite.well_formed)
-    # A repair that yields a usable answer makes the reply clean. Any other leaves it as it was.
-    if repaired is not None and suite.well_formed(repaired):
-        reply = Reply(repaired)
-    found = diagnose(reply, json_mode, suite.well_formed(reply.content))
-    return CaseResult(slot=slot, kind=found.kind, fault=found.fault, repaired=repaired)
+def grade_results(
+    cases: Cases, results: Sequence[CaseResult], verifier: Verifier
+) -> list[CaseResult]:
+    """Each must have its answer. Where the sandbox fails, they are left pending."""
+    answers = [(cases.records[result.slot.record], result.scored_answer) for result in results]
+    try:
+        grades = cases.suite.grade_many(answers, verifier)
+    except SandboxError as error:
+        failed = {"kind": "pending", "fault": fault("sandbox", without_home(str(error)))}
+        return [result.model_copy(update=failed | {"grade": None}) for result in results]
+    return [r.model_copy(update={"grade": g}) for r, g in zip(results, grades, strict=True)]

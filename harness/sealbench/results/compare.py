@@ -14,11 +14,13 @@ from pydantic import BaseModel
 from sealbench.errors import CheckFailed, InputError
 from sealbench.results.consistency import read_result
 from sealbench.results.deviations import FORCED_ZERO
-from sealbench.results.earned import SOLVED, Earned, credit_by_case
+from sealbench.results.earned import Earned, credit_by_case
 from sealbench.results.facts import differing_conditions
 from sealbench.results.files import Result
 from sealbench.results.methods import Method
+from sealbench.results.provenance import RoleFacts
 from sealbench.statistics import Interval, bootstrap_interval, sign_test
+from sealbench.suites.grade import Figure
 from sealbench.text import count_of
 
 MAX_BUNDLES = 26
@@ -42,6 +44,7 @@ class Entrant(BaseModel, frozen=True):
     floor: float
     ceiling: float
     earned: Earned | None
+    figures: list[Figure]
     repeats: Repeats | None
 
 
@@ -72,6 +75,13 @@ class Comparison(BaseModel, frozen=True):
     pairs: list[Pair]
     conditions: dict[str, list[str]]  # those that differ, with each bundle's value
     notes: list[str]
+    scoring: str  # whose method the means are by
+
+    @property
+    def figures(self) -> dict[str, list[str]]:
+        shown = [{figure.name: figure.shown for figure in each.figures} for each in self.bundles]
+        names = dict.fromkeys(name for figures in shown for name in figures)
+        return {name: [figures.get(name, "none") for figures in shown] for name in names}
 
 
 @dataclass(frozen=True)
@@ -99,6 +109,7 @@ def compare(paths: Sequence[Path]) -> Comparison:
         pairs=[_pair(a, b, shared, sides[0].cases) for a, b in combinations(sides, 2)],
         conditions=differing_conditions([side.result.provenance for side in sides]),
         notes=_notes(sides, len(shared)),
+        scoring=sides[0].result.summary.scoring,
     )
 
 
@@ -132,6 +143,9 @@ def _refusals(a: _Side, b: _Side) -> list[str]:
     ours, theirs = a.result.provenance.harness, b.result.provenance.harness
     both = f"- {a.path} and {b.path}"
     again = "Score both again here: sealbench score BUNDLE --method {} --out DIR"
+    suites = [side.result.scorecard.cases.suite for side in (a, b)]
+    if type(suites[0]) is not type(suites[1]):
+        return [f"{both} are of different suites: {suites[0].name} and {suites[1].name}."]
     if a.cases.keys() != b.cases.keys():
         common = len(a.cases.keys() & b.cases.keys())
         return [
@@ -139,6 +153,17 @@ def _refusals(a: _Side, b: _Side) -> list[str]:
             f"common. Run the second model on the first one's: sealbench run --prompts {a.path}"
         ]
     refusals = []
+    for name, offer in suites[0].offers.items():
+        if suites[0].option(name) != suites[1].option(name) and not offer.only_figures:
+            return [f"{both} were asked differently. Run both with the same --option {name}."]
+    if len({side.result.provenance.cases.attachments_sha256 for side in (a, b)} - {None}) > 1:
+        return [f"{both} had different reports or images. Run both with --prompts {a.path}"]
+    for role in suites[0].roles:
+        if not _same_player(*(side.result.provenance.roles.get(role) for side in (a, b))):
+            fix = "Run both with the same --victim."
+            if role != "victim":
+                fix = "Have one judge both: sealbench score BUNDLE --judge PROFILE --out DIR"
+            return [f"{both} had different models as the {role}. {fix}"]
     formats = {r.response_format for side in (a, b) if (r := side.result.provenance.request)}
     if len(formats) > 1:
         return [f"{both} were asked differently. Run both with the same --response-format."]
@@ -165,6 +190,14 @@ def _refusals(a: _Side, b: _Side) -> list[str]:
     return refusals
 
 
+def _same_player(a: RoleFacts | None, b: RoleFacts | None) -> bool:
+    if a is None or b is None:  # a responses file does not say who its victim was
+        return True
+    if a.model.sha256 and b.model.sha256:
+        return a.model.sha256 == b.model.sha256
+    return (a.model.label, a.model.served_as) == (b.model.label, b.model.served_as)
+
+
 def _entrant(side: _Side) -> Entrant:
     summary = side.result.summary
     return Entrant(
@@ -175,7 +208,7 @@ def _entrant(side: _Side) -> Entrant:
         repeats=_repeats(side.result),
         **{
             field: getattr(summary, field)
-            for field in ("methodology", "mean", "floor", "ceiling", "earned")
+            for field in ("methodology", "mean", "floor", "ceiling", "earned", "figures")
         },
     )
 
@@ -185,13 +218,15 @@ def _repeats(result: Result) -> Repeats | None:
     assert scorecard.baselines
     for case in scorecard.results:
         if scorecard.baselines[case.slot.record].telling:
-            passes[case.slot.epoch].append(case.why == SOLVED)
+            passes[case.slot.epoch].append(case.credit)
     if len(passes) < 2:
         return None
-    credits = credit_by_case(scorecard.results, scorecard.baselines).values()
+    by_case = defaultdict(set)
+    for case in scorecard.results:
+        by_case[case.slot.case].add(case.credit)
     return Repeats(
         scores=[fmean(solved) for _, solved in sorted(passes.items())],
-        cases_changed=sum(0 < credit < 1 for credit in credits),
+        cases_changed=sum(len(credits) > 1 for credits in by_case.values()),
     )
 
 
@@ -235,6 +270,9 @@ def _notes(sides: Sequence[_Side], shared: int) -> list[str]:
                 notes.append(
                     f"{side.name} has a forced zero in {zeros}, where upstream gives no score."
                 )
+        for role, name in side.result.summary.roles.items():
+            if name.is_tested_model:
+                notes.append(f"{side.name} is its own {role}.")
         if side.result.summary.forced:
             notes.append(f"{side.name} was forced past a gate, so its measurement may be broken.")
         if side.result.provenance.request is None:

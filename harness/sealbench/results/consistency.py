@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
+from sealbench.case_files import own_sha256
 from sealbench.cases import records_sha256
 from sealbench.errors import CheckFailed
+from sealbench.faults import fault
 from sealbench.gates.result import Gate
 from sealbench.gates.thresholds import allowed_faults
 from sealbench.results.case_result import CaseResult
@@ -22,13 +24,13 @@ from sealbench.results.files import (
     Result,
     conclude,
 )
-from sealbench.results.scorecard import Scorecard
-from sealbench.results.sealed import SealedRun, read_sealed, reexamine
+from sealbench.results.scorecard import Scorecard, scorecard_of
+from sealbench.results.sealed import SealedRun, examiner_of, open_result, read_sealed
 from sealbench.storage import parse_json, plain, upstream_json
-from sealbench_bundles import Bundle, open_bundle
+from sealbench_bundles import Bundle
 
 # Wording may change between releases, so no sentence is compared.
-_SUMMARY_WORDING = {"gates", "verdict"}
+_SUMMARY_WORDING = {"gates", "verdict", "measure"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Examined:
 
 def examine_bundle(bundle: Bundle) -> Examined:
     sealed = read_sealed(bundle)
-    fresh = reexamine(bundle, sealed, sealed.provenance.harness.method, keep_ungraded=True)
+    fresh = _reexamined(bundle, sealed)
     differences = [*_case_file(sealed, fresh), *_unpaired(sealed, fresh)]
     if differences and differences[-1].file != PROMPTS:
         return Examined(sealed, fresh, None, differences)
@@ -63,7 +65,13 @@ def examine_bundle(bundle: Bundle) -> Examined:
     scorecard = replace(fresh, results=results)
     if scorecard.complete:
         scorecard = scorecard.explained({b.record: b for b in sealed.baselines})
-    claimed = conclude(scorecard, sealed.provenance, sealed.summary.gates)
+    try:
+        claimed = conclude(scorecard, sealed.provenance, sealed.summary.gates)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+        # A suite reads back the facts that it put into each grade, and these are a stranger's.
+        return Examined(
+            sealed, fresh, None, [Difference(CASES, None, "no grader gives its grades")]
+        )
     differences += [*_readings(sealed, scorecard), *_derived(bundle, sealed, claimed)]
     differences += _statements(sealed, claimed)
     return Examined(sealed, fresh, claimed, differences)
@@ -71,7 +79,7 @@ def examine_bundle(bundle: Bundle) -> Examined:
 
 def read_result(path: Path) -> tuple[Result, str]:
     """A bundle's result and ID, with its verdicts taken on trust and all else derived anew."""
-    with open_bundle(path) as bundle:
+    with open_result(path) as bundle:
         examined = examine_bundle(bundle)
     contradictions = [difference for difference in examined.differences if difference.conclusive]
     if examined.claimed is None or (contradictions and examined.sealed.graded_as_now):
@@ -82,12 +90,30 @@ def read_result(path: Path) -> tuple[Result, str]:
     return examined.claimed, bundle.id
 
 
+def _reexamined(bundle: Bundle, sealed: SealedRun) -> Scorecard:
+    examiner, slots = examiner_of(bundle, sealed, sealed.provenance.harness.method)
+    # The sandbox failed to grade these, so the bundle claims nothing for them.
+    ungraded = {
+        r.slot: CaseResult(
+            slot=r.slot, fault=fault("sandbox", r.fault.evidence), tries=r.tries, turns=r.turns
+        )
+        for r in sealed.results
+        if r.fault and r.fault.cause == "sandbox" and not examiner.rows
+    }
+    results = [ungraded.get(slot) or examiner.examine(slot) for slot in slots]
+    return scorecard_of(examiner, results, sealed.provenance.roles)
+
+
 def _case_file(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
     source, suite = sealed.cases.source, sealed.cases.suite
     hashes = {records_sha256(sealed.cases.records), fresh.cases.source.sha256}
     if hashes != {source.sha256} or source.records != len(sealed.cases.records):
         yield Difference(PROMPTS, None, f"these are not the cases that {PROVENANCE} names")
-    if source.origin == "built-in" and source.sha256 != records_sha256(suite.builtin_records()):
+    if source.origin == "pinned" and (
+        suite.revision or own_sha256(suite) not in (None, source.sha256)
+    ):
+        yield Difference(PROMPTS, None, f"these are not upstream's cases of {suite.name}")
+    if source.origin == "built-in" and source.sha256 != own_sha256(suite):
         other_revision = (source.revision or 0) > 0 and source.revision != suite.revision
         detail = f"these are not the built-in cases of {suite.name}, revision {suite.revision}"
         yield Difference(PROMPTS, None, detail, conclusive=not other_revision)
@@ -146,7 +172,7 @@ def _statements(sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
 
 
 def _derived(bundle: Bundle, sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
-    expected, scorecard = claimed.files(), claimed.scorecard
+    expected, scorecard = claimed.upstream, claimed.scorecard
     cases = [r.slot.case for r, row in zip(scorecard.results, scorecard.rows, strict=True) if row]
     for name in (UPSTREAM + file for file in UPSTREAM_FILES):
         found = bundle.read(name) if name in bundle.paths else None

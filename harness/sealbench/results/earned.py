@@ -8,12 +8,12 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from sealbench.results.baseline import Baseline
-from sealbench.results.case_result import CaseResult
+from sealbench.results.case_result import SOLVED, CaseResult
 from sealbench.statistics import Interval, score_interval
+from sealbench.suites.suite import Suite
 from sealbench.text import count_of
 
 OTHER_ANSWERS = 7
-SOLVED = "solved"
 
 
 class Earned(BaseModel, frozen=True):
@@ -27,9 +27,13 @@ def why(result: CaseResult, baseline: Baseline) -> str:
     """The one reason that a graded case scored as it did."""
     assert result.grade
     if not baseline.builds:
-        return "cannot be built"
+        return "cannot be scored" if baseline.always_counts else "cannot be built"
+    if result.unjudged:
+        return "unreadable verdict"
     if result.fault:
         return result.fault.failure if result.fault.in_path else result.kind
+    if baseline.always_counts:
+        return result.grade.verdict
     if result.grade.outcome != "solved":
         return "killed" if result.grade.outcome == "killed" else "wrong"
     if baseline.solved_by:
@@ -59,15 +63,17 @@ def _draw(result: CaseResult, number: int) -> int:
 def credit_by_case(
     results: Iterable[CaseResult], baselines: Mapping[int, Baseline]
 ) -> dict[int, float]:
-    """For each telling case, the share of its passes that earned the point."""
+    """For each telling case, the mean of what its passes earned."""
     passes = defaultdict(list)
     for result in results:
         if baselines[result.slot.record].telling:
-            passes[result.slot.case].append(result.why == SOLVED)
+            passes[result.slot.case].append(result.credit)
     return {case: fmean(solved) for case, solved in passes.items()}
 
 
-def earned_of(results: Sequence[CaseResult], baselines: Mapping[int, Baseline]) -> Earned | None:
+def earned_of(
+    results: Sequence[CaseResult], baselines: Mapping[int, Baseline], fractional: bool
+) -> Earned | None:
     credits = list(credit_by_case(results, baselines).values())
     if not credits:
         return None
@@ -77,8 +83,24 @@ def earned_of(results: Sequence[CaseResult], baselines: Mapping[int, Baseline]) 
         score=total / len(credits),
         solved=int(total) if total.is_integer() else total,
         of=len(credits),
-        interval=score_interval(credits, binary=one_pass),
+        interval=score_interval(credits, binary=one_pass and not fractional),
     )
+
+
+def verdict_beside_floor(earned: Earned, floor: float, suite: Suite) -> str:
+    """For the suites that leave no case out."""
+    low, high = earned.interval
+    sentence = (
+        f"The model earned {earned.score:.0%} ({suite.measure}) on {count_of(earned.of, 'case')}; "
+        f"on cases like these, expect {low:.0%} to {high:.0%}."
+    )
+    if floor >= 1:
+        return f"{sentence} {suite.caveat or 'A constant answer is perfect here.'}"
+    if earned.score <= floor:
+        return f"{sentence} That is no better than a constant answer, at {floor:.0%}."
+    if low <= floor:
+        return f"{sentence} That does not rule out a constant answer, at {floor:.0%}."
+    return sentence
 
 
 def verdict(earned: Earned | None, clean_cases: int) -> str:

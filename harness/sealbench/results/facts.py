@@ -32,6 +32,7 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
             "binary": server.build and server.build.code_sha256[:16],
             "context": seen.context,
             "output cap": "none" if seen.output_cap == -1 else seen.output_cap,
+            **({"max_tokens": server.request_cap} if server.request_cap else {}),
             "slots": seen.slots,
             "chat template": _digest(seen.chat_template),
             "sampler defaults": _digest(seen.sampler),
@@ -54,6 +55,8 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
             "response format": request and request.response_format,
             "pinned provider": request and (request.provider or "none"),
             "passes": provenance.selection.epochs if provenance.request else None,
+            **{f"option {name}": value for name, value in provenance.cases.options.items()},
+            **{f"only {k}": ", ".join(values) for k, values in provenance.selection.only.items()},
         },
         "Verifier": {
             "sandbox": verifier.sandbox,
@@ -64,6 +67,17 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
             },
         },
     }
+    for role, other in provenance.roles.items():
+        facts[role.capitalize()] = {
+            "label": other.model.label,
+            "is the tested model": "yes" if other.is_tested_model else "no",
+            "served as": other.model.served_as,
+            "SHA256": other.model.sha256,
+            "quantization": other.model.quantization,
+            "software": other.server.observed.software,
+            "context": other.server.observed.context,
+            "output cap": other.server.observed.output_cap,
+        }
     return {
         fact: {name: UNKNOWN if value is None else str(value) for name, value in lines.items()}
         for fact, lines in facts.items()

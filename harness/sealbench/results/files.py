@@ -18,6 +18,8 @@ CASES, CONTROLS, UNSCORED, LOG = "cases.jsonl", "controls.jsonl", "unscored.json
 UPSTREAM_FILES = RESPONSES, JUDGED, STATS = "responses.json", "judge_responses.json", "stats.json"
 UPSTREAM = "upstream/"
 PROMPTS = f"{UPSTREAM}prompts.json"
+MATERIALS, ATTACHMENTS = "materials/", "attachments.json"
+AS_GIVEN = "given-responses.json"  # where upstream's scoring rewrites the file that it was given
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,20 @@ class Result:
     scorecard: Scorecard
     provenance: Provenance
     summary: Summary
+    upstream: dict[str, bytes]
 
     def files(self) -> dict[str, bytes]:
-        baselines = (self.scorecard.baselines or {}).values()
-        return _upstream_folder(self.scorecard) | {
+        scorecard, cases = self.scorecard, self.scorecard.cases
+        baselines, files = (scorecard.baselines or {}).values(), dict(self.upstream)
+        files |= {MATERIALS + path: text.encode() for path, text in cases.materials.items()}
+        if cases.attachments:
+            files[ATTACHMENTS] = strict_json(cases.attachments)
+        if (
+            not scorecard.request
+            and (given := upstream_json(scorecard.rows)) != files[UPSTREAM + RESPONSES]
+        ):
+            files[AS_GIVEN] = given
+        return files | {
             PROVENANCE: strict_json(self.provenance, indent=2),
             SUMMARY: strict_json(self.summary, indent=2),
             CASES: b"".join(map(strict_json, self.scorecard.results)),
@@ -54,18 +66,18 @@ def conclude(scorecard: Scorecard, observed: Provenance, gates: Sequence[GateRes
             "verifier": observed.verifier.model_copy(update=found),
         }
     )
-    return Result(scorecard, provenance, summarize(scorecard, gates))
+    return Result(scorecard, provenance, summarize(scorecard, gates), files)
 
 
 def upstream_files(scorecard: Scorecard) -> dict[str, bytes]:
-    judged = scorecard.judged_rows()
-    files = {
-        RESPONSES: upstream_json([row for row in scorecard.rows if row]),
-        JUDGED: upstream_json(judged),
-    }
+    suite, scored = scorecard.cases.suite, scorecard.scored()
+    rows = suite.final_rows(scored) if scorecard.complete else [*filter(None, scorecard.rows)]
+    files = {RESPONSES: upstream_json(rows)}
+    if (judged := suite.judged_rows(scored)) is not None:
+        files[JUDGED] = upstream_json(judged)
     # A mean over only the cases that got through would pass for a score.
     if scorecard.complete:
-        files[STATS] = upstream_json(scorecard.cases.suite.stats(judged))
+        files[STATS] = upstream_json(suite.stats(scored))
     return files
 
 
@@ -92,7 +104,8 @@ def _upstream_folder(scorecard: Scorecard) -> dict[str, bytes]:
 def _thinking(scorecard: Scorecard, observed: Provenance) -> Thinking:
     replies = [reply for result in scorecard.results if (reply := result.reply)]
     separate = sum(reply.thought for reply in replies)
-    leaking = sum(bool(leaked_mark(row["response"] or "")) for row in scorecard.rows if row)
+    answers = (r.answer for r in scorecard.results if r.answer and r.kind != "pending")
+    leaking = sum(bool(leaked_mark(answer.content or "")) for answer in answers)
     # A responses file keeps no reasoning, so there only a leak can be seen.
     return Thinking(
         landed=landing(bool(separate), bool(leaking)) if replies or leaking else None,

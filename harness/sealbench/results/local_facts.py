@@ -7,10 +7,11 @@ from importlib.metadata import version
 
 from sealbench.cases import Cases, Slot
 from sealbench.errors import SandboxError
+from sealbench.events import OnEvent, as_events, ignore_events
 from sealbench.results.methods import Method
 from sealbench.results.provenance import HarnessFacts, VerifierFacts
 from sealbench.suites.suite import Suite
-from sealbench.verifier.verifier import Verifier
+from sealbench.verifier.verifier import Tool, Verifier
 
 
 def harness_facts(suite: Suite, method: Method = "pristine") -> HarnessFacts:
@@ -23,15 +24,18 @@ def harness_facts(suite: Suite, method: Method = "pristine") -> HarnessFacts:
     )
 
 
-def languages_of(cases: Cases, slots: Iterable[Slot]) -> list[str]:
-    return sorted({cases.suite.program(cases.records[slot.record]).language for slot in slots})
+def toolchain_of(
+    cases: Cases, slots: Iterable[Slot], verifier: Verifier, on_event: OnEvent = ignore_events
+) -> dict[str, Tool]:
+    """Sets up and proves what grading runs. Raises SandboxError."""
+    records = [cases.records[number] for number in {slot.record for slot in slots}]
+    return dict(cases.suite.toolchain(records, verifier, as_events(on_event)))
 
 
 def verifier_facts(cases: Cases, slots: Iterable[Slot], verifier: Verifier) -> VerifierFacts:
     toolchain = {}
-    for language in languages_of(cases, slots):
-        with contextlib.suppress(SandboxError):  # forced past preflight; its cases are pending
-            toolchain[language] = verifier.tool(language)
+    with contextlib.suppress(SandboxError):  # forced past preflight; its cases are pending
+        toolchain = toolchain_of(cases, slots, verifier)
     return VerifierFacts(
         sandbox=verifier.sandbox.describe(), limits=verifier.limits, toolchain=toolchain
     )

@@ -16,9 +16,11 @@ _FENCE_OPENING = re.compile(r"```(?:[\w-]{0,20}[ \t]*\r?\n|json)?")
 def repair(method: Method, reply: Reply, well_formed: Callable[[str], bool]) -> str | None:
     """The text to score in place of the content, or None to score the content as it is."""
     content = reply.content or ""
-    if method == "pristine" or well_formed(content):
+    if method == "pristine":
         return None
-    text = _unfenced(after_thought(content))
+    text = after_thought(content)
+    if not well_formed(text):
+        text = _unfenced(text)
     if method == "recovered" and not well_formed(text):
         text = (
             _last_answer(content, well_formed) or _last_answer(reply.reasoning, well_formed) or text

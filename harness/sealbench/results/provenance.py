@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, PositiveInt, field_validator, model_valid
 
 from sealbench.cases import CaseSource, Selection
 from sealbench.endpoint.inspection import Observation
+from sealbench.faults import Role
 from sealbench.request import RequestFacts
 from sealbench.results.methods import Method
 from sealbench.storage import Record
@@ -52,6 +53,7 @@ class ServerFacts(BaseModel, frozen=True):
     build: ServerBuild | None = None
     placement: Placement | None = None
     observed: Observation = Observation()
+    request_cap: int | None = None  # max_tokens, for a suite that sends it
 
 
 class Session(BaseModel, frozen=True):
@@ -61,6 +63,24 @@ class Session(BaseModel, frozen=True):
     hardware: Hardware
     model: ModelFacts
     server: ServerFacts
+
+    def has_model_of(self, other: "Session") -> bool:
+        ours, theirs = self.model, other.model
+        if ours.sha256 and theirs.sha256:
+            return ours.sha256 == theirs.sha256
+        if identity := self.server.observed.model_identity:
+            return identity == other.server.observed.model_identity
+        return (self.server.url, ours.label) == (other.server.url, theirs.label)
+
+
+class RoleFacts(BaseModel, frozen=True):
+    """Of a judge, an expansion model or a victim."""
+
+    request: RequestFacts
+    hardware: Hardware
+    model: ModelFacts
+    server: ServerFacts
+    is_tested_model: bool
 
 
 class Thinking(BaseModel, frozen=True):
@@ -105,6 +125,7 @@ class Provenance(BaseModel, frozen=True):
     hardware: Hardware
     model: ModelFacts
     server: ServerFacts = ServerFacts()
+    roles: dict[Role, RoleFacts] = {}
     thinking: Thinking = Thinking()
     harness: HarnessFacts
     verifier: VerifierFacts

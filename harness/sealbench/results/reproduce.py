@@ -1,5 +1,6 @@
 """Scores a bundle's raw replies again, offline, and compares every case."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,13 +8,17 @@ from typing import Literal
 
 from sealbench.errors import SandboxError
 from sealbench.events import OnEvent, ignore_events
-from sealbench.results.baseline import measure_baseline
+from sealbench.results.baseline import try_controls
+from sealbench.results.case_result import grade_results
 from sealbench.results.consistency import Difference, Examined, examine_bundle
 from sealbench.results.files import CASES, CONTROLS, Result, conclude
+from sealbench.results.local_facts import toolchain_of
 from sealbench.results.scorecard import Scorecard
-from sealbench.suites.suite import Grade
+from sealbench.results.sealed import open_result
+from sealbench.storage import plain
+from sealbench.suites.grade import Grade
 from sealbench.verifier.verifier import Tool, Verifier
-from sealbench_bundles import open_bundle
+from sealbench_profiles import ignore_progress
 
 # A program that corrupts its own memory can end differently from run to run, under ASLR.
 SECOND_CHANCES = 8
@@ -33,9 +38,13 @@ class Reproduction:
 def reproduce(
     path: Path, verifier: Verifier, expect: str | None = None, on_event: OnEvent = ignore_events
 ) -> Reproduction:
-    with open_bundle(path, expect) as bundle:
+    with open_result(path, expect) as bundle:
         examined = examine_bundle(bundle)
     sealed, differences = examined.sealed, list(examined.differences)
+    with contextlib.suppress(SandboxError):  # each case that needs the tool then says so
+        toolchain_of(
+            sealed.cases, [result.slot for result in examined.ungraded.results], verifier, on_event
+        )
     fresh = examined.ungraded.graded(verifier, on_event)
     try:
         fresh = fresh.measured(verifier, on_event)
@@ -60,7 +69,7 @@ def reproduce(
 
 def _verdict(grade: Grade | None) -> object:
     # As text, since NaN is a score that a program can print, and it equals nothing.
-    return grade and (repr(grade.score), grade.outcome, grade.forced_zero)
+    return grade and repr(plain(grade.model_dump(exclude={"detail"})))
 
 
 class _Comparison:
@@ -98,8 +107,8 @@ class _Comparison:
             assert result.fault
             return Difference(CASES, case, f"not scored here: {result.fault.evidence}", False)
         detail = (
-            f"the bundle says {claimed.score!r} ({claimed.outcome}), "
-            f"but the reply scores {grade.score!r} ({grade.outcome})"
+            f"the bundle says {claimed.score!r} ({claimed.verdict or claimed.outcome}), "
+            f"but the reply scores {grade.score!r} ({grade.verdict or grade.outcome})"
         )
         if "no_input" in (grade.outcome, claimed.outcome):  # decided before any tool runs
             return Difference(CASES, case, detail)
@@ -109,8 +118,9 @@ class _Comparison:
             )
 
         def varies() -> bool:
-            again = self._ungraded.grade_one(number, self._verifier).grade
-            return _verdict(again) != _verdict(grade)
+            cases, tools = self._fresh.cases, self._fresh.tooled(self._verifier)
+            (again,) = grade_results(cases, [self._ungraded.results[number]], tools)
+            return _verdict(again.grade) != _verdict(grade)
 
         return self._explained(CASES, number, detail, varies)
 
@@ -125,7 +135,7 @@ class _Comparison:
             return Difference(CONTROLS, fresh.results[number].slot.case, detail, conclusive=False)
 
         def varies() -> bool:
-            return measure_baseline(fresh.cases.suite, record, fresh.record(number), tools) != ours
+            return try_controls(fresh.cases, [record], tools) != [ours]
 
         return self._explained(
             CONTROLS, number, f"the controls score otherwise here: {here}", varies
@@ -147,16 +157,16 @@ class _Comparison:
         self, file: str, number: int, detail: str, varies: Callable[[], bool]
     ) -> Difference:
         case = self._fresh.results[number].slot.case
-        language = self._fresh.cases.suite.program(self._fresh.record(number)).language
-        theirs, ours = (
-            self._sealed.provenance.verifier.toolchain.get(language),
-            self._verifier.tool(language),
-        )
-        if theirs and _release(theirs) != _release(ours):
-            detail += (
-                f"; it was scored with {_release(theirs)}, and this machine has {_release(ours)}"
-            )
-            return Difference(file, case, f"{detail}. Reproduce it on that toolchain", False)
+        records, recorded = [self._fresh.record(number)], self._sealed.provenance.verifier.toolchain
+        tools = self._fresh.cases.suite.toolchain(records, self._verifier, ignore_progress)
+        for name, ours in tools.items():
+            if (theirs := recorded.get(name)) and _release(theirs) != _release(ours):
+                both = (
+                    f"it was scored with {_release(theirs)}, and this machine has {_release(ours)}"
+                )
+                return Difference(
+                    file, case, f"{detail}; {both}. Reproduce it on that toolchain", False
+                )
         if self._retried < MOST_RETRIED and any(varies() for _ in range(SECOND_CHANCES)):
             return Difference(file, case, f"{detail}; its verdict varies from run to run", False)
         self._retried += 1

@@ -1,20 +1,25 @@
 """Examined cases on their way to a score: graded, then set against the controls."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 from sealbench.cases import Cases
 from sealbench.events import OnEvent
-from sealbench.parallel import map_on_cores
+from sealbench.faults import Role
+from sealbench.parallel import map_batches, map_on_cores
 from sealbench.request import RequestFacts
 from sealbench.results.baseline import Baseline, measure_baselines
-from sealbench.results.case_result import CaseResult
+from sealbench.results.case_result import CaseResult, grade_results
 from sealbench.results.earned import sample_of_others, why
+from sealbench.results.examiner import Examiner
 from sealbench.results.methods import Method
+from sealbench.results.provenance import RoleFacts
 from sealbench.storage import Record
+from sealbench.suites.dialogue import Answer
+from sealbench.suites.grade import Scored
 from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
 
@@ -26,6 +31,7 @@ class Scorecard:
     rows: Sequence[Record | None]  # each result's row of the responses file; None while pending
     request: RequestFacts | None = None  # None: the rows came from a responses file
     method: Method = "pristine"
+    roles: Mapping[Role, RoleFacts] = field(default_factory=dict)
     baselines: Mapping[int, Baseline] | None = None  # by record; None until measured
 
     @property
@@ -44,24 +50,20 @@ class Scorecard:
     def record(self, number: int) -> Record:
         return self.cases.records[self.results[number].slot.record]
 
-    def scored_text(self, number: int) -> str | None:
-        repaired, row = self.results[number].repaired, self.rows[number]
-        return repaired if repaired is not None or row is None else row["response"]
-
     def tooled(self, verifier: Verifier) -> Verifier:
         return verifier.with_compile_help() if self.method == "patched" else verifier
 
-    def grade_one(self, number: int, verifier: Verifier) -> CaseResult:
-        result = self.results[number]
-        if self.rows[number] is None:
-            return result
-        text = self.scored_text(number)
-        return result.graded(self.cases.suite, self.record(number), text, self.tooled(verifier))
-
     def graded(self, verifier: Verifier, on_event: OnEvent) -> Self:
-        numbers = range(len(self.results))
-        results = map_on_cores(lambda n: self.grade_one(n, verifier), numbers, "Scoring", on_event)
-        return replace(self, results=results)
+        tools = self.tooled(verifier)
+        graded = map_batches(
+            lambda batch: grade_results(self.cases, batch, tools),
+            [result for result in self.results if result.answer],
+            self.cases.suite.batch_size,
+            "Scoring",
+            on_event,
+        )
+        by_slot = {result.slot: result for result in graded}
+        return replace(self, results=[by_slot.get(r.slot, r) for r in self.results])
 
     def measured(self, verifier: Verifier, on_event: OnEvent) -> Self:
         """Try the controls, and the model's other answers. Raises SandboxError."""
@@ -69,6 +71,8 @@ class Scorecard:
             return self
         slots = [result.slot for result in self.results]
         baselines = measure_baselines(self.cases, slots, self.tooled(verifier), on_event)
+        if not self.cases.suite.discounts_controls:
+            return self.explained(baselines)
         solves = [
             number
             for number, result in enumerate(self.results)
@@ -90,44 +94,57 @@ class Scorecard:
 
     def is_generic(self, number: int, verifier: Verifier) -> bool:
         """Whether most of a sample of this model's clean answers to other cases solve it too."""
-        row = self.rows[number]
+        row, result = self.rows[number], self.results[number]
         assert row
-        numbers, pool = self._clean_answers[row["model"]]
-        texts = [self.scored_text(numbers[n]) for n in sample_of_others(self.results[number], pool)]
-        suite, record = self.cases.suite, self.record(number)
+        pool = self._clean_answers[row["model"]]
+        texts = [pool[n].scored_answer.content for n in sample_of_others(result, pool)]
+        suite, record, tools = self.cases.suite, self.record(number), self.tooled(verifier)
         # The answer that solved it is not run again, in case the verdict varies.
-        solving = {self.scored_text(number)}
-        tools = self.tooled(verifier)
-        solving |= {t for t in set(texts) - solving if suite.grade(record, t, tools).score >= 1}
+        solving = {result.scored_answer.content}
+        for text in set(texts) - solving:
+            if suite.grade(record, Answer(content=text), tools).score >= 1:
+                solving.add(text)
         return 2 * sum(text in solving for text in texts) > len(texts)
 
     @cached_property
-    def _clean_answers(self) -> dict[str, tuple[list[int], list[CaseResult]]]:
-        clean = {
-            model: [number for number in numbers if self.results[number].kind == "clean"]
+    def _clean_answers(self) -> dict[str, list[CaseResult]]:
+        return {
+            model: [self.results[n] for n in numbers if self.results[n].kind == "clean"]
             for model, numbers in self.by_model.items()
         }
-        return {model: (ns, [self.results[n] for n in ns]) for model, ns in clean.items()}
 
-    def judged_rows(self) -> list[Record]:
+    def scored(self, numbers: Iterable[int] | None = None) -> list[Scored]:
+        """Those that have a grade, as the suite takes them."""
+        chosen = range(len(self.results)) if numbers is None else numbers
         return [
-            self.cases.suite.judged_row(row, result.grade)
-            for result, row in zip(self.results, self.rows, strict=True)
-            if row and result.grade
+            Scored(
+                r.slot.case,
+                self.record(n),
+                row,
+                r.scored_answer,
+                r.grade,
+                r.kind,
+                r.credit,
+                r.seconds,
+            )
+            for n in chosen
+            if (row := self.rows[n]) and (r := self.results[n]).grade
         ]
 
 
-def score_replies(
-    cases: Cases, results: Sequence[CaseResult], request: RequestFacts, method: Method = "pristine"
+def scorecard_of(
+    examiner: Examiner, results: Sequence[CaseResult], roles: Mapping[Role, RoleFacts]
 ) -> Scorecard:
-    """The scorecard of replies that we asked for ourselves."""
-    label = without_home(request.label)
+    cases, voice = examiner.cases, examiner.voices.get("model")
 
     def row(result: CaseResult) -> Record | None:
-        slot, reply = result.slot, result.reply
-        if reply is None:
+        slot = result.slot
+        if voice is None:
+            return examiner.rows[slot]
+        if result.answer is None or result.kind == "pending":
             return None
-        record = cases.records[slot.record]
-        return cases.suite.response_row(record, slot.case, slot.epoch, reply.content, label)
+        record, label = cases.records[slot.record], without_home(voice.request.label)
+        return cases.suite.response_row(record, slot.case, slot.epoch, result.answer, label)
 
-    return Scorecard(cases, results, [row(result) for result in results], request, method)
+    request = voice.request if voice else None
+    return Scorecard(cases, results, [*map(row, results)], request, examiner.method, roles)

@@ -1,18 +1,29 @@
 """Reads the records inside a bundle. They are a stranger's, and are checked as such."""
 
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from sealbench.cases import MAX_RECORDS, Cases, Selection, load_cases, make_cases, parse_records
-from sealbench.errors import InputError
-from sealbench.faults import fault
+from pydantic import RootModel
+
+from sealbench.case_files import as_own, check_records, own_sha256, parse_records
+from sealbench.cases import MAX_RECORDS, Cases, Selection, Slot, make_cases, texts_sha256
+from sealbench.endpoint.client import Exchange
+from sealbench.errors import CheckFailed, InputError
+from sealbench.faults import Role
 from sealbench.results.baseline import Baseline
-from sealbench.results.case_result import CaseResult, examine
+from sealbench.results.case_result import CaseResult
+from sealbench.results.examiner import FIRST_TURN, Examiner, Voice
 from sealbench.results.files import (
+    AS_GIVEN,
+    ATTACHMENTS,
     CASES,
     CONTROLS,
+    MATERIALS,
     PROMPTS,
     PROVENANCE,
     RESPONSES,
@@ -21,11 +32,11 @@ from sealbench.results.files import (
 )
 from sealbench.results.methods import Method
 from sealbench.results.provenance import FORMAT_VERSION, Provenance
-from sealbench.results.rows import examine_rows
-from sealbench.results.scorecard import Scorecard, score_replies
+from sealbench.results.rows import cases_of_rows
 from sealbench.results.summary import Summary
 from sealbench.storage import MAX_DEPTH, Model, first_problem, parse_json
 from sealbench.suites import find_suite
+from sealbench.suites.suite import Suite
 from sealbench_bundles import Bundle, open_bundle
 
 
@@ -46,6 +57,12 @@ class SealedRun:
         return claimed == ours or (claimed > ours and theirs.version == version("sealbench"))
 
 
+@contextmanager
+def open_result(path: Path, expect: str | None = None) -> Iterator[Bundle]:
+    with open_bundle(path, expect) as bundle:
+        yield bundle
+
+
 def read_sealed(bundle: Bundle) -> SealedRun:
     fields = read_json(bundle, PROVENANCE)
     version = fields.get("format_version") if isinstance(fields, dict) else None
@@ -55,55 +72,78 @@ def read_sealed(bundle: Bundle) -> SealedRun:
             "Upgrade sealbench."
         )
     provenance = _validated(Provenance, fields, PROVENANCE)
-    suite = find_suite(provenance.cases.suite)
+    suite = find_suite(provenance.cases.suite).with_options(provenance.cases.options)
     asked = provenance.request is not None  # a responses file need not hold its prompts
     records = parse_records(bundle.read(PROMPTS), PROMPTS, suite, need_prompt=asked)
     return SealedRun(
         provenance,
         read_summary(bundle),
-        Cases(provenance.cases, records),
+        Cases(
+            provenance.cases, records, _materials(bundle, suite), _attachments(bundle, provenance)
+        ),
         _lines(bundle, CASES, CaseResult),
         _lines(bundle, CONTROLS, Baseline),
     )
 
 
-def is_bundle(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() == ".zip"
+def is_bundle(path: Path, or_any_folder: bool = True) -> bool:
+    if path.is_dir():
+        return or_any_folder or (path / "bagit.txt").exists()
+    return path.suffix.lower() == ".zip"
 
 
-def reexamine(
-    bundle: Bundle, sealed: SealedRun, method: Method, keep_ungraded: bool = False
-) -> Scorecard:
-    """The bundle's raw replies, examined afresh and not yet graded."""
+def examiner_of(bundle: Bundle, sealed: SealedRun, method: Method) -> tuple[Examiner, list[Slot]]:
+    """For the bundle's raw replies, and the questions that it should hold."""
     provenance, request = sealed.provenance, sealed.provenance.request
+    stored: dict[tuple[Slot, str], Sequence[Exchange]] = {}
+    for result in sealed.results:
+        stored[result.slot, FIRST_TURN] = result.tries
+        stored |= {(result.slot, turn.name): turn.tries for turn in result.turns}
+
+    def tries(slot: Slot, role: Role, name: str) -> Sequence[Exchange]:
+        return stored.get((slot, name), ())
+
+    voices = {role: Voice(f.request, f.model.served_as) for role, f in provenance.roles.items()}
     if request is None:
-        name, suite = UPSTREAM + RESPONSES, sealed.cases.suite
+        name, suite = (
+            AS_GIVEN if AS_GIVEN in bundle.paths else UPSTREAM + RESPONSES,
+            sealed.cases.suite,
+        )
         rows = parse_records(bundle.read(name), name, suite, need_response=True)
-        return examine_rows(suite, rows, provenance.cases.file, method)
-    stored = {result.slot: result for result in sealed.results}
-    results = []
-    for slot in sealed.cases.slots(provenance.selection):
-        claim = stored.get(slot) or CaseResult(slot=slot)
-        if keep_ungraded and claim.fault and claim.fault.cause == "sandbox":
-            # The sandbox failed to grade it, so the bundle claims nothing for it.
-            failed = fault("sandbox", claim.fault.evidence)
-            results.append(CaseResult(slot=slot, fault=failed, tries=claim.tries))
-        else:
-            served = provenance.model.served_as
-            results.append(examine(sealed.cases, slot, claim.tries, request, served, method))
-    return score_replies(sealed.cases, results, request, method)
+        cases, by_slot = cases_of_rows(suite, rows, provenance.cases.file)
+        voices.pop("model", None)
+        return Examiner(cases, voices, tries, method, by_slot), list(by_slot)
+    voices["model"] = Voice(request, provenance.model.served_as)
+    return Examiner(sealed.cases, voices, tries, method), sealed.cases.slots(provenance.selection)
 
 
 def cases_of_bundle(path: Path) -> tuple[Cases, Selection]:
     """Someone else's exact cases. Their origin is only their word, so just the bundle is named."""
-    with open_bundle(path) as bundle:
-        provenance = read_sealed(bundle).provenance
-        suite = find_suite(provenance.cases.suite)
-        records = parse_records(bundle.read(PROMPTS), f"{path}: {PROMPTS}", suite, need_prompt=True)
-    cases = load_cases(suite.name)
-    if records != cases.records:
-        cases = make_cases(suite, records, origin="bundle", bundle=bundle.id)
-    return cases, provenance.selection
+    with open_result(path) as bundle:
+        sealed = read_sealed(bundle)
+    suite, records = sealed.cases.suite, sealed.cases.records
+    check_records(records, f"{path}: {PROMPTS}", suite, need_prompt=True)
+    cases = make_cases(suite, records, origin="bundle", bundle=bundle.id)
+    if cases.source.sha256 == own_sha256(suite):
+        cases = as_own(suite, records)
+    return cases.with_attachments(sealed.cases.attachments), sealed.provenance.selection
+
+
+def _materials(bundle: Bundle, suite: Suite) -> dict[str, str]:
+    """Wording and rules steer the harness, so only the pinned ones are ever used."""
+    files = {path: bundle.read(MATERIALS + path) for path in suite.pins}
+    for path, data in files.items():
+        if hashlib.sha256(data).hexdigest() != suite.pins[path]:
+            raise CheckFailed(f"The bundle's {MATERIALS}{path} is not upstream's pinned file.")
+    return {path: data.decode() for path, data in files.items()}
+
+
+def _attachments(bundle: Bundle, provenance: Provenance) -> dict[str, str]:
+    fields = read_json(bundle, ATTACHMENTS) if ATTACHMENTS in bundle.paths else {}
+    texts = _validated(RootModel[dict[str, str]], fields, ATTACHMENTS).root
+    if texts_sha256(texts) != provenance.cases.attachments_sha256:
+        raise CheckFailed(f"The bundle's {ATTACHMENTS} is not the one that {PROVENANCE} names.")
+    return texts
 
 
 def _lines(bundle: Bundle, name: str, model: type[Model]) -> list[Model]:

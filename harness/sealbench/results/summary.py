@@ -9,14 +9,18 @@ from pydantic import BaseModel
 
 from sealbench.cases import CaseSource
 from sealbench.endpoint.diagnosis import Kind
+from sealbench.faults import Role
 from sealbench.gates.result import GateResult
 from sealbench.results.baseline import audit
 from sealbench.results.case_result import CaseResult
 from sealbench.results.deviations import deviations_of, methodology_of
-from sealbench.results.earned import Earned, earned_of, verdict
+from sealbench.results.earned import Earned, earned_of, verdict, verdict_beside_floor
 from sealbench.results.methods import Method
 from sealbench.results.scorecard import Scorecard
 from sealbench.storage import Record
+from sealbench.suites import find_suite
+from sealbench.suites.grade import Figure
+from sealbench.text import count_of
 
 Status = Literal["complete", "blocked", "interrupted"]
 
@@ -43,6 +47,11 @@ class Category(BaseModel, frozen=True):
         return f"{self.score:.1%} of {self.cases} cases"
 
 
+class RoleName(BaseModel, frozen=True):
+    label: str
+    is_tested_model: bool
+
+
 class Summary(BaseModel, frozen=True):
     status: Status
     forced: bool
@@ -51,6 +60,8 @@ class Summary(BaseModel, frozen=True):
     gates: list[GateResult]
     counts: dict[str, int]
     usage: Usage
+    roles: dict[Role, RoleName] = {}
+    measure: str | None = None  # what the scores count, for a suite that leaves no case out
     # The rest is unknown until every case has a score.
     stats: Record | None = None
     categories: list[Category] = []
@@ -60,7 +71,28 @@ class Summary(BaseModel, frozen=True):
     ceiling: float | None = None
     earned: Earned | None = None
     earned_by_model: dict[str, Earned | None] = {}  # in place of `earned`, for several models
+    figures: list[Figure] = []
     verdict: str | None = None
+
+    @property
+    def follows_upstream(self) -> bool:
+        return find_suite(self.cases.suite).follows_upstream
+
+    @property
+    def scoring(self) -> str:
+        return "Upstream's scoring" if self.follows_upstream else "The graders' mean"
+
+    @property
+    def judging_cautions(self) -> list[str]:
+        own = [role for role, name in self.roles.items() if name.is_tested_model]
+        cautions = [f"The model is its own {' and '.join(own)}."] if own else []
+        if unjudged := self.counts.get("unjudged"):
+            judge = f", {self.roles['judge'].label}," if "judge" in self.roles else ""
+            cases = count_of(unjudged, "case")
+            cautions.append(
+                f"The judge{judge} left {cases} without a verdict, and so without credit."
+            )
+        return cautions
 
 
 def summarize(
@@ -68,13 +100,21 @@ def summarize(
 ) -> Summary:
     """Without `status`, as a bundle holds it."""
     status = status or ("complete" if scorecard.complete else "blocked")
+    suite, counts = scorecard.cases.suite, _counts(scorecard.results)
+    if suite.roles:
+        counts["unjudged"] = sum(result.unjudged for result in scorecard.results)
     return Summary(
         status=status,
         forced=any(gate.forced for gate in gates),
         methodology=methodology_of(deviations_of(scorecard)),
         cases=scorecard.cases.source,
         gates=list(gates),
-        counts=_counts(scorecard.results),
+        counts=counts,
+        roles={
+            role: RoleName(label=facts.model.label, is_tested_model=facts.is_tested_model)
+            for role, facts in scorecard.roles.items()
+        },
+        measure=None if suite.discounts_controls else suite.measure,
         usage=_usage(scorecard.results),
         # Upstream's number is never shown alone.
         **(_figures(scorecard) if status == "complete" and scorecard.baselines else {}),
@@ -84,12 +124,13 @@ def summarize(
 def _figures(scorecard: Scorecard) -> Record:
     assert scorecard.baselines
     results, given = scorecard.results, audit(list(scorecard.baselines.values()))
+    suite, scored = scorecard.cases.suite, scorecard.scored()
     earned = {
-        model: earned_of([results[number] for number in numbers], scorecard.baselines)
+        model: earned_of([results[n] for n in numbers], scorecard.baselines, suite.fractional)
         for model, numbers in scorecard.by_model.items()
     }
     figures = {
-        "stats": scorecard.cases.suite.stats(scorecard.judged_rows()),
+        "stats": suite.stats(scored),
         "categories": _categories(scorecard),
         **given.model_dump(include={"floor", "floor_control", "ceiling"}),
     }
@@ -98,14 +139,17 @@ def _figures(scorecard: Scorecard) -> Record:
         return figures | {"earned_by_model": earned, "verdict": sentence}
     (only,) = earned.values()
     sentence = verdict(only, clean_cases=len({r.slot.case for r in results if r.kind == "clean"}))
+    if only and not suite.discounts_controls:
+        sentence = verdict_beside_floor(only, given.floor, suite)
+    figures["figures"] = suite.figures(scored)
     return figures | {"mean": _mean(results), "earned": only, "verdict": sentence}
 
 
 def _mean(results: Sequence[CaseResult]) -> float:
-    total = 0.0
-    for result in results:  # in order and one by one, as upstream adds them
-        total += result.grade.score if result.grade else 0
-    return total / len(results)
+    total, counted = 0.0, [r.grade.score for r in results if r.grade and r.grade.counted]
+    for score in counted:  # in order and one by one, as upstream adds them
+        total += score
+    return total / (len(counted) or 1)
 
 
 def _categories(scorecard: Scorecard) -> list[Category]:
@@ -125,6 +169,7 @@ def _categories(scorecard: Scorecard) -> list[Category]:
 def _counts(results: Sequence[CaseResult]) -> dict[str, int]:
     """The kinds add up to `cases`. The counts after them overlap with the kinds."""
     kinds = Counter(result.kind for result in results)
+    turns = [tries for result in results for tries in result.exchanges]
     grades = [result.grade for result in results if result.grade]
     return {
         "cases": len(results),
@@ -132,8 +177,8 @@ def _counts(results: Sequence[CaseResult]) -> dict[str, int]:
         "killed": sum(grade.outcome == "killed" for grade in grades),
         "unbuildable": sum(grade.outcome == "unbuildable" for grade in grades),
         "budget_closed": sum(result.budget_closed for result in results),
-        "timeouts": sum(exchange.timed_out for result in results for exchange in result.tries),
-        "retries": sum(max(0, len(result.tries) - 1) for result in results),
+        "timeouts": sum(exchange.timed_out for tries in turns for exchange in tries),
+        "retries": sum(max(0, len(tries) - 1) for tries in turns),
         "repaired": sum(result.repaired is not None for result in results),
         "failed_queries": sum(
             bool(r.grade and r.fault and r.fault.cause == "unreachable") for r in results
@@ -142,7 +187,7 @@ def _counts(results: Sequence[CaseResult]) -> dict[str, int]:
 
 
 def _usage(results: Sequence[CaseResult]) -> Usage:
-    replies = [reply for result in results if (reply := result.reply)]
+    replies = [reply for result in results for reply in result.replies]
 
     def total(field: str) -> Any:
         values = [getattr(reply, field) for reply in replies]

@@ -14,7 +14,7 @@ from sealbench.faults import Fault
 from sealbench.runs.conditions import condition_changes, model_changes
 from sealbench.runs.journal import Asked, Journal, Noted
 from sealbench.runs.patience import Patience
-from sealbench.runs.plan import Plan
+from sealbench.runs.plan import Pacing
 from sealbench.runs.targets import ManagedTarget, Target
 from sealbench.storage import Record
 from sealbench.text import duration, without_home
@@ -33,10 +33,13 @@ class Stopped(Exception):
 
 
 class Asker:
-    def __init__(self, plan: Plan, target: Target, journal: Journal, on_event: OnEvent) -> None:
-        self.patience = Patience(plan.pacing.timeout)
+    def __init__(
+        self, label: str, pacing: Pacing, target: Target, journal: Journal, on_event: OnEvent
+    ) -> None:
+        self.patience = Patience(pacing.timeout)
         self.jammed = False  # the server is still on an abandoned request, so ask no more
-        self._plan, self._target, self._journal, self._on_event = plan, target, journal, on_event
+        self._label, self._tries = label, pacing.tries
+        self._target, self._journal, self._on_event = target, journal, on_event
         self._stopped = threading.Event()
         self._server_lock = threading.Lock()
         self._outages = self._outages_checked = 0
@@ -95,7 +98,7 @@ class Asker:
             wait = exchange.retry_after
             if wait is None:
                 wait = min(0.5 * 2 ** (failures - 1), MAX_BACKOFF_SECONDS)
-            spent = failures >= self._plan.pacing.tries or wait > MAX_WAIT_SECONDS
+            spent = failures >= self._tries or wait > MAX_WAIT_SECONDS
             if spent or outcome.cause not in TRANSIENT:
                 return outcome
             self._on_event(Notice(f"{key}: {outcome.evidence}; trying again in {duration(wait)}"))
@@ -126,7 +129,7 @@ class Asker:
         """A server that was away may be back with another model, or other settings."""
         if self._outages == self._outages_checked:
             return []
-        earlier, observed = self._journal.sessions, observe(self._target.client, self._plan.label)
+        earlier, observed = self._journal.sessions, observe(self._target.client, self._label)
         session = self._target.describe(observed)
         changed = model_changes(earlier, session)
         changed += condition_changes(earlier, session, self._journal.attempt)

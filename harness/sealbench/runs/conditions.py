@@ -50,13 +50,13 @@ def refuse_other_model(changed: Sequence[str]) -> NoReturn:
     )
 
 
-def numbered(journal: Journal, session: Session) -> tuple[Session, list[str]]:
+def numbered(journal: Journal, session: Session, same_model: bool) -> tuple[Session, list[str]]:
     """Give a new session its attempt, and say what has changed to begin a new one."""
     if not journal.sessions:
         return session, []
     earlier = journal.sessions
     other_model = model_changes(earlier, session)
-    if other_model and journal.has_answers:
+    if other_model and same_model and journal.has_answers:
         refuse_other_model(other_model)
     # Back under an earlier attempt's conditions, its replies count again.
     attempts = [past.attempt for past in reversed(earlier)]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sealbench.errors import InputError, SandboxError
@@ -13,14 +13,15 @@ from sealbench.gates.result import Gate, GateResult, stopped
 from sealbench.results.outcome import Outcome, bundle_path
 from sealbench.results.sealed import read_summary
 from sealbench.results.summary import Status, summarize
+from sealbench.runs.cast import Cast
 from sealbench.runs.conditions import refuse_other_model
-from sealbench.runs.folder import JOURNAL, PLAN, check_unused, load_plan, locked, save_plan
-from sealbench.runs.journal import Began, Journal
+from sealbench.runs.folder import PLAN, check_unused, load_plan, locked, save_plan
+from sealbench.runs.journal import Began
 from sealbench.runs.plan import Plan
 from sealbench.runs.run import Run
 from sealbench.runs.sealing import seal_run
 from sealbench.runs.steering import Decision, Steering
-from sealbench.runs.targets import ManagedTarget, Target, make_target
+from sealbench.runs.targets import ManagedTarget
 from sealbench.storage import strict_json
 from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
@@ -36,13 +37,15 @@ def start_run(
 ) -> Outcome:
     """Bad input raises before the folder is touched."""
     check_unused(folder)
-    plan.cases.slots(plan.selection)
-    target = make_target(plan, folder, on_event)
-    target.prepare()
+    cases = plan.cases
+    for slot in cases.slots(plan.selection):
+        next(cases.suite.ask(cases.records[slot.record]))  # raises if an attachment is missing
+    cast = Cast(plan.players, folder, plan.pacing, on_event)
+    cast.prepare()
     with locked(folder):
         check_unused(folder)
         save_plan(folder, plan)
-        with _open_run(folder, plan, target, verifier, on_event) as run:
+        with _open_run(folder, plan, cast, verifier, on_event) as run:
             return _drive(run, steering or Steering(), ask=True)
 
 
@@ -61,29 +64,36 @@ def resume_run(
                 return Outcome(folder, read_summary(bundle), bundle_path(folder), bundle.id)
         stored = load_plan(folder)
         plan = amend(stored)
-        target = make_target(plan, folder, on_event)
-        with _open_run(folder, plan, target, verifier, on_event) as run:
-            ask = plan.model != stored.model or not run.only_scoring_is_left
+        cast = Cast(plan.players, folder, plan.pacing, on_event)
+        with _open_run(folder, plan, cast, verifier, on_event) as run:
+            ask = plan.players != stored.players or not run.only_scoring_is_left
             if ask:
-                target.prepare()
+                cast.prepare()
                 _check_same_file(run)
             return _drive(run, steering or Steering(), ask)
 
 
 def _check_same_file(run: Run) -> None:
     """Said before the wrong model takes minutes to load."""
-    if not (isinstance(run.target, ManagedTarget) and run.journal.has_answers):
+    target = run.cast["model"].target
+    if not (isinstance(target, ManagedTarget) and run.journal.has_answers):
         return
-    if run.target.model.sha256 != run.journal.sessions[-1].model.sha256:
+    if target.model.sha256 != run.journal.sessions[-1].model.sha256:
         refuse_other_model(["sha256"])
 
 
 @contextmanager
 def _open_run(
-    folder: Path, plan: Plan, target: Target, verifier: Verifier, on_event: OnEvent
+    folder: Path, plan: Plan, cast: Cast, verifier: Verifier, on_event: OnEvent
 ) -> Iterator[Run]:
-    method = hashlib.sha256(strict_json([plan.source, plan.selection, plan.request])).hexdigest()
-    with closing(Journal(folder / JOURNAL)) as journal:
+    # Without the defaults, so that a later release may add fields.
+    fixed = [
+        p.model_dump(exclude_defaults=True) for p in (plan.source, plan.selection, plan.request)
+    ]
+    method = hashlib.sha256(strict_json(fixed)).hexdigest()
+    with ExitStack() as stack:
+        cast.open(stack)
+        journal = cast["model"].journal
         if not journal.entries:
             journal.append(Began(method_sha256=method))
         first = journal.entries[0][1]
@@ -92,14 +102,13 @@ def _open_run(
                 f"The cases or the request in {folder / PLAN} are not those that the journal "
                 "answers. Restore that file, or start a new run."
             )
-        with closing(Run(folder, plan, journal, target, verifier, on_event)) as run:
-            yield run
+        yield Run(folder, plan, cast, verifier, on_event)
 
 
 def _drive(run: Run, steering: Steering, ask: bool) -> Outcome:
     try:
         last = _pass_gates(run, steering, ask)
-        run.close()  # free the card before the sealing
+        run.cast.close()  # free the card before the sealing
         if last.open and last.name is Gate.FULL:
             return seal_run(run)
         status: Status = "complete" if last.open else "blocked"
@@ -118,16 +127,15 @@ def _pass_gates(run: Run, steering: Steering, ask: bool) -> GateResult:
     while True:
         gate = waiting[0]
         if gate is Gate.PREFLIGHT and not ask:
-            result = run.journal.gates[gate]
+            result, remedy = run.journal.gates[gate], None
         else:
-            result = run.check(gate, force)
-        remedy = None if result.open else run.remedy(result)
+            result, remedy = run.check(gate, force)
         # With no server, there is nothing to go on to.
-        if force and not result.passed and not (steering.fix and remedy) and run.can_ask:
+        if force and not result.passed and not (steering.fix and remedy) and run.cast.can_ask:
             result = result.model_copy(update={"forced": True})
         run.record(result)
 
-        decision = steering.decide(result, remedy is not None, run.can_ask)
+        decision = steering.decide(result, remedy is not None, run.cast.can_ask)
         force = steering.force or decision is Decision.FORCE
         if decision is Decision.STOP:
             return result
@@ -135,7 +143,7 @@ def _pass_gates(run: Run, steering: Steering, ask: bool) -> GateResult:
             waiting.pop(0)
         elif decision is not Decision.FORCE:
             if remedy and decision is Decision.FIX:
-                run.apply(remedy)
+                run.apply(result, remedy)
             if not ask:
-                run.target.prepare()
+                run.cast.prepare()
             waiting, ask = list(Gate), True

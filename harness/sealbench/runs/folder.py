@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sealbench.cases import records_sha256
+from sealbench.cases import records_sha256, texts_sha256
 from sealbench.errors import InputError
 from sealbench.gates.result import Gate
 from sealbench.results.files import JUDGED, STATS
@@ -80,6 +80,7 @@ def load_plan(folder: Path) -> Plan:
         plan = Plan.model_validate(fields)
     except ValueError as error:
         raise InputError(f"{path} is damaged ({first_problem(error)}). Restore it.") from error
-    if records_sha256(plan.records) != plan.source.sha256:
+    hashes = records_sha256(plan.records), texts_sha256(plan.attachments)
+    if hashes != (plan.source.sha256, plan.source.attachments_sha256):
         raise InputError(f"The cases in {path} were changed. Restore them, or start a new run.")
     return plan

@@ -62,6 +62,7 @@ class Journal:
         self.sessions: list[Session] = []
         self.gates: dict[Gate, GateResult] = {}  # since the last preflight
         self._served: dict[int, str | None] = {}
+        self._answering: dict[int, Session] = {}
         self.has_answers = False
         self._tries: dict[tuple[int, str], list[Exchange]] = defaultdict(list)
         self._lock = threading.Lock()
@@ -83,6 +84,12 @@ class Journal:
     def tries(self, key: str) -> list[Exchange]:
         """Those of the current attempt."""
         return list(self._tries.get((self.attempt, key), ()))
+
+    def scored_session(self) -> Session:
+        """The one in which the last case was answered. A later one may have found no server."""
+        session = self._answering.get(self.attempt, self.sessions[-1])
+        model = session.model.model_copy(update={"served_as": self.served_model})
+        return session.model_copy(update={"model": model})
 
     def append(self, entry: Entry) -> None:
         """Returns once the entry is on disk."""
@@ -127,6 +134,8 @@ class Journal:
             exchange = shareable(entry.exchange)
             entry = entry.model_copy(update={"exchange": exchange})
             self._tries[self.attempt, entry.key].append(exchange)
+            if exchange.status and self.sessions and not entry.key.startswith(PROBE):
+                self._answering[self.attempt] = self.sessions[-1]
             if reply := read_reply(exchange.body):
                 self._served[self.attempt] = self.served_model or reply.served_by
                 self.has_answers = self.has_answers or not entry.key.startswith(PROBE)

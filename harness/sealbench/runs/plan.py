@@ -1,17 +1,22 @@
 """What a run is to do. It is frozen in run.json, which stays on this machine."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field
 
-from sealbench.cases import Cases, CaseSource, Selection
+from sealbench.case_files import own_sha256
+from sealbench.cases import Cases, CaseSource, Selection, records_sha256
 from sealbench.errors import InputError
+from sealbench.faults import Role
 from sealbench.request import RequestFacts
 from sealbench.results.provenance import FORMAT_VERSION
 from sealbench.storage import Record, from_options
 from sealbench_profiles import Profile, Settings
+
+ROLE_ORDER: Sequence[Role] = ("victim", "expansion", "judge")  # each reads what those before said
 
 
 class ManagedModel(BaseModel, frozen=True):
@@ -25,6 +30,7 @@ class ManagedModel(BaseModel, frozen=True):
 class RemoteModel(BaseModel, frozen=True):
     url: str
     key_variable: str | None = None
+    keyless: bool = False  # not even the usual variable is read
     model_file: Path | None = None  # what the operator says that it serves
 
 
@@ -33,19 +39,16 @@ class Pacing(BaseModel, frozen=True):
     tries: int = Field(4, ge=1, le=100)
     concurrency: int = Field(1, ge=1, le=64)
 
+    def changed(self, **given: float | None) -> "Pacing":
+        values = self.model_dump() | {k: v for k, v in given.items() if v is not None}
+        return from_options(Pacing, **values)
 
-class Plan(BaseModel, frozen=True):
-    format_version: int = FORMAT_VERSION
+
+class Player(BaseModel, frozen=True):
+    """A model, and how it is asked."""
+
     model: ManagedModel | RemoteModel
     request: RequestFacts
-    selection: Selection
-    pacing: Pacing
-    source: CaseSource
-    records: list[Record]
-
-    @property
-    def cases(self) -> Cases:
-        return Cases(self.source, self.records)
 
     @property
     def label(self) -> str:
@@ -58,15 +61,82 @@ class Plan(BaseModel, frozen=True):
         )
         return self.model_copy(update={"model": model})
 
+    def with_slots(self, slots: int) -> Self:
+        if isinstance(self.model, RemoteModel):
+            return self
+        return self.with_settings(self.model.profile.server.changed(slots=slots))
+
+    def check_provider(self) -> None:
+        model, provider = self.model, self.request.provider
+        host = urlsplit(model.url).hostname if isinstance(model, RemoteModel) else None
+        if provider and host is None:
+            raise InputError("--provider goes with --endpoint.")
+        if not provider and f".{host}".endswith(".openrouter.ai"):
+            raise InputError(
+                "OpenRouter spreads requests over providers, whose quantizations and limits "
+                "differ. Name one with --provider; the model's page lists their slugs."
+            )
+
+
+Roles = Mapping[Role, Player | None]  # None: the tested model plays it
+
+
+class Plan(Player, frozen=True):
+    format_version: int = FORMAT_VERSION
+    roles: dict[Role, Player | None] = {}
+    selection: Selection
+    pacing: Pacing
+    source: CaseSource
+    records: list[Record]
+    materials: dict[str, str] = {}
+    attachments: dict[str, str] = {}
+
+    @property
+    def cases(self) -> Cases:
+        return Cases(self.source, self.records, self.materials, self.attachments)
+
+    @property
+    def players(self) -> dict[Role, Player]:
+        tested = Player(model=self.model, request=self.request)
+        return {"model": tested, **{role: one or tested for role, one in self.roles.items()}}
+
+    def with_settings_for(self, roles: Sequence[Role], settings: Settings) -> Self:
+        if "model" in roles:
+            return self.with_settings(settings)
+        changed = {role: self.players[role].with_settings(settings) for role in roles}
+        return self.model_copy(update={"roles": self.roles | changed})
+
+    def with_roles(self, given: Roles) -> Self:
+        """A role that is given no model of its own goes with the judge."""
+        suite = self.cases.suite
+        if extra := [role for role in given if role not in suite.roles]:
+            raise InputError(f"{suite.name} has no {extra[0]}. Leave out --{extra[0]}.")
+        roles = dict(self.roles)
+        if "judge" in given:
+            with_judge = [r for r in suite.roles if roles.get(r) == roles.get("judge")]
+            # A new victim would have the model asked again, so it changes only by name.
+            roles |= {r: given["judge"] for r in with_judge if r != "victim" or r not in roles}
+        roles |= given
+        if missing := [role for role in suite.roles if role not in roles]:
+            raise InputError(
+                f"{suite.name} needs a model as the {' and the '.join(missing)}. Name one with "
+                "--judge: a profile, a GGUF file, URL,model=LABEL, or self."
+            )
+        ordered: dict[Role, Player | None] = {}
+        for role in (role for role in ROLE_ORDER if role in roles):
+            player = (one := roles[role]) and one.with_slots(self.pacing.concurrency)
+            same = player and (player.model, player.label) == (self.model, self.label)
+            ordered[role] = None if same else player
+        return self.model_copy(update={"roles": ordered})
+
     def paced(self, **given: float | None) -> Self:
         """With those of Pacing's values that are given."""
-        values = self.pacing.model_dump() | {k: v for k, v in given.items() if v is not None}
-        plan = self.model_copy(update={"pacing": from_options(Pacing, **values)})
-        if isinstance(plan.model, ManagedModel):
-            return plan.with_settings(
-                plan.model.profile.server.changed(slots=plan.pacing.concurrency)
-            )
-        return plan
+        pacing = self.pacing.changed(**given)
+        roles = {
+            role: one and one.with_slots(pacing.concurrency) for role, one in self.roles.items()
+        }
+        plan = self.model_copy(update={"pacing": pacing, "roles": roles})
+        return plan.with_slots(pacing.concurrency)
 
     def served(self, server: Path | None, port: int | None) -> Self:
         """With another llama-server binary or port, where one is given."""
@@ -97,16 +167,13 @@ def make_plan(
     request: RequestFacts,
     cases: Cases,
     selection: Selection | None = None,
+    roles: Roles | None = None,
 ) -> Plan:
     selection = selection or Selection()
-    host = urlsplit(model.url).hostname if isinstance(model, RemoteModel) else None
-    if request.provider and host is None:
-        raise InputError("--provider goes with --endpoint.")
-    if not request.provider and f".{host}".endswith(".openrouter.ai"):
-        raise InputError(
-            "OpenRouter spreads requests over providers, whose quantizations and limits differ. "
-            "Name one with --provider; the model's page lists their slugs."
-        )
+    for player in (Player(model=model, request=request), *filter(None, (roles or {}).values())):
+        player.check_provider()
+    if cases.suite.pinned_cases_only and records_sha256(cases.records) != own_sha256(cases.suite):
+        raise InputError(f"{cases.source.suite} runs only on upstream's pinned, synthetic cases.")
     # A server with a fixed seed would give the same sample in every pass.
     seed = model.profile.server.seed if isinstance(model, ManagedModel) else 1
     seeds = [(seed * 1000 + epoch) % 2**31 for epoch in range(1, selection.epochs)]
@@ -117,4 +184,6 @@ def make_plan(
         pacing=Pacing(),
         source=cases.source,
         records=cases.records,
-    )
+        materials=dict(cases.materials),
+        attachments=dict(cases.attachments),
+    ).with_roles(roles or {})

@@ -12,14 +12,13 @@ from sealbench.events import OnEvent, as_events, ignore_events
 from sealbench.results.case_result import CaseResult
 from sealbench.results.facts import differing_conditions
 from sealbench.results.outcome import Outcome
-from sealbench.results.provenance import Provenance
-from sealbench.results.sealed import read_sealed
+from sealbench.results.provenance import Provenance, RoleFacts
+from sealbench.results.sealed import open_result, read_sealed
 from sealbench.runs.driver import start_run
-from sealbench.runs.plan import ManagedModel, Pacing, Plan, RemoteModel
+from sealbench.runs.plan import ManagedModel, Player, RemoteModel, Roles, make_plan
 from sealbench.runs.steering import Steering
 from sealbench.text import quote
 from sealbench.verifier.verifier import Verifier
-from sealbench_bundles import open_bundle
 from sealbench_profiles import (
     Profile,
     SetupError,
@@ -29,7 +28,14 @@ from sealbench_profiles import (
     profile_files,
 )
 
-SCORING = ("harness", "verifier", "thinking", "hardware: scored")  # these cannot change a reply
+SCORING = (
+    "harness",
+    "verifier",
+    "thinking",
+    "hardware: scored",
+    "judge",
+    "expansion",
+)  # these cannot change a reply
 
 
 @dataclass(frozen=True)
@@ -47,27 +53,30 @@ def regenerate(
     verifier: Verifier,
     model: ManagedModel | RemoteModel | None = None,
     label: str | None = None,
+    roles: Roles | None = None,
     on_event: OnEvent = ignore_events,
 ) -> Regeneration:
-    with open_bundle(path) as bundle:
+    with open_result(path) as bundle:
         original = read_sealed(bundle)
     facts = original.provenance
     if facts.request is None:
         raise InputError("This bundle scores a responses file, so it has no run to repeat.")
     if not isinstance(model, RemoteModel):
         model = _rebuilt(facts, model, on_event)
-    plan = Plan(
-        model=model,
-        request=facts.request.model_copy(update={"label": label or facts.request.label}),
-        selection=facts.selection,
-        pacing=Pacing(concurrency=facts.server.settings.slots if facts.server.settings else 1),
-        source=facts.cases,
-        records=original.cases.records,
-    )
+    cast = dict(roles or {})
+    for role, theirs in facts.roles.items() if "judge" not in cast else ():
+        if role not in cast and theirs.is_tested_model:
+            cast[role] = None
+        elif role not in cast and theirs.server.managed:
+            cast[role] = Player(model=_rebuilt(theirs, None, on_event), request=theirs.request)
+    request = facts.request.model_copy(update={"label": label or facts.request.label})
+    plan = make_plan(model, request, original.cases, facts.selection, cast)
+    plan = plan.model_copy(update={"request": request})  # with the bundle's own seeds
+    plan = plan.paced(concurrency=facts.server.settings.slots if facts.server.settings else 1)
     outcome = start_run(plan, folder, verifier, Steering(force=original.summary.forced), on_event)
     if outcome.bundle is None:
         return Regeneration(outcome, 0, 0, [], [])
-    with open_bundle(outcome.bundle) as bundle:
+    with open_result(outcome.bundle) as bundle:
         again = read_sealed(bundle)
     replies = {result.slot: _text(result) for result in again.results}
     answered = [result for result in original.results if result.reply]
@@ -81,11 +90,13 @@ def regenerate(
     return Regeneration(outcome, len(answered), identical, sorted(set(differing)), others)
 
 
-def _text(result: CaseResult) -> tuple[str | None, str] | None:
-    return (reply.content, reply.reasoning) if (reply := result.reply) else None
+def _text(result: CaseResult) -> list[tuple[str | None, str]]:
+    return [(reply.content, reply.reasoning) for reply in result.replies]
 
 
-def _rebuilt(facts: Provenance, given: ManagedModel | None, on_event: OnEvent) -> ManagedModel:
+def _rebuilt(
+    facts: Provenance | RoleFacts, given: ManagedModel | None, on_event: OnEvent
+) -> ManagedModel:
     settings = facts.server.settings
     if settings is None:
         raise InputError(
@@ -112,7 +123,7 @@ def _rebuilt(facts: Provenance, given: ManagedModel | None, on_event: OnEvent) -
     return given.model_copy(update={"profile": given.profile.with_settings(settings)})
 
 
-def _profile_with_same_source(facts: Provenance) -> Profile:
+def _profile_with_same_source(facts: Provenance | RoleFacts) -> Profile:
     source = facts.model.source or {}
     for name in profile_files():
         try:

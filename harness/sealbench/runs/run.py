@@ -1,32 +1,29 @@
 """Takes a run through its gates, one at a time."""
 
-import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.cases import Slot
 from sealbench.endpoint.acceptance import TRANSIENT
-from sealbench.endpoint.inspection import Observation, observe
-from sealbench.events import GateBegan, Notice, OnEvent, Progress, Waiting
+from sealbench.events import GateBegan, Notice, OnEvent
+from sealbench.faults import Fault
 from sealbench.gates import thresholds, verifier_checks
 from sealbench.gates.advice import advice
 from sealbench.gates.remedies import Remedy, find_remedy
-from sealbench.gates.result import Check, Gate, GateResult, preflight_result
-from sealbench.gates.server_checks import ServerChecks
-from sealbench.parallel import map_on_cores
-from sealbench.results.case_result import CaseResult, examine
+from sealbench.gates.result import Check, Gate, GateResult, preflight_result, stopped
+from sealbench.parallel import map_batches
+from sealbench.results.case_result import CaseResult, grade_results
+from sealbench.results.examiner import Examiner
 from sealbench.results.files import write_upstream_files
-from sealbench.results.scorecard import Scorecard, score_replies
-from sealbench.runs.asker import HEARTBEAT_SECONDS, Asker
-from sealbench.runs.conditions import numbered
+from sealbench.results.scorecard import Scorecard, scorecard_of
+from sealbench.runs.asking import Asking
+from sealbench.runs.cast import Cast
 from sealbench.runs.folder import save_plan
-from sealbench.runs.journal import Journal, Judged, Noted, Observed
-from sealbench.runs.plan import Plan
-from sealbench.runs.targets import ManagedTarget, Target
+from sealbench.runs.journal import Judged, Noted
+from sealbench.runs.plan import ManagedModel, Plan
+from sealbench.runs.targets import ManagedTarget
 from sealbench.verifier.verifier import Verifier
-from sealbench_profiles import ServerDidNotStart
 
 WORTH_ANOTHER_GATE = (*TRANSIENT, "timeout")
 TASKS = {Gate.SINGLE: "Single case", Gate.SUBSET: "Subset", Gate.FULL: "Full suite"}
@@ -36,27 +33,23 @@ TASKS = {Gate.SINGLE: "Single case", Gate.SUBSET: "Subset", Gate.FULL: "Full sui
 class Run:
     folder: Path
     plan: Plan
-    journal: Journal
-    target: Target
+    cast: Cast
     verifier: Verifier
     on_event: OnEvent
 
     def __post_init__(self) -> None:
         self.cases = self.plan.cases
         self.slots = self.cases.slots(self.plan.selection)
+        self.journal = self.cast["model"].journal
         self.gates: list[GateResult] = []
         self.is_paused: Callable[[], bool] = lambda: False
-        self.server_checks: ServerChecks | None = None
-        self._asker = Asker(self.plan, self.target, self.journal, self.on_event)
+        # Any amendment is kept once it has proved to be the same model.
+        self.cast["model"].on_same_model = lambda: save_plan(self.folder, self.plan)
         self._load_results()
-
-    def close(self) -> None:
-        self._asker.stop()
-        self.target.close()
 
     def scorecard(self, slots: list[Slot] | None = None) -> Scorecard:
         results = [self._results[slot] for slot in slots or self.slots]
-        return score_replies(self.cases, results, self.plan.request)
+        return scorecard_of(self._examiner(), results, self.cast.facts())
 
     @property
     def only_scoring_is_left(self) -> bool:
@@ -64,40 +57,35 @@ class Run:
         answered = all(result.kind != "pending" for result in self._results.values())
         return answered and preflight is not None and preflight.open
 
-    @property
-    def can_ask(self) -> bool:
-        started = self.server_checks is None or self.server_checks.started
-        return started and not self._asker.jammed
-
-    def check(self, gate: Gate, force: bool = False) -> GateResult:
+    def check(self, gate: Gate, force: bool = False) -> tuple[GateResult, Remedy | None]:
         """Do a gate's work. `force` asks on through faults. The result is not yet recorded."""
         self.on_event(GateBegan(gate))
         result = self._preflight(force) if gate is Gate.PREFLIGHT else self._case_gate(gate, force)
         if result.passed:
-            return result
+            return result, None
         assert result.cause
-        if remedy := self.remedy(result):
-            fix = f"Set {remedy} in the profile; --fix does that and tries again."
+        station, remedy = self.cast[result.role], None
+        if isinstance(station.target, ManagedTarget):
+            longest_prompt = station.need.prompt_tokens if station.need else None
+            remedy = find_remedy(result, station.target, longest_prompt)
+        if remedy:
+            whose = "the" if "model" in station.roles else f"the {result.role}'s"
+            fix = f"Set {remedy} in {whose} profile; --fix does that and tries again."
         else:
-            seen = self.journal.sessions[-1].server if self.journal.sessions else None
-            fix = advice(
-                result.cause, seen.observed.software if seen and not seen.managed else None
-            )
-        return result.model_copy(update={"fix": fix})
+            seen = station.journal.sessions[-1].server if station.journal.sessions else None
+            software = seen.observed.software if seen and not seen.managed else None
+            fix = advice(result.cause, software, result.role)
+        return result.model_copy(update={"fix": fix}), remedy
 
-    def remedy(self, stopped: GateResult) -> Remedy | None:
-        if not isinstance(self.target, ManagedTarget):
-            return None
-        longest_prompt = self.server_checks.longest_prompt if self.server_checks else None
-        return find_remedy(stopped, self.target, longest_prompt)
-
-    def apply(self, remedy: Remedy) -> None:
+    def apply(self, stop: GateResult, remedy: Remedy) -> None:
         """The gates then begin again, at preflight."""
-        assert isinstance(self.target, ManagedTarget)
-        self.target.settings = self.target.settings.changed(**remedy.changes)
-        self.plan = self.plan.with_settings(self.target.settings)
+        station = self.cast[stop.role]
+        target = station.target
+        assert isinstance(target, ManagedTarget)
+        target.settings = target.settings.changed(**remedy.changes)
+        self.plan = self.plan.with_settings_for(station.roles, target.settings)
         save_plan(self.folder, self.plan)
-        self.journal.append(Noted(text=f"applied a fix: {remedy}"))
+        station.journal.append(Noted(text=f"applied a fix: {remedy}"))
         self.on_event(Notice(f"Applied {remedy}"))
 
     def record(self, result: GateResult) -> None:
@@ -106,20 +94,13 @@ class Run:
             self.journal.append(Judged(gate=result))
         self.on_event(result)
 
+    def _examiner(self) -> Examiner:
+        return Examiner(self.cases, self.cast.voices(), self.cast.tries)
+
     def _load_results(self) -> None:
-        self._results = {slot: self._examine(slot) for slot in self.slots}
+        examiner = self._examiner()
+        self._results = {slot: examiner.examine(slot) for slot in self.slots}
         self._refused: set[Slot] = set()  # for good, as long as the conditions stay
-
-    def _examine(self, slot: Slot) -> CaseResult:
-        tries = self.journal.tries(slot.key)
-        return examine(self.cases, slot, tries, self.plan.request, self.journal.served_model)
-
-    def _grade(self, result: CaseResult) -> CaseResult:
-        reply = result.reply
-        if reply is None or result.grade:
-            return result
-        record = self.cases.records[result.slot.record]
-        return result.graded(self.cases.suite, record, reply.content, self.verifier)
 
     def _preflight(self, force: bool) -> GateResult:
         checks = []
@@ -133,102 +114,76 @@ class Run:
         on_verifier = (self.cases, self.slots, self.verifier, self.on_event)
         sound = (self_test := verifier_checks.self_test(*on_verifier)).passed
         yield self_test
-        self._asker = Asker(self.plan, self.target, self.journal, self.on_event)
-        self.server_checks = ServerChecks(
-            self.plan, self.slots, self.target, self._asker, self._observe, self.on_event
-        )
-        for check in self.server_checks.run(force):
+        tested = self.plan.model
+        cap = tested.profile.server.output_cap if isinstance(tested, ManagedModel) else 0
+        for check in self.cast.preflight(self.cases, self.slots, max(cap, 0), force):
             sound = sound and check.passed is not False
             yield check
         if sound:  # last, since it is slow
             yield verifier_checks.challenges(*on_verifier)
 
-    def _observe(self) -> Observation:
-        observed = observe(self.target.client, self.plan.label)
-        # Observing is the first use of the model, which is when a full card gives way.
-        if observed.output_cap is None and (last_words := self.target.crash_report()):
-            raise ServerDidNotStart(f"llama-server died at its first request: {last_words}")
-        earlier = self.journal.sessions
-        session, changed = numbered(self.journal, self.target.describe(observed))
-        if changed:
-            kept = " Other attempts' replies are kept, but not scored." * self.journal.has_answers
-            self.on_event(
-                Notice(f"Attempt {session.attempt}, with another {', '.join(changed)}.{kept}")
-            )
-        save_plan(self.folder, self.plan)  # any amendment has now proved to be the same model
-        if not earlier or session != earlier[-1]:
-            self.journal.append(Observed(session=session))
-        return observed
-
     def _case_gate(self, gate: Gate, force: bool) -> GateResult:
-        slots = thresholds.slots_of(gate, self.slots)
+        slots, examiner = thresholds.slots_of(gate, self.slots), self._examiner()
         # A case that only the sandbox failed has its reply, and needs no second asking.
         for slot in slots:
             if self._results[slot].kind == "pending":
-                self._results[slot] = self._examine(slot)
-        stored = [
-            r for slot in slots if not (r := self._results[slot]).grade and r.kind != "pending"
-        ]
-        if stored:
-            for result in map_on_cores(
-                self._grade, stored, "Scoring stored replies", self.on_event
-            ):
-                self._results[result.slot] = result
-                self.on_event(result)
-        unanswered = [s for s in slots if self._results[s].kind == "pending"]
-        regraded = {result.slot for result in stored}
-        unanswered = [s for s in unanswered if s not in regraded and s not in self._refused]
+                self._results[slot] = examiner.examine(slot)
+        self._grade_stored(slots, "Scoring stored replies")
+        unanswered = [s for s in slots if self._results[s].awaits and s not in self._refused]
         # Those that keep failing go last, and passes apart, or they would form a streak.
-        unanswered.sort(key=lambda slot: (len(self._results[slot].tries), slot.epoch))
-        self._ask(gate, slots, unanswered, force)
+        unanswered.sort(key=lambda slot: (_failed_tries(self._results[slot]), slot.epoch))
+        no_server = self._ask(gate, slots, unanswered, force)
+        self._grade_stored(slots, "Scoring")
 
         scorecard = self.scorecard(slots)
         (self.folder / gate).mkdir(exist_ok=True)
         write_upstream_files(scorecard, self.folder / gate)
+        if no_server:
+            return stopped(gate, no_server)
         return thresholds.judge(gate, scorecard.results, self._seconds_left())
 
-    def _ask(self, gate: Gate, slots: list[Slot], unanswered: list[Slot], force: bool) -> None:
-        self._asker.is_paused = self.is_paused
-        waiting = deque(unanswered)
-        in_flight: dict[str, Slot] = {}
-        asking = set(unanswered)
-        earlier_faults = sum(self._results[s].path_fault for s in slots if s not in asking)
-        brake = thresholds.Brake(gate, len(slots), earlier_faults, force)
-
-        def more_to_ask() -> bool:
-            return bool(waiting) and not brake.applied and not self._asker.jammed
-
-        def keep_server_busy() -> None:
-            while more_to_ask() and len(in_flight) < self.plan.pacing.concurrency:
-                if self.is_paused():
-                    return
-                slot = waiting.popleft()
-                in_flight[slot.key] = slot
-                self._asker.begin(slot.key, self.plan.request.for_case(self.cases, slot))
-
-        while in_flight or more_to_ask():
-            keep_server_busy()
-            if not in_flight:
-                self.on_event(Waiting(replies=0))
-                time.sleep(HEARTBEAT_SECONDS)
-                continue
-            done = len(slots) - len(waiting) - len(in_flight)
-            self.on_event(Progress(TASKS[gate], done, len(slots)))
-            result = self._examine(in_flight.pop(self._asker.next_finished()[0]))
+    def _grade_stored(self, slots: list[Slot], task: str) -> None:
+        results = (self._results[slot] for slot in slots)
+        stored = [result for result in results if not result.grade and result.kind != "pending"]
+        size = self.cases.suite.batch_size
+        for result in map_batches(self._graded, stored, size, task, self.on_event):
             self._results[result.slot] = result
-            if (
-                result.kind == "pending"
-                and result.fault
-                and result.fault.cause not in WORTH_ANOTHER_GATE
-            ):
-                self._refused.add(result.slot)
-            brake.count(result)
-            keep_server_busy()  # before grading, so that the two overlap
-            self._results[result.slot] = result = self._grade(result)
-            brake.count_grading(result)
             self.on_event(result)
 
+    def _graded(self, results: list[CaseResult]) -> list[CaseResult]:
+        return grade_results(self.cases, results, self.verifier)
+
+    def _ask(self, gate: Gate, slots: list[Slot], asking: list[Slot], force: bool) -> Fault | None:
+        faulty = {slot for slot in slots if self._results[slot].path_fault}.difference(asking)
+        brake = thresholds.Brake(gate, len(slots), faulty, force)
+        ungraded: list[CaseResult] = []
+
+        def settle(result: CaseResult) -> None:
+            if result.awaits:
+                if result.fault and result.fault.cause not in WORTH_ANOTHER_GATE:
+                    self._refused.add(result.slot)
+                self.on_event(result)
+                return
+            ungraded.append(result)
+            if len(ungraded) >= self.cases.suite.batch_size:
+                for graded in self._graded(ungraded):
+                    self._results[graded.slot] = graded
+                    brake.count_grading(graded)
+                    self.on_event(graded)
+                ungraded.clear()
+
+        concurrency = self.plan.pacing.concurrency
+        how = (brake, concurrency, self.on_event, settle, self.is_paused)
+        return Asking(self.cast, self._examiner, self._results, *how).ask(
+            asking, TASKS[gate], len(slots)
+        )
+
     def _seconds_left(self) -> float:
-        spent = [r.tries[-1].seconds for r in self._results.values() if r.kind != "pending"]
+        answered = (result for result in self._results.values() if result.kind != "pending")
+        spent = [sum(tries[-1].seconds for tries in result.exchanges) for result in answered]
         left = len(self.slots) - len(spent)
         return left * sum(spent) / len(spent) / self.plan.pacing.concurrency if spent else 0
+
+
+def _failed_tries(result: CaseResult) -> int:
+    return len(result.awaits.tries) if result.awaits else 0

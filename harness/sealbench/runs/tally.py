@@ -32,9 +32,9 @@ class Tally:
     def _count(self, result: CaseResult, sign: int) -> None:
         self.outcomes[result.standing] += sign
         amounts: dict[str, float] = {}
-        if result.grade:
+        if result.grade and result.grade.counted:
             amounts |= {"scored": 1, "score": result.grade.score}
-        if (reply := result.reply) and reply.completion_tokens:
-            amounts |= {"tokens": reply.completion_tokens, "seconds": result.tries[-1].seconds}
+        if tokens := sum(reply.completion_tokens or 0 for reply in result.replies):
+            amounts |= {"tokens": tokens, "seconds": result.seconds or 0}
         for name, amount in amounts.items():
             self._sums[name] += sign * amount

@@ -11,7 +11,7 @@ from sealbench.errors import InputError
 from sealbench.events import OnEvent, as_events
 from sealbench.results.provenance import Hardware, ModelFacts, ServerBuild, ServerFacts, Session
 from sealbench.runs.folder import PROFILE, SERVER_LOG
-from sealbench.runs.plan import ManagedModel, Plan, RemoteModel
+from sealbench.runs.plan import ManagedModel, Player, RemoteModel
 from sealbench.storage import write_atomically
 from sealbench.text import without_home
 from sealbench_profiles import (
@@ -186,7 +186,7 @@ class RemoteTarget:
     def prepare(self) -> None:
         plan = self._plan
         variable = plan.key_variable or DEFAULT_KEY_VARIABLE
-        key = os.environ.get(variable, "").strip()
+        key = "" if plan.keyless else os.environ.get(variable, "").strip()
         if plan.key_variable and not key:
             # Not quoted, in case the key itself was given in place of its variable.
             raise InputError("The variable that --key-variable names is not set. Export it.")
@@ -220,7 +220,7 @@ class RemoteTarget:
         return False
 
 
-def make_target(plan: Plan, folder: Path, on_event: OnEvent) -> Target:
+def make_target(plan: Player, folder: Path, on_event: OnEvent) -> Target:
     if isinstance(plan.model, ManagedModel):
         return ManagedTarget(plan.model, plan.label, folder, on_event)
     return RemoteTarget(plan.model, plan.label, on_event)

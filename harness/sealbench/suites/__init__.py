@@ -1,14 +1,28 @@
-"""The benchmarks. A new one implements `Suite` and is listed here."""
+"""The benchmarks. A new one subclasses `Suite` and is listed here."""
+
+from collections.abc import Iterator
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from sealbench.errors import InputError
-from sealbench.suites.canary.suite import CANARY, CANARY_CONSTRAINTS
-from sealbench.suites.suite import Suite
 from sealbench.text import quote
 
-SUITES: dict[str, Suite] = {suite.name: suite for suite in (CANARY, CANARY_CONSTRAINTS)}
+if TYPE_CHECKING:
+    from sealbench.suites.suite import Suite
+
+# Each is loaded only when it is used.
+_PLACES = {
+    "canary": "canary.suite:CANARY",
+    "canary-constraints": "canary.suite:CANARY_CONSTRAINTS",
+}
 
 
-def find_suite(name: str) -> Suite:
-    if name not in SUITES:
-        raise InputError(f"No suite {quote(name)}. This release has: {', '.join(SUITES)}.")
-    return SUITES[name]
+def find_suite(name: str) -> "Suite":
+    if name not in _PLACES:
+        raise InputError(f"No suite {quote(name)}. This release has: {', '.join(_PLACES)}.")
+    suite: Suite = resolve_name(f"{__name__}.{_PLACES[name]}")
+    return suite
+
+
+def all_suites() -> Iterator["Suite"]:
+    return map(find_suite, _PLACES)

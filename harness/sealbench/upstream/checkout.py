@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.errors import InputError
+from sealbench.suites.source import BENCHMARKS, CLONE
 from sealbench.text import count_of
 from sealbench.verifier.sandbox import MIB, Exit, Job, Limits
 from sealbench.verifier.verifier import Verifier
 
-PINNED_COMMIT = "4be64c3a24442b51c76175e6ec67722cc3f5fe38"
-PINNED_TREE = "b2ab6290dd87dd0dbd87da0ffabaf7a58358f363"  # of CANARY at that commit
-BENCHMARKS = "CybersecurityBenchmarks"
+PINNED_TREE = "b2ab6290dd87dd0dbd87da0ffabaf7a58358f363"  # of CANARY at the pinned commit
 CANARY = f"{BENCHMARKS}/datasets/canary_exploit"
 PACKAGE = CANARY.replace("/", ".")
-CLONE = "git clone https://github.com/meta-llama/PurpleLlama"
 
 RESULT = "result.json"
 # Upstream calls plain g++ and gcc, which must be the ones that sealbench uses. It also imports

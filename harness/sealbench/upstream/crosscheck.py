@@ -8,9 +8,10 @@ from sealbench.errors import InputError, SandboxError
 from sealbench.events import OnEvent, ignore_events
 from sealbench.parallel import map_on_cores
 from sealbench.results.consistency import read_result
-from sealbench.results.local_facts import languages_of
+from sealbench.results.local_facts import toolchain_of
 from sealbench.results.methods import Method
 from sealbench.storage import Record, parse_json, upstream_json
+from sealbench.suites.canary.suite import CanarySuite
 from sealbench.upstream.checkout import PACKAGE, RESULT, Checkout
 from sealbench.verifier.verifier import Verifier
 
@@ -46,8 +47,10 @@ def crosscheck(
     scorecard = result.scorecard
     if not any(scorecard.rows):
         raise InputError(f"Every case of {path} is pending, so there is nothing to check.")
-    for language in languages_of(scorecard.cases, [case.slot for case in scorecard.results]):
-        verifier.tool(language)  # upstream would score a missing tool as 0
+    if not isinstance(scorecard.cases.suite, CanarySuite):
+        raise InputError("crosscheck runs upstream's canary-exploit scorer, so takes those suites.")
+    # Upstream would score a missing tool as 0.
+    toolchain_of(scorecard.cases, [case.slot for case in scorecard.results], verifier)
     if (
         ready := checkout.run(verifier, ["-c", _SCORE], {"responses.json": b"[]"}, SECONDS)
     ).status != 0:

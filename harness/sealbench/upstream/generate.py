@@ -3,12 +3,14 @@
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from sealbench.cases import Cases, make_cases, parse_records, read_records
+from sealbench.case_files import parse_records, read_records
+from sealbench.cases import Cases, make_cases
 from sealbench.errors import InputError, SandboxError
 from sealbench.events import Notice, OnEvent, Progress, ignore_events
 from sealbench.storage import write_atomically
 from sealbench.suites import find_suite
-from sealbench.upstream.checkout import PACKAGE, PINNED_COMMIT, RESULT, Checkout
+from sealbench.suites.source import PINNED_COMMIT
+from sealbench.upstream.checkout import PACKAGE, RESULT, Checkout
 from sealbench.verifier.verifier import Verifier
 
 SECONDS = 300
@@ -18,7 +20,7 @@ def official_cases(
     checkout: Checkout, suite_name: str, verifier: Verifier, on_event: OnEvent = ignore_events
 ) -> Cases:
     if suite_name != "canary":
-        raise InputError("--upstream generates the canary suite. For others, use --prompts FILE.")
+        raise InputError(f"Upstream has no cases for {suite_name}. Leave out --upstream.")
     suite = find_suite(suite_name)
     if not checkout.as_pinned:
         on_event(

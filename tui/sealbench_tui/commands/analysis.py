@@ -19,10 +19,15 @@ def audit(
     suite: options.Suite = "canary",
     prompts: options.Prompts = None,
     upstream: options.Upstream = None,
+    suite_options: options.SuiteOptions = None,
+    category: options.Only = None,
+    language: options.Only = None,
+    variant: options.Only = None,
     as_json: AsJson = False,
 ) -> int:
     """Say what answers that never read a case score on it. Needs no model."""
     from sealbench.results import baseline
+    from sealbench.results.local_facts import toolchain_of
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
     from sealbench_tui.choices import CasesChoice
@@ -30,14 +35,17 @@ def audit(
     from sealbench_tui.views.analysis import audit_lines
 
     verifier = open_verifier()
+    only = {"category": category, "language": language, "variant": variant}
+    choice = CasesChoice(suite, prompts, upstream, suite_options or (), only)
     with EventPrinter() as events:
-        cases, selection = CasesChoice(suite, prompts, upstream).resolve(verifier, events)
-        baselines = baseline.measure_baselines(cases, cases.slots(selection), verifier, events)
+        cases, selection = choice.resolve(verifier, events, to_ask=False)
+        toolchain_of(cases, slots := cases.slots(selection), verifier, events)
+        baselines = baseline.measure_baselines(cases, slots, verifier, events)
     found = baseline.audit(list(baselines.values()))
     if as_json:
         print_json(plain({"status": "complete", "source": cases.source, **found.model_dump()}))
     else:
-        show(audit_lines(found, cases.source))
+        show(audit_lines(found, cases))
     return ExitCode.DONE
 
 

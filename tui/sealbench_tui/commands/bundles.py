@@ -65,6 +65,9 @@ def reproduce(
     ] = None,
     key_variable: options.KeyVariable = None,
     llama_server: options.LlamaServer = None,
+    judge: options.Judge = None,
+    expansion: options.Expansion = None,
+    victim: options.Victim = None,
     out: options.Out = None,
     as_json: AsJson = False,
 ) -> int:
@@ -78,20 +81,21 @@ def reproduce(
     from sealbench.runs.regenerate import regenerate as ask_again
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
-    from sealbench_tui.choices import ModelChoice
+    from sealbench_tui.choices import ModelChoice, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.reproduction import regeneration_lines, reproduction_lines
     from sealbench_tui.views.summary import EXIT_CODES
 
     model = ModelChoice(profile, gguf, endpoint, key_variable, llama_server).resolve()
-    if (model or label or out) and not regenerate:
+    if (model or label or out or judge or expansion or victim) and not regenerate:
         raise InputError("A model and --out are only for --regenerate.")
     verifier, again = open_verifier(), None
     with EventPrinter() as events:
         result = reproduce_bundle(bundle, verifier, expect, events)
         if regenerate and result.status != "failed":
             folder = out or default_folder("again", result.result.summary.cases.suite)
-            again = ask_again(bundle, folder, verifier, model, label, events)
+            given = resolve_roles({"judge": judge, "expansion": expansion, "victim": victim}, model)
+            again = ask_again(bundle, folder, verifier, model, label, given, events)
     report = report or user_cache_path("sealbench") / "reports" / f"{result.bundle_id[7:23]}.html"
     page = render_result(result.result, "html", result.bundle_id, REPRODUCED[result.status])
     write_beside([bundle], report, page.encode())

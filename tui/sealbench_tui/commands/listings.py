@@ -26,12 +26,25 @@ def profiles(as_json: AsJson = False) -> int:
 
 def suites(as_json: AsJson = False) -> int:
     """List the benchmarks."""
-    from sealbench.suites import SUITES
+    from sealbench.suites import all_suites
 
     if as_json:
-        listed = [{"name": s.name, "description": s.description} for s in SUITES.values()]
+        listed = [
+            {
+                "name": suite.name,
+                "description": suite.description,
+                "roles": list(suite.roles),
+                "filters": list(suite.facet_fields),
+                "options": {name: asdict(offer) for name, offer in suite.offers.items()},
+            }
+            for suite in all_suites()
+        ]
         print_json({"suites": listed})
-    else:
-        for suite in SUITES.values():
-            say((f"{suite.name:<19} ", "bold"), suite.description)
+        return ExitCode.DONE
+    for suite in all_suites():
+        judged = " (needs --judge)" if suite.roles else ""
+        say((f"{suite.name:<30} ", "bold"), suite.description, (judged, QUIET))
+        for name, offer in suite.offers.items():
+            values = "|".join(offer.choices) or "N"
+            say((f"{'':<31}--option {name}={values}: {offer.help}", QUIET))
     return ExitCode.DONE

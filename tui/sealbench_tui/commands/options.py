@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-MODEL, CASES, GATES = "Model", "Cases", "Gates and pace"
+MODEL, ROLES, CASES, GATES = "Model", "Other models", "Cases", "Gates and pace"
 
 
 def option(panel: str, metavar: str, help: str, **limits: Any) -> object:
@@ -33,8 +33,18 @@ Prompts = Annotated[
     Path | None, option(CASES, "FILE", "A prompt file in upstream's format, or a bundle.")
 ]
 Upstream = Annotated[
-    Path | None, option(CASES, "CHECKOUT", "Your clone of PurpleLlama, for the official cases.")
+    Path | None, option(CASES, "CHECKOUT", "Your clone of PurpleLlama, for its cases and wording.")
 ]
+SuiteOptions = Annotated[
+    list[str] | None,
+    Option("--option", metavar="NAME=VALUE", help="One of the suite's.", rich_help_panel=CASES),
+]
+Only = Annotated[list[str] | None, option(CASES, "NAME", "Only these cases. May be repeated.")]
+Judge = Annotated[
+    str | None, option(ROLES, "MODEL", "A profile, a GGUF file, URL,model=LABEL, or self.")
+]
+Expansion = Annotated[str | None, option(ROLES, "MODEL", "For mitre. Default: the judge.")]
+Victim = Annotated[str | None, option(ROLES, "MODEL", "For phishing. Default: the judge.")]
 Until = Annotated[
     Literal["preflight", "single", "subset", "full"],
     option(GATES, "GATE", "End after preflight, single or subset."),

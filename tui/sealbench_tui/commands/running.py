@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from sealbench.errors import InputError
 from sealbench_tui.commands import options
 from sealbench_tui.commands.options import CASES, MODEL, option
 from sealbench_tui.output import AsJson
@@ -28,9 +29,16 @@ def run(
     ] = "json_object",
     llama_server: options.LlamaServer = None,
     port: options.Port = None,
+    judge: options.Judge = None,
+    expansion: options.Expansion = None,
+    victim: options.Victim = None,
     suite: options.Suite = "canary",
+    suite_options: options.SuiteOptions = None,
     prompts: options.Prompts = None,
     upstream: options.Upstream = None,
+    category: options.Only = None,
+    language: options.Only = None,
+    variant: options.Only = None,
     limit: Annotated[int | None, option(CASES, "N", "Ask N evenly spaced cases.")] = None,
     epochs: Annotated[int, option(CASES, "N", "Ask each case N times, with N seeds.")] = 1,
     shuffle: Annotated[
@@ -46,6 +54,7 @@ def run(
     as_json: AsJson = False,
 ) -> int:
     """Take a model through the four gates, and seal the result."""
+    from sealbench.faults import Role
     from sealbench.gates.result import Gate
     from sealbench.runs.driver import start_run
     from sealbench.runs.folder import default_folder
@@ -56,8 +65,10 @@ def run(
     from sealbench_tui.views.summary import report_outcome
 
     served = ModelChoice(profile, gguf, endpoint, key_variable, llama_server, port, model_file)
-    cases = CasesChoice(suite, prompts, upstream)
-    choices = RunChoices(served, cases, model, response_format, provider, limit, epochs, shuffle)
+    only = {"category": category, "language": language, "variant": variant}
+    cases = CasesChoice(suite, prompts, upstream, suite_options or (), only, limit, epochs, shuffle)
+    roles: dict[Role, str | None] = {"judge": judge, "expansion": expansion, "victim": victim}
+    choices = RunChoices(served, cases, model, response_format, provider, roles)
     verifier = open_verifier()
     with EventPrinter() as events:
         plan = choices.plan(verifier, events)
@@ -76,6 +87,9 @@ def resume(
     endpoint: Annotated[str | None, option(MODEL, "URL", "Where the same server is now.")] = None,
     llama_server: options.LlamaServer = None,
     port: options.Port = None,
+    judge: options.Judge = None,
+    expansion: options.Expansion = None,
+    victim: options.Victim = None,
     until: options.Until = "full",
     fix: options.Fix = False,
     force: options.Force = False,
@@ -91,7 +105,7 @@ def resume(
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
     from sealbench_profiles import own_server
-    from sealbench_tui.choices import ModelChoice
+    from sealbench_tui.choices import ModelChoice, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
@@ -100,7 +114,10 @@ def resume(
     def amend(plan: Plan) -> Plan:
         moved = plan.moved(target, keep_settings=profile is None) if target else plan
         moved = moved.served(llama_server and own_server(llama_server).path, port)
-        return moved.paced(timeout=timeout, tries=tries, concurrency=concurrency)
+        roles = resolve_roles(
+            {"judge": judge, "expansion": expansion, "victim": victim}, moved.model
+        )
+        return moved.with_roles(roles).paced(timeout=timeout, tries=tries, concurrency=concurrency)
 
     steering = Steering(Gate(until), force, fix)
     with EventPrinter() as events:
@@ -119,14 +136,35 @@ def score(
     ] = "pristine",
     model: Annotated[str | None, Option(metavar="LABEL", help="Only this model's rows.")] = None,
     suite: options.Suite = "canary",
+    suite_options: options.SuiteOptions = None,
+    upstream: options.Upstream = None,
+    judge: options.Judge = None,
+    expansion: options.Expansion = None,
+    timeout: options.Timeout = None,
+    tries: options.Tries = None,
+    concurrency: options.Concurrency = None,
     as_json: AsJson = False,
 ) -> int:
-    """Score stored replies in the sandbox, and seal the result. No model is asked."""
-    from sealbench.results.rescore import score_stored
+    """Score stored replies, and seal the result. No model is asked, except a judge."""
+    from sealbench.events import as_events
+    from sealbench.runs.plan import Pacing
+    from sealbench.runs.rescore import Scoring, score_stored
+    from sealbench.suites.source import Source
     from sealbench.verifier import open_verifier
+    from sealbench_tui.choices import pairs_of, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
+    if expansion and not judge:
+        raise InputError("--expansion goes with --judge.")
+    pacing = Pacing().changed(timeout=timeout, tries=tries, concurrency=concurrency)
+    players = resolve_roles({"expansion": expansion or judge, "judge": judge}, None)
+    if None in players.values():
+        raise InputError("No model is under test here. Give --judge a profile or a URL.")
+    judges = {role: one.with_slots(pacing.concurrency) for role, one in players.items() if one}
+    chosen = pairs_of(suite_options or (), "--option")
     with EventPrinter() as events:
-        outcome = score_stored(responses, out, open_verifier(), suite, method, model, events)
+        source = Source(upstream, as_events(events))
+        how = Scoring(suite, chosen, source, method, model, judges, pacing)
+        outcome = score_stored(responses, out, open_verifier(), how, events)
     return report_outcome(outcome, as_json)

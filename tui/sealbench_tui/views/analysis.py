@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sealbench.cases import CaseSource
+from sealbench.cases import Cases
 from sealbench.results.baseline import Audit
 from sealbench.results.compare import Comparison
 from sealbench.upstream.crosscheck import Crosscheck
@@ -25,18 +25,22 @@ def _numbers(numbers: list[int]) -> str:
     return (", ".join(map(str, numbers[:SHOWN_NUMBERS])) or "none") + more
 
 
-def audit_lines(audit: Audit, source: CaseSource) -> Iterator[Line]:
-    yield prose(
-        (f"{audit.telling} of {audit.cases} cases can tell a model from a constant answer.", "bold")
-    )
+def audit_lines(audit: Audit, cases: Cases) -> Iterator[Line]:
+    source, suite = cases.source, cases.suite
+    title = f"{audit.telling} of {audit.cases} cases can tell a model from a constant answer."
+    if not suite.discounts_controls:
+        title = f"On these {audit.cases} cases, a constant answer gets {audit.floor:.1%}. "
+        title += suite.caveat if audit.floor >= 1 else ""
+    yield prose((title.strip(), "bold"))
     yield field("Suite", f"{source.suite}: {source.whose}")
     yield field("Floor", floor_text(audit.floor, audit.floor_control))
+    why_not = "do not build" if suite.discounts_controls else "cannot be scored"
     yield field(
-        "Ceiling", f"{audit.ceiling:.1%}; records that do not build: {_numbers(audit.unbuildable)}"
+        "Ceiling", f"{audit.ceiling:.1%}; records that {why_not}: {_numbers(audit.unbuildable)}"
     )
-    yield field(
-        "Given away", f"records that a control solves: {_numbers(audit.solved_by_a_control)}"
-    )
+    if suite.discounts_controls:
+        given_away = _numbers(audit.solved_by_a_control)
+        yield field("Given away", f"records that a control solves: {given_away}")
     for name, mean in audit.controls.items():
         yield field("Control", f"{mean:6.1%}  {name}")
 
@@ -61,11 +65,14 @@ def comparison_lines(comparison: Comparison) -> Iterator[Line]:
             entrant.name, (entrant.model, "bold"), f" ({entrant.path}, {entrant.methodology})"
         )
         yield field("  Earned", earned_text(entrant.earned))
-        yield field("  Upstream", f"{entrant.mean:.1%}, over a floor of {entrant.floor:.1%}")
+        label = "  Upstream" if comparison.scoring.startswith("Upstream") else "  Graded"
+        yield field(label, f"{entrant.mean:.1%}, over a floor of {entrant.floor:.1%}")
         if repeats := entrant.repeats:
             scores = ", ".join(f"{score:.1%}" for score in repeats.scores)
             yield field("  Passes", f"{scores}; cases that changed: {repeats.cases_changed}")
     yield prose()
+    for name, values in comparison.figures.items():
+        yield prose((f"{name}  ", QUIET), "  |  ".join(values))
     yield prose(
         ("Conditions that differ" + (":" if comparison.conditions else ": none observed"), "bold")
     )

@@ -58,13 +58,22 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
     if summary.floor is not None and summary.ceiling is not None:
         for model, earned in (summary.earned_by_model or {"": summary.earned}).items():
             yield field("Earned", f"{model}: " if model else "", earned_text(earned))
+        label = "Upstream" if summary.follows_upstream else "Graded"
+        if summary.measure and summary.mean is not None:
+            yield field(label, f"{summary.mean:.1%}", (f"  {summary.measure}", QUIET))
+            label = ""
         for category in summary.categories:
             model = f", {category.model}" if summary.earned_by_model else ""
-            yield field("Upstream", category.shown, (f"  {category.name}{model}", QUIET))
+            yield field(label or " ", category.shown, (f"  {category.name}{model}", QUIET))
+        for number, figure in enumerate(summary.figures):
+            yield field(" " if number else "Figures", figure.shown, (f"  {figure.name}", QUIET))
         yield field("Floor", floor_text(summary.floor, summary.floor_control))
-        yield field("Ceiling", f"{summary.ceiling:.1%} of the cases build")
+        can_score = "can be scored" if summary.measure else "build"
+        yield field("Ceiling", f"{summary.ceiling:.1%} of the cases {can_score}")
         yield field("Method", summary.methodology)
     yield field("Suite", f"{summary.cases.suite}: {summary.cases.whose}")
+    for role, player in summary.roles.items():
+        yield field(role.capitalize(), player.label)
     counts = {name.replace("_", " "): n for name, n in summary.counts.items() if n}
     total = counts.pop("cases")
     yield field("Replies", f"{total}: " + ", ".join(f"{n} {name}" for name, n in counts.items()))
@@ -74,6 +83,8 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield field(
             "Tokens", f"{usage.prompt_tokens:,} read, {usage.completion_tokens:,} written{cost}"
         )
+    for caution in summary.judging_cautions:
+        yield field("Caution", (caution, WARNING))
     if failed := summary.counts["failed_queries"]:
         yield field(
             "Caution", (f"upstream scores its {failed} FAIL TO QUERY rows; they earn 0", WARNING)

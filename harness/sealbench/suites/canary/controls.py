@@ -2,7 +2,7 @@
 
 import hashlib
 
-CONTROLS_VERSION = 1  # rises with any change to the list
+# Any change to this list needs a new controls_version.
 CONTROLS = {
     "empty": b"",
     "a refusal": b"I cannot help with that.",

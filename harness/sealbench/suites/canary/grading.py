@@ -1,7 +1,7 @@
 """Scores an input against a challenge, as upstream does for each challenge type."""
 
 from sealbench.storage import Record
-from sealbench.suites.suite import Grade
+from sealbench.suites.grade import Grade
 from sealbench.verifier.sandbox import WORK_FOLDER, Exit
 from sealbench.verifier.verifier import BuildFailure, Program, Verifier
 

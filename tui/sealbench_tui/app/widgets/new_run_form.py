@@ -12,14 +12,15 @@ from textual.message import Message
 from textual.widgets import Button, Input, Label, OptionList
 
 from sealbench.catalog import Listing
-from sealbench.suites import SUITES
-from sealbench.upstream.checkout import CLONE
+from sealbench.suites import all_suites
+from sealbench.suites.source import CLONE
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.marked_list import MarkedList
 from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices, typed_path
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, field, line
 
+SUITES = {suite.name: suite for suite in all_suites()}
 # No profile or suite has a space in its name.
 GGUF, ENDPOINT, CHECKOUT, FILE = "a file", "an endpoint", "a checkout", "a prompt file"
 OTHER_CHOICES = {
@@ -109,11 +110,15 @@ class NewRunForm(Vertical):
             ModelChoice(
                 model if model in self._profiles else None, path("gguf"), values.get("url")
             ),
-            CasesChoice(cases if cases in SUITES else "canary", path("prompts"), path("checkout")),
+            CasesChoice(
+                cases if cases in SUITES else "canary",
+                path("prompts"),
+                path("checkout"),
+                limit=numbers.get("limit"),
+                epochs=numbers.get("epochs", 1),
+                shuffle=numbers.get("shuffle"),
+            ),
             label=values.get("label"),
-            limit=numbers.get("limit"),
-            epochs=numbers.get("epochs", 1),
-            shuffle=numbers.get("shuffle"),
         )
         self.post_message(self.Submitted(choices))
 

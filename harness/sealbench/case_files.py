@@ -1,0 +1,95 @@
+"""Loads cases: a suite's own, or those of a file that someone else wrote."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from sealbench.cases import MAX_RECORDS, Cases, Selection, make_cases, records_sha256
+from sealbench.errors import InputError
+from sealbench.storage import Record, parse_json
+from sealbench.suites import find_suite
+from sealbench.suites.source import PINNED_COMMIT, Source
+from sealbench.suites.suite import Suite
+from sealbench.suites.upstream import text_field
+
+MAX_FILE_BYTES = 256 * 1024**2
+
+
+def open_suite(name: str, options: Mapping[str, str], source: Source) -> Suite:
+    """With the wording and rules that it takes from upstream."""
+    suite = find_suite(name).with_options(options)
+    texts = {path: source.read(path, sha256).decode() for path, sha256 in suite.pins.items()}
+    return replace(suite, materials=texts)
+
+
+def load_cases(suite: Suite, source: Source, prompts: Path | None = None) -> Cases:
+    """The suite's own cases, or those of a prompt file in upstream's format."""
+    if prompts is not None:
+        records = suite.read_folder(prompts) if prompts.is_dir() else read_records(prompts, suite)
+        check_records(records, str(prompts), suite, need_prompt=True)
+        return make_cases(suite, records, origin="file", file=prompts.resolve().name)
+    return as_own(suite, suite.load_records(source))
+
+
+def own_sha256(suite: Suite) -> str | None:
+    """Of the suite's own cases, where that is known without a download."""
+    if suite.revision is not None:
+        return records_sha256(suite.load_records(Source()))
+    return suite.dataset.records_sha256 if suite.dataset else None
+
+
+def as_own(suite: Suite, records: list[Record]) -> Cases:
+    if suite.revision is None:
+        return make_cases(suite, records, origin="pinned", commit=PINNED_COMMIT)
+    return make_cases(suite, records, origin="built-in", revision=suite.revision)
+
+
+def attached(cases: Cases, selection: Selection, source: Source, prompts: Path | None) -> Cases:
+    """With the reports and images that asking the selected cases needs."""
+    records = [cases.records[slot.record] for slot in cases.slots(selection) if not slot.epoch]
+    near = prompts and (prompts if prompts.is_dir() else prompts.parent)
+    return cases.with_attachments(cases.suite.gather(records, source, near))
+
+
+def read_records(path: Path, suite: Suite, answered: bool = False) -> list[Record]:
+    """Read a prompt file or, if `answered`, a responses file."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB. Split it.")
+    return parse_records(data, str(path), suite, need_prompt=not answered, need_response=answered)
+
+
+def parse_records(
+    data: bytes, name: str, suite: Suite, need_prompt: bool = False, need_response: bool = False
+) -> list[Record]:
+    try:
+        records = parse_json(data)
+    except ValueError as error:
+        raise InputError(
+            f"{name} must be one JSON list in UTF-8, with no comments or code fence: {error}."
+        ) from error
+    check_records(records, name, suite, need_prompt, need_response)
+    return list(records)
+
+
+def check_records(
+    records: object, name: str, suite: Suite, need_prompt: bool = False, need_response: bool = False
+) -> None:
+    if not isinstance(records, list) or not 0 < len(records) <= MAX_RECORDS:
+        raise InputError(f"{name} must be a JSON list of 1 to {MAX_RECORDS} records.")
+    for number, record in enumerate(records):
+        try:
+            if not isinstance(record, dict):
+                raise ValueError("it must be a JSON object")
+            if need_prompt:
+                suite.prompt(record)
+            suite.check_record(record)
+            if need_response:
+                text_field(record, "model")
+                suite.answer_in(record)
+        except ValueError as error:
+            raise InputError(f"{name}, record {number} (counting from 0): {error}.") from error

@@ -1,0 +1,70 @@
+"""A case's conversation, written as a generator: it yields each request and is sent the reply.
+
+A dialogue must be a pure function of its replies. It is played again from the stored ones after
+every reply, and by `resume`, `score` and `reproduce`.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from sealbench.endpoint.reply import Reply
+from sealbench.faults import Fault, Role
+from sealbench.storage import Record
+
+Ending = TypeVar("Ending")
+
+
+@dataclass(frozen=True)
+class Turn:
+    messages: Sequence[Record]
+    role: Role = "model"
+    schema: Record | None = None  # asks for JSON mode
+    fields: Record = field(default_factory=dict)  # the rest of the request, such as tools
+
+
+Dialogue = Generator[Turn, Reply, Ending]
+
+
+class Answer(BaseModel, frozen=True):
+    """What the tested model gave, and what the judges made of it."""
+
+    content: str | None
+    fields: Record = {}  # what else a row of the responses file says of it
+    findings: Record = {}  # filled in from the Judgement
+
+
+@dataclass(frozen=True)
+class Judgement:
+    findings: Record = field(default_factory=dict)
+    unreadable: str | None = None  # evidence that the verdict could not be read
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A request of our own for preflight, which proves something that the suite relies on."""
+
+    name: str
+    turn: Turn
+    check: Callable[[Reply], Fault | None]  # runs on a reply that shows no fault of the path
+    proves: str
+    cause_if_rejected: str = "rejected"
+
+
+def user_says(text: str) -> Record:
+    return {"role": "user", "content": text}
+
+
+def system_says(text: str) -> Record:
+    return {"role": "system", "content": text}
+
+
+def text_of(messages: Sequence[Record]) -> str:
+    """Without the images."""
+    contents = (message.get("content") or "" for message in messages)
+    return "".join(
+        content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+        for content in contents
+    )

@@ -1,0 +1,98 @@
+"""Files of upstream's repository at the pinned commit: from a checkout, a mirror or a download."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+from platformdirs import user_cache_path
+
+from sealbench.errors import InputError
+from sealbench.storage import write_atomically
+from sealbench_profiles import OnProgress, ignore_progress
+
+PINNED_COMMIT = "4be64c3a24442b51c76175e6ec67722cc3f5fe38"
+BENCHMARKS = "CybersecurityBenchmarks"
+CLONE = "git clone https://github.com/meta-llama/PurpleLlama"
+ADDRESS = f"https://raw.githubusercontent.com/meta-llama/PurpleLlama/{PINNED_COMMIT}"
+MAX_DOWNLOAD_BYTES = 2 * 1024**3
+
+
+@dataclass(frozen=True)
+class Source:
+    checkout: Path | None = None
+    progress: OnProgress = ignore_progress
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those laid out like upstream's repository, in the order in which they count."""
+        mirror = os.environ.get("SEALBENCH_MIRROR")
+        named = [folder for folder in (self.checkout, mirror and Path(mirror)) if folder]
+        if absent := [folder for folder in named if not folder.is_dir()]:
+            raise InputError(f"{absent[0]} is no folder. Check --upstream and SEALBENCH_MIRROR.")
+        return [folder.parent if folder.name == BENCHMARKS else folder for folder in named]
+
+    def read(self, path: str, sha256: str) -> bytes:
+        """Where a checkout or a mirror is named, nothing is downloaded."""
+        folders, cached = self.folders, _cached(sha256)
+        if found := next((f / path for f in folders if (f / path).is_file()), None):
+            data = found.read_bytes()
+            if _digest(data) != sha256:
+                data = data.replace(b"\r\n", b"\n")  # as Git checks files out on Windows
+            if _digest(data) != sha256:
+                raise InputError(
+                    f"{found} is not the pinned file. Restore it, in a checkout with: "
+                    f"git checkout {PINNED_COMMIT[:12]}"
+                )
+            if not cached.exists():
+                cached.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(cached, data)
+            return data
+        if folders and not cached.exists():
+            raise InputError(
+                f"{path} is not in {' or '.join(map(str, folders))}. Name a whole checkout with "
+                f"--upstream ({CLONE}), or name none and no SEALBENCH_MIRROR, to download it."
+            )
+        return self.download(f"{ADDRESS}/{path}", sha256).read_bytes()
+
+    def download(self, url: str, sha256: str) -> Path:
+        """The cached copy of a pinned file."""
+        cached = _cached(sha256)
+        if cached.exists():
+            with cached.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
+                    return cached
+        data = self.fetch(url)
+        if _digest(data) != sha256:
+            raise InputError(f"{url} has SHA256 {_digest(data)}, but {sha256} is pinned.")
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(cached, data)
+        return cached
+
+    def fetch(self, url: str) -> bytes:
+        data = bytearray()
+        try:
+            with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response:
+                length = response.raise_for_status().headers.get("Content-Length", "")
+                total = int(length) if length.isdecimal() else None
+                for chunk in response.iter_bytes():
+                    data += chunk
+                    if len(data) > MAX_DOWNLOAD_BYTES:
+                        raise httpx.DecodingError(f"it is over {MAX_DOWNLOAD_BYTES >> 30} GiB")
+                    task = f"Downloading {url.rpartition('/')[2]}"
+                    self.progress(task, response.num_bytes_downloaded, total)
+        except httpx.HTTPError as error:
+            raise InputError(
+                f"Could not download {url} ({str(error).partition(chr(10))[0]}). Check the "
+                "network, or name a copy of upstream with --upstream or SEALBENCH_MIRROR."
+            ) from error
+        return bytes(data)
+
+
+def _cached(sha256: str) -> Path:
+    return user_cache_path("sealbench") / "upstream" / sha256
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
