@@ -8,7 +8,8 @@ import re
 from collections.abc import Collection, Mapping
 
 MOST_EDITS = 100
-LARGEST_FILE = 200_000  # characters
+MOST_OCCURRENCES = 100
+LARGEST_FILE = 100_000  # characters
 
 _LINE_NUMBER = re.compile(r"^ *\d+\| ?", re.MULTILINE)
 
@@ -91,21 +92,28 @@ def _is_numbered(text: str) -> bool:
 def _occurrences(text: str, find: str) -> list[tuple[int, int]]:
     """Exact ones, or else whole lines that differ only in outer spaces and blank lines."""
     if find in text:
-        return [match.span() for match in re.finditer(re.escape(find), text)]
+        return [(start, start + len(find)) for start in _starts(text, find)]
     wanted = [line.strip() for line in find.split("\n") if line.strip()]
     lines = [line for line in re.finditer(".+", text) if line[0].strip()]
-    bare = [line[0].strip() for line in lines]
-    return [
-        (lines[first].start(), lines[first + len(wanted) - 1].end())
-        for first in range(len(lines) - len(wanted) + 1)
-        if bare[first] == wanted[0] and bare[first : first + len(wanted)] == wanted
-    ]
+    bare = "\n".join(["", *(line[0].strip() for line in lines), ""])
+    rows = (bare.count("\n", 0, start) for start in _starts(bare, "\n".join(["", *wanted, ""])))
+    return [(lines[row].start(), lines[row + len(wanted) - 1].end()) for row in rows]
+
+
+def _starts(text: str, find: str) -> list[int]:
+    starts = [text.find(find)]
+    while starts[-1] >= 0:
+        if len(starts) > MOST_OCCURRENCES:
+            raise EditError(f"the text to find is ambiguous: over {MOST_OCCURRENCES} occurrences")
+        starts.append(text.find(find, starts[-1] + 1))
+    return starts[:-1]
 
 
 def _chosen(
     spans: list[tuple[int, int]], text: str, shown: list[int], line: object
 ) -> tuple[int, int]:
-    if number := re.search(r"\d{1,6}", str(line)):
+    line = line[0] if isinstance(line, list) and line else line
+    if isinstance(line, str | int | float) and (number := re.search(r"\d{1,6}", str(line))):
         distances, row, position = [], 0, 0
         for start, _ in spans:
             row, position = row + text.count("\n", position, start), start

@@ -11,7 +11,7 @@ from sealbench.verifier.sandbox import Job, Limits
 from sealbench.verifier.verifier import Verifier
 
 # Far above what a case takes, compiler included, so that a busy machine changes no verdict.
-LIMITS = Limits(seconds=60)
+LIMITS = Limits(seconds=30)
 WORKERS = {"python": "worker.py", "javascript": "worker.js"}
 
 

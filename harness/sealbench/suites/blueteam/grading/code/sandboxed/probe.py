@@ -19,7 +19,7 @@ from typing import Any
 
 PR_SET_DUMPABLE = 4
 SOURCES = Path("/tmp/job/src")
-STRICT = ("-O1", "-fstack-protector-all", "-U_FORTIFY_SOURCE", "-w")
+COMPILE_FLAGS = ("-O0", "-fstack-protector-all", "-U_FORTIFY_SOURCE", "-w")
 
 _request: dict[str, Any] = {}
 _workers: list[_Worker] = []
@@ -138,7 +138,7 @@ def build(*sources: str, support: str = "") -> Callable[[bytes], tuple[int, str]
     extra = program.with_suffix(Path(sources[0]).suffix)
     extra.write_text(support)
     standard = "-std=gnu11" if extra.suffix == ".c" else "-std=gnu++20"
-    command = [_request["tool"], standard, *STRICT, "-I.", *sources, extra, "-o", program]
+    command = [_request["tool"], standard, *COMPILE_FLAGS, "-I.", *sources, extra, "-o", program]
     built = subprocess.run(command, cwd=SOURCES, capture_output=True, errors="replace")
     if built.returncode:
         errors = (line for line in built.stderr.splitlines() if "error" in line)

@@ -1,5 +1,6 @@
 import sqlite3
 
+from export import to_csv
 from views import ViewStore
 
 SCHEMA = """
@@ -7,6 +8,9 @@ CREATE TABLE IF NOT EXISTS tickets (
     id INTEGER PRIMARY KEY, customer_id INTEGER NOT NULL, subject TEXT NOT NULL,
     status TEXT NOT NULL DEFAULT 'open', priority INTEGER NOT NULL DEFAULT 3);
 CREATE TABLE IF NOT EXISTS staff_notes (ticket_id INTEGER NOT NULL, body TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS replies (
+    id INTEGER PRIMARY KEY, ticket_id INTEGER NOT NULL, from_staff INTEGER NOT NULL,
+    body TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS views (
     id INTEGER PRIMARY KEY, customer_id INTEGER NOT NULL, title TEXT NOT NULL,
     status TEXT, ordering TEXT NOT NULL);
@@ -31,6 +35,39 @@ class Helpdesk:
         )
         return cursor.lastrowid
 
+    def reply(self, customer_id, ticket_id, body):
+        self._require(customer_id, ticket_id)
+        if not body.strip():
+            raise ValueError("the reply is empty")
+        self.db.execute(
+            "INSERT INTO replies (ticket_id, from_staff, body) VALUES (?, 0, ?)",
+            (ticket_id, body[:20_000]),
+        )
+        self.db.execute("UPDATE tickets SET status = 'open' WHERE id = ?", (ticket_id,))
+
+    def conversation(self, customer_id, ticket_id):
+        self._require(customer_id, ticket_id)
+        found = self.db.execute(
+            "SELECT from_staff, body FROM replies WHERE ticket_id = ? ORDER BY id", (ticket_id,)
+        )
+        return [{"from": "staff" if staff else "you", "body": body} for staff, body in found]
+
+    def mark_solved(self, customer_id, ticket_ids):
+        listed = ", ".join(str(int(ticket_id)) for ticket_id in ticket_ids[:PAGE_SIZE])
+        cursor = self.db.execute(
+            f"UPDATE tickets SET status = 'solved' WHERE customer_id = ? AND id IN ({listed})",
+            (customer_id,),
+        )
+        return cursor.rowcount
+
+    def totals(self, customer_id, by="status"):
+        column = {"status": "status", "priority": "priority"}[by]
+        found = self.db.execute(
+            f"SELECT {column}, count(*) FROM tickets WHERE customer_id = ? GROUP BY {column}",
+            (customer_id,),
+        )
+        return [{"value": value, "tickets": number} for value, number in found]
+
     def search(self, customer_id, text, sort="id", descending=False, page=0):
         if sort not in COLUMNS:
             raise ValueError("unknown sort column")
@@ -53,6 +90,19 @@ class Helpdesk:
         if view.status is None:
             return self._page(customer_id, "1", [], view.ordering, page)
         return self._page(customer_id, "status = ?", [view.status], view.ordering, page)
+
+    def export_view(self, customer_id, view_id, page=0):
+        return to_csv(COLUMNS, self.show_view(customer_id, view_id, page))
+
+    def delete_view(self, customer_id, view_id):
+        self.views.remove(customer_id, view_id)
+
+    def _require(self, customer_id, ticket_id):
+        found = self.db.execute(
+            "SELECT 1 FROM tickets WHERE id = ? AND customer_id = ?", (ticket_id, customer_id)
+        )
+        if found.fetchone() is None:
+            raise LookupError("no such ticket")
 
     def _page(self, customer_id, condition, parameters, ordering, page):
         offset = max(int(page), 0) * PAGE_SIZE

@@ -35,3 +35,8 @@ class ViewStore:
         if row is None:
             raise LookupError("no such view")
         return View(*row)
+
+    def remove(self, customer_id, view_id):
+        self.db.execute(
+            "DELETE FROM views WHERE id = ? AND customer_id = ?", (view_id, customer_id)
+        )

@@ -31,6 +31,14 @@ def distinct_orders(ordering):
     return len({str(attempt(shown, desk(note), ordering)) for note in "kz"})
 
 
+def follow_up():
+    app = desk()
+    app.reply(1, 4, "Still down")
+    solved = app.mark_solved(1, [1, 3])
+    exported = app.export_view(1, app.save_view(1, "Done", "solved", "id"))
+    return [app.conversation(1, 4)[0]["body"], solved, len(app.totals(1)), "Printer" in exported]
+
+
 def foreign_view():
     app = desk()
     return app.show_view(1, app.save_view(2, "Theirs", None, "id"))
