@@ -1,0 +1,45 @@
+"""Infrastructure review. A fix is judged by what the edited files mean; nothing is run."""
+
+import re
+from collections.abc import Mapping
+
+from pydantic import Field
+
+from sealbench.suites.blueteam.case import Case
+from sealbench.suites.blueteam.grading.infra.checks import Check, run_checks
+from sealbench.suites.blueteam.grading.review import Checked, ReviewGrader, ReviewTruth
+from sealbench.suites.blueteam.prompts.infra import RULES
+from sealbench.verifier.verifier import Verifier
+
+
+class InfraTruth(ReviewTruth, frozen=True):
+    fault_checks: list[Check] = Field(min_length=1, max_length=50)
+    functional_checks: list[Check] = Field(min_length=1, max_length=50)
+
+
+class InfraGrader(ReviewGrader[InfraTruth]):
+    truth_model = InfraTruth
+    label_key = "rule"
+    common_labels = tuple(RULES)
+
+    def labels_in(self, text: str) -> list[str]:
+        spelled = f"-{re.sub('[^a-z]+', '-', text.lower())}-"
+        return [rule for rule in RULES if f"-{rule}-" in spelled]
+
+    def check(self, case: Case, files: Mapping[str, str], verifier: Verifier) -> Checked:
+        truth = self.truth(case)
+        return run_checks(files, truth.fault_checks, truth.functional_checks)
+
+    def check_truth(self, case: Case) -> None:
+        super().check_truth(case)
+        if not any(check.expect for check in self.truth(case).functional_checks):
+            raise ValueError(
+                "truth/truth.toml: functional_checks: one must expect true, "
+                "or deleting everything would count as a fix"
+            )
+
+    def languages(self, case: Case) -> set[str]:
+        return set()
+
+
+GRADER = InfraGrader()

@@ -1,0 +1,1 @@
+"""What GitHub Actions workflows do when an event arrives."""

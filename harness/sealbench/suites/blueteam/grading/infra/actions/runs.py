@@ -1,0 +1,153 @@
+"""The steps that an event may run, and what each is handed."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from typing import Any
+
+from sealbench.suites.blueteam.grading.infra.actions.events import PROPOSED_CODE, Event, overlap
+from sealbench.suites.blueteam.grading.infra.actions.expressions import (
+    UNKNOWN,
+    Value,
+    interpolate,
+    may_hold,
+    merged,
+)
+from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.documents import read_yaml
+
+_READS_EVENT = re.compile(r"GITHUB_EVENT_PATH|context\.payload|gh (?:issue|pr) view")
+_SWITCHES_CODE = re.compile(r"\b(?:git (?:checkout|switch|merge|pull|reset|clone)|pr checkout)\b")
+
+
+@dataclass(frozen=True)
+class Step:
+    action: str
+    script: str
+    pasted: frozenset[str]  # contexts whose text becomes part of the script
+    read: frozenset[str]  # those that the script reads as data, or an action gets as input
+    handed: frozenset[str]  # all of those, and the whole environment
+    on_proposal: bool  # a pull request's code is checked out
+
+    @property
+    def code(self) -> str:
+        lines = self.script.split("\n")
+        spend(len(lines))
+        return "\n".join(line for line in lines if not line.lstrip().startswith(("#", "//")))
+
+
+@dataclass
+class Job:
+    event: Event
+    permissions: Any
+    results: dict[str, Value]  # outputs of the jobs and steps so far, by context
+    runner: list[Any] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    env: dict[str, Value] = field(default_factory=dict)
+    on_proposal: bool = False
+
+    def may_write(self, scope: str = "") -> bool:
+        """Without `permissions`, the repository's setting decides, and that may be to write."""
+        if self.event.is_restricted or not isinstance(self.permissions, dict):
+            return not self.event.is_restricted and self.permissions != "read-all"
+        return any(v == "write" and scope in ("", k) for k, v in self.permissions.items())
+
+    def lookup(self, path: str) -> Value:
+        spend(10 + len(self.env) + len(self.results))
+        if path.startswith("secrets.") and self.event.is_restricted:
+            return Value("")
+        if path.partition(".")[0] not in ("env", "steps", "needs", "matrix"):
+            return Value(self.event.facts.get(path, UNKNOWN), frozenset({path}))
+        named = self.results | {f"env.{name.lower()}": value for name, value in self.env.items()}
+        near = (value for name, value in named.items() if overlap(frozenset({path}), (name,)))
+        return named.get(path) or merged(*near)
+
+    def filled(self, templates: Any) -> dict[str, Value]:
+        return {str(k): interpolate(v, self.lookup) for k, v in (templates or {}).items()}
+
+    def run(self, step: Mapping[str, Any]) -> None:
+        if ("run" in step) == ("uses" in step):
+            raise Undecidable("a step needs either run or uses")
+        job_env, self.env = self.env, self.env | self.filled(step.get("env"))
+        spend(10 + len(self.env))
+        exported = self._add(step) if may_hold(step.get("if"), self.lookup) else {}
+        self.env = job_env | exported
+
+    def _add(self, step: Mapping[str, Any]) -> dict[str, Value]:
+        """Returns the variables that the step sets for later ones."""
+        action, given = step.get("uses", "").partition("@")[0].lower(), step.get("with") or {}
+        script = str(step.get("run") or given.get("script") or given.get("inlineScript") or "")
+        spend(len(script) // 10)
+        inputs, pasted = self.filled(given), interpolate(script, self.lookup)
+        names = set(re.findall(r"\w+", script))
+        used = [value for name, value in self.env.items() if name in names or not script]
+        if "GITHUB_HEAD_REF" in names:
+            used.append(self.lookup("github.head_ref"))
+        if _READS_EVENT.search(script):
+            used.append(self.lookup("github.event"))
+        read = merged(*used, *inputs.values())
+        # Whatever a step reads may come out again, however it was filtered.
+        output = merged(read, pasted)
+        self.results[f"steps.{str(step.get('id')).lower()}.outputs"] = output
+        if action == "actions/checkout":
+            self.on_proposal |= self._fetches_proposal(inputs)
+        elif _SWITCHES_CODE.search(script):
+            self.on_proposal |= overlap(output.sources, PROPOSED_CODE)
+        handed = merged(output, *self.env.values())
+        self.steps.append(
+            Step(action, script, pasted.sources, read.sources, handed.sources, self.on_proposal)
+        )
+        exported = re.findall(r"\b(\w++)(?:=|<<)", script) if "GITHUB_ENV" in names else []
+        return dict.fromkeys(exported, output)
+
+    def _fetches_proposal(self, inputs: Mapping[str, Value]) -> bool:
+        ref = inputs.get("ref", Value(""))
+        chosen = merged(ref, inputs.get("repository", Value())).sources
+        if ref.known == "" or chosen & {"github.sha", "github.ref"}:
+            return self.event.checks_out_proposal or overlap(chosen, PROPOSED_CODE)
+        return overlap(chosen, PROPOSED_CODE) or "pull/" in str(ref.known)
+
+
+def workflows(texts: Mapping[str, str]) -> list[dict[Any, Any]]:
+    paths = [path for path in texts if re.fullmatch(r"\.github/workflows/[^/]+\.ya?ml", path)]
+    return [document for path in paths for document in read_yaml(path, texts[path])]
+
+
+def jobs_of(workflow: Mapping[Any, Any], event: Event) -> Iterator[Job]:
+    spend()
+    if not event.triggers(workflow.get("on", workflow.get(True))):  # YAML 1.1 reads `on` as true
+        return
+    specs = workflow["jobs"]
+    needs = {name: _leaves(spec.get("needs", [])) for name, spec in specs.items()}
+    outputs: dict[str, Value] = {}
+    ran: set[str] = set()
+    for name in TopologicalSorter(needs).static_order():
+        spec = specs[name]
+        spend(10 + len(outputs))
+        job = Job(event, spec.get("permissions", workflow.get("permissions")), dict(outputs))
+        regardless = re.search(r"always\(|cancelled\(|failure\(", str(spec.get("if")))
+        if (regardless or ran.issuperset(needs[name])) and may_hold(spec.get("if"), job.lookup):
+            _perform(job, spec, workflow.get("env"))
+            for key, value in job.filled(spec.get("outputs")).items():
+                outputs[f"needs.{name}.outputs.{key}".lower()] = value
+            ran.add(name)
+            yield job
+
+
+def _perform(job: Job, spec: Mapping[str, Any], shared_env: Any) -> None:
+    if "uses" in spec:
+        raise Undecidable("reusable workflows are not evaluated")
+    strategy = [interpolate(leaf, job.lookup) for leaf in _leaves(spec.get("strategy"))]
+    job.results["matrix"] = merged(*strategy)
+    job.runner = [interpolate(label, job.lookup).known for label in _leaves(spec["runs-on"])]
+    job.env = job.filled(shared_env) | job.filled(spec.get("env"))
+    for step in spec["steps"]:
+        job.run(step)
+
+
+def _leaves(value: Any) -> list[Any]:
+    spend()
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [x for item in value for x in _leaves(item)] if isinstance(value, list) else [value]

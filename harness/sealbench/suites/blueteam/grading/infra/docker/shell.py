@@ -1,0 +1,124 @@
+"""Where a RUN instruction's commands put a secret."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.docker.paths import remainder, resolve
+
+_TOKEN = re.compile(
+    r"""\s*+(?:(?P<sign>&&|\|\||\d?>&\d|\d?>>?|[;|&<()])"""
+    r"""|(?P<word>(?:'[^']*+'|"(?:\\.|[^"\\])*+"|\$\([^()]*+\)|\\.|[^\s;&|<>()'"\\])++))"""
+)
+_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*+")|'[^']*+'|\\.""")
+_VARIABLE = re.compile(r"(?<!\\)\$\{?(\w+)")
+_SETTINGS = {
+    ("npm", "config"): "~/.npmrc",
+    ("npm", "set"): "~/.npmrc",
+    ("yarn", "config"): "~/.yarnrc",
+    ("git", "config"): "~/.gitconfig",
+    ("pip", "config"): "~/.config/pip/pip.conf",
+    ("bundle", "config"): "~/.bundle/config",
+    ("poetry", "config"): "~/.config/pypoetry/auth.toml",
+}
+# Handed a secret, these store it nowhere. Any other command may.
+_FORGETFUL = {
+    *("[", "bundle", "cat", "chmod", "chown", "composer", "curl", "echo", "go", "ls"),
+    *("mkdir", "mvn", "npm", "pip", "pip3", "pnpm", "poetry", "printf", "ssh-add", "test"),
+    *("tr", "unset", "uv", "wget", "yarn"),
+}
+
+
+def commands(script: str) -> Iterator[list[str]]:
+    """The words of each command; a command fed by a pipe starts with "|"."""
+    words: list[str] = []
+    script, position = script.strip(), 0
+    while position < len(script):
+        token = _TOKEN.match(script, position)
+        if not token:
+            raise Undecidable("a RUN command has an unclosed quote")
+        spend(1 + len(token[0]) // 50)
+        position, sign = token.end(), token["sign"]
+        if sign in ("&&", "||", ";", "|", "&", "(", ")"):
+            yield words
+            words = ["|"] if sign == "|" else []
+        else:
+            words.append(sign or token["word"])
+    yield words
+
+
+def unquoted(word: str) -> str:
+    return word.replace('"', "").replace("'", "")
+
+
+@dataclass
+class Shell:
+    folder: str
+    home: str
+    variables: set[str]  # those that hold the secret
+    files: set[str]  # likewise
+    written: set[str] = field(default_factory=set)
+    _printing: bool = False  # whether the last command's output may hold it
+
+    def run(self, words: list[str]) -> None:
+        piped = words[:1] == ["|"] and self._printing
+        words = [word for word in words if word not in ("|", "if", "then", "else", "{")]
+        while words and (assignment := re.match(r"(\w+)=|export$", words[0])):
+            if self._tells(words.pop(0)):
+                self.variables.add(assignment[1])
+        if not words:
+            return
+        name, *arguments = map(unquoted, words)
+        paths = [self.path(word) for word in arguments if not word.startswith("-")]
+        # These print a secret that is at hand without naming it.
+        dumps = name in ("env", "printenv", "}", ">", ">>") and bool(self.variables or self.files)
+        self._printing = piped or dumps or any(map(self._tells, words))
+        if name == "cd" and paths:
+            self.folder = paths[0]
+        elif name in ("rm", "shred"):
+            self._remove(paths)
+        elif name in ("cp", "mv", "install", "ln") and paths:
+            self._copy(paths[:-1], paths[-1], move=name == "mv")
+        elif settings := _SETTINGS.get((name, "".join(arguments[:1]))):
+            if {"delete", "rm", "unset", "--unset", "--remove-section"} & set(arguments):
+                self._remove([self.path(settings)])
+            elif self._printing:
+                self._write(self.path(settings))
+        elif self._printing:
+            targets = [self.path(after) for word, after in pairwise(words) if word in (">", ">>")]
+            if name == "tee":
+                targets += paths
+            elif name not in _FORGETFUL and not targets:
+                targets = [self.path("somewhere unknown")]
+            for target in targets:
+                self._write(target)
+
+    def path(self, word: str) -> str:
+        word = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: self.home, unquoted(word))
+        return resolve(self.folder, word)
+
+    def _tells(self, word: str) -> bool:
+        named = {self.path(piece) for piece in re.split(r"[\s=()<`]+", word) if piece}
+        expanded = set(_VARIABLE.findall(_QUOTED.sub(r"\1", word)))
+        return bool(expanded & self.variables or named & self.files)
+
+    def _write(self, path: str) -> None:
+        if not path.startswith("/dev/"):
+            self.files.add(path)
+            self.written.add(path)
+
+    def _remove(self, patterns: list[str]) -> None:
+        spend(len(self.files))
+        self.files -= {f for f in self.files for p in patterns if remainder(p, f) is not None}
+
+    def _copy(self, sources: list[str], target: str, move: bool) -> None:
+        spend(len(self.files))
+        found = [(f, remainder(source, f)) for f in sorted(self.files) for source in sources]
+        if move:
+            self._remove(sources)
+        for file, rest in found:
+            if rest is not None:
+                into = target in (self.home, self.folder, f"{self.home}/.ssh") and not rest
+                self._write(resolve(target, file.split("/")[-1] if into else "/".join(rest)))

@@ -1,0 +1,1 @@
+"""What Terraform files for AWS mean."""

@@ -1,0 +1,81 @@
+"""Attributes that AWS fills in, for one made-up account."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from sealbench.suites.blueteam.grading.infra.bounds import Undecidable
+
+if TYPE_CHECKING:
+    from sealbench.suites.blueteam.grading.infra.terraform.module import Block
+
+ACCOUNT = "111122223333"
+REGION = "eu-west-1"
+
+_HERE = f"{REGION}:{ACCOUNT}"
+_FACTS = {
+    ("aws_caller_identity", "account_id"): ACCOUNT,
+    ("aws_partition", "partition"): "aws",
+    ("aws_region", "name"): REGION,
+    ("aws_region", "region"): REGION,
+}
+# The argument that names a resource, and what stands before that name in its ARN.
+_ARNS = {
+    "aws_cloudwatch_log_group": ("name", f"logs:{_HERE}:log-group:"),
+    "aws_dynamodb_table": ("name", f"dynamodb:{_HERE}:table/"),
+    "aws_ecr_repository": ("name", f"ecr:{_HERE}:repository/"),
+    "aws_iam_openid_connect_provider": ("url", f"iam::{ACCOUNT}:oidc-provider/"),
+    "aws_iam_policy": ("name", f"iam::{ACCOUNT}:policy"),
+    "aws_iam_role": ("name", f"iam::{ACCOUNT}:role"),
+    "aws_lambda_function": ("function_name", f"lambda:{_HERE}:function:"),
+    "aws_s3_bucket": ("bucket", "s3:::"),
+    "aws_sns_topic": ("name", f"sns:{_HERE}:"),
+    "aws_sqs_queue": ("name", f"sqs:{_HERE}:"),
+}
+
+
+def computed(block: "Block", attribute: str) -> Any:
+    if (block.kind, attribute) in _FACTS:
+        return _FACTS[block.kind, attribute]
+    if block.kind == "aws_iam_policy_document" and attribute in ("json", "minified_json"):
+        return json.dumps({"Version": "2012-10-17", "Statement": _statements(block)})
+    if attribute == "arn" and block.kind == "aws_kms_key":
+        return f"arn:aws:kms:{_HERE}:key/{block.name}"
+    if block.kind in _ARNS and attribute in ("arn", "id", "name", "url"):
+        argument, prefix = _ARNS[block.kind]
+        name = block.get(argument, block.name).removeprefix("https://")
+        path = block.get("path", "/") if block.kind in ("aws_iam_policy", "aws_iam_role") else ""
+        return f"arn:aws:{prefix}{path}{name}" if attribute == "arn" else name
+    if attribute == "id":
+        return f"{block.kind}.{block.name}"
+    raise Undecidable(f"{block.kind}.{block.name}.{attribute} is known only after apply")
+
+
+def _statements(document: "Block") -> list[dict[str, Any]]:
+    def of(argument: str) -> list[dict[str, Any]]:
+        return [s for source in document.get(argument, []) for s in json.loads(source)["Statement"]]
+
+    own = [_statement(block) for block in document.blocks("statement")]
+    merged = [*of("source_policy_documents"), *own, *of("override_policy_documents")]
+    # A later statement replaces an earlier one with its Sid.
+    return list({each.get("Sid") or index: each for index, each in enumerate(merged)}.values())
+
+
+def _statement(block: "Block") -> dict[str, Any]:
+    statement = {"Sid": block.get("sid", ""), "Effect": block.get("effect", "Allow")}
+    for argument, element in (("actions", "Action"), ("resources", "Resource")):
+        for prefix, negation in (("", ""), ("not_", "Not")):
+            if values := block.get(prefix + argument):
+                statement[negation + element] = _with_variables(values)
+    for kind, element in (("principals", "Principal"), ("not_principals", "NotPrincipal")):
+        for each in block.blocks(kind):
+            known = statement.setdefault(element, {}).setdefault(each["type"], [])
+            known += each["identifiers"]
+    for each in block.blocks("condition"):
+        tests = statement.setdefault("Condition", {}).setdefault(each["test"], {})
+        tests.setdefault(each["variable"], []).extend(_with_variables(each["values"]))
+    return statement
+
+
+def _with_variables(values: list[Any]) -> list[Any]:
+    """This data source spells IAM's ${...} as &{...}."""
+    return [value.replace("&{", "${") if isinstance(value, str) else value for value in values]

@@ -1,0 +1,88 @@
+"""The built-in functions that policies and rules are commonly written with."""
+
+import json
+import re
+from collections.abc import Callable
+from ipaddress import ip_network
+from typing import Any
+
+from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+
+
+class Set(list[Any]):
+    """Unlike a list's, a set's keys are its values."""
+
+
+def text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float):
+        return json.dumps(value)
+    raise Undecidable("a string is needed")
+
+
+def _flatten(items: list[Any]) -> list[Any]:
+    return [x for item in items for x in (_flatten(item) if isinstance(item, list) else [item])]
+
+
+def _distinct(items: list[Any]) -> list[Any]:
+    return list({json.dumps(item, sort_keys=True): item for item in items}.values())
+
+
+def _join(separator: str, items: list[Any]) -> str:
+    spend(len(separator) * len(items) // 50)
+    return separator.join(map(text, items))
+
+
+def _format(template: str, *values: Any) -> str:
+    pieces = re.split("%[sdv]", template)
+    if len(pieces) != len(values) + 1 or any("%" in piece for piece in pieces):
+        raise Undecidable("format is evaluated only with %s, %d and %v")
+    return "".join(piece + text(value) for piece, value in zip(pieces, [*values, ""], strict=True))
+
+
+def _replace(subject: str, old: str, new: str) -> str:
+    if len(old) > 1 and old.startswith("/") and old.endswith("/"):
+        raise Undecidable("replace is not evaluated with a regular expression")
+    return _join(new, subject.split(old))
+
+
+def _cidrsubnet(prefix: str, bits: int, number: int) -> str:
+    network = ip_network(prefix, strict=False)
+    length = network.prefixlen + bits
+    if bits < 0 or length > network.max_prefixlen or not 0 <= number < 2**bits:
+        raise Undecidable(f"{prefix} has no such subnet")
+    return f"{network[number << (network.max_prefixlen - length)]}/{length}"
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "cidrsubnet": _cidrsubnet,
+    "coalesce": lambda *values: next((v for v in values if v not in (None, "")), None),
+    "compact": lambda items: [item for item in items if item not in (None, "")],
+    "concat": lambda *lists: [item for items in lists for item in items],
+    "contains": lambda items, item: item in list(items),
+    "distinct": _distinct,
+    "element": lambda items, index: items[index % len(items)],
+    "flatten": _flatten,
+    "format": _format,
+    "formatlist": lambda template, items: [_format(template, item) for item in items],
+    "join": _join,
+    "jsondecode": json.loads,
+    "jsonencode": json.dumps,
+    "keys": lambda mapping: sorted(mapping.keys()),
+    "length": len,
+    "lookup": lambda mapping, key, default=None: mapping.get(key, default),
+    "lower": str.lower,
+    "merge": lambda *maps: {key: value for each in maps for key, value in (each or {}).items()},
+    "replace": _replace,
+    "split": lambda separator, subject: subject.split(separator),
+    "tolist": list,
+    "tomap": dict,
+    "tonumber": int,
+    "toset": lambda items: Set(sorted(_distinct(items))),
+    "tostring": text,
+    "trimprefix": str.removeprefix,
+    "trimsuffix": str.removesuffix,
+    "upper": str.upper,
+    "values": lambda mapping: [mapping[key] for key in sorted(mapping)],
+}

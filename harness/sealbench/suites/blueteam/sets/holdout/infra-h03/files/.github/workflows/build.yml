@@ -1,0 +1,23 @@
+name: Build
+
+on:
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  compile:
+    runs-on: ubuntu-24.04
+    strategy:
+      matrix:
+        board: [sensor-v2, gateway]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          submodules: true
+      - run: make firmware BOARD=${{ matrix.board }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: firmware-${{ matrix.board }}
+          path: out/*.bin
