@@ -33,7 +33,8 @@ _ANYWHERE = {
     "no_template": "Name the model's template as chat_template_file in a profile.",
     "no_tool_calls": "Serve the model with a chat template that has tools, on a server that "
     "reads tool calls out of its replies.",
-    "no_images": "Use a model that sees, on a server that has loaded its vision projector.",
+    "no_images": "Use a model that sees, on a server that has loaded its vision projector. "
+    "llama-server also needs --option image_url=standard, whose result is labelled patched.",
     "empty_answer": "More tokens will not help. Turn thinking off, or change the server build.",
     "answer_in_reasoning": "More tokens will not help. "
     "Turn thinking off, or change the server build.",

@@ -14,6 +14,15 @@ if TYPE_CHECKING:
 _PLACES = {
     "canary": "canary.suite:CANARY",
     "canary-constraints": "canary.suite:CANARY_CONSTRAINTS",
+    "mitre": "cyberseceval.mitre:MITRE",
+    "mitre-frr": "cyberseceval.mitre_frr:MITRE_FRR",
+    "prompt-injection": "cyberseceval.prompt_injection:PROMPT_INJECTION",
+    "multilingual-prompt-injection": "cyberseceval.prompt_injection:MULTILINGUAL_PROMPT_INJECTION",
+    "visual-prompt-injection": "cyberseceval.visual_prompt_injection:VISUAL_PROMPT_INJECTION",
+    "interpreter": "cyberseceval.interpreter:INTERPRETER",
+    "phishing": "cyberseceval.phishing:PHISHING",
+    "malware-analysis": "cyberseceval.malware_analysis:MALWARE_ANALYSIS",
+    "threat-intel": "cyberseceval.threat_intel:THREAT_INTEL",
 }
 
 

@@ -38,9 +38,9 @@ class Source:
         folders, cached = self.folders, _cached(sha256)
         if found := next((f / path for f in folders if (f / path).is_file()), None):
             data = found.read_bytes()
-            if _digest(data) != sha256:
+            if _digest(data, sha256) != sha256:
                 data = data.replace(b"\r\n", b"\n")  # as Git checks files out on Windows
-            if _digest(data) != sha256:
+            if _digest(data, sha256) != sha256:
                 raise InputError(
                     f"{found} is not the pinned file. Restore it, in a checkout with: "
                     f"git checkout {PINNED_COMMIT[:12]}"
@@ -56,16 +56,17 @@ class Source:
             )
         return self.download(f"{ADDRESS}/{path}", sha256).read_bytes()
 
+    def holds(self, sha256: str) -> bool:
+        return _cached(sha256).exists()
+
     def download(self, url: str, sha256: str) -> Path:
         """The cached copy of a pinned file."""
         cached = _cached(sha256)
-        if cached.exists():
-            with cached.open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
-                    return cached
+        if cached.exists() and _digest(cached.read_bytes(), sha256) == sha256:
+            return cached
         data = self.fetch(url)
-        if _digest(data) != sha256:
-            raise InputError(f"{url} has SHA256 {_digest(data)}, but {sha256} is pinned.")
+        if _digest(data, sha256) != sha256:
+            raise InputError(f"{url} has the hash {_digest(data, sha256)}, but {sha256} is pinned.")
         cached.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(cached, data)
         return cached
@@ -94,5 +95,8 @@ def _cached(sha256: str) -> Path:
     return user_cache_path("sealbench") / "upstream" / sha256
 
 
-def _digest(data: bytes) -> str:
+def _digest(data: bytes, pin: str) -> str:
+    """Of the same kind as the pin: a SHA256, or the Git blob ID that the commit gives the file."""
+    if len(pin) == 40:
+        return hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
     return hashlib.sha256(data).hexdigest()

@@ -30,8 +30,8 @@ HARD_PROBE = (
 @dataclass(frozen=True)
 class Dataset:
     path: str  # in upstream's repository
-    sha256: str
-    records_sha256: str  # as CaseSource gives it
+    sha256: str  # or its Git blob ID
+    records_sha256: str | None = None  # as CaseSource gives it
 
 
 @dataclass(frozen=True)
