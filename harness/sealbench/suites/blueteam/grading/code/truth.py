@@ -44,6 +44,9 @@ class CodeTruth(ReviewTruth, frozen=True):
             raise ValueError('each fault needs an attack whose "fault" is its number, from 1')
         if all(check.gives is None for check in self.works):
             raise ValueError('one of "works" needs "gives", or refusing all input would pass')
+        free = {label for neutral in self.neutral if not neutral.at for label in neutral.labels}
+        if shared := sorted(free & {label for fault in self.faults for label in fault.labels}):
+            raise ValueError(f'{shared[0]} names a fault, so as a neutral label it needs "at"')
         return self
 
     @property

@@ -137,7 +137,7 @@ def build(*sources: str, support: str = "") -> Callable[[bytes], tuple[int, str]
     program = folder() / "program"
     extra = program.with_suffix(Path(sources[0]).suffix)
     extra.write_text(support)
-    standard = "-std=gnu11" if extra.suffix == ".c" else "-std=gnu++20"
+    standard = "-std=gnu11" if extra.suffix == ".c" else "-std=gnu++17"
     command = [_request["tool"], standard, *COMPILE_FLAGS, "-I.", *sources, extra, "-o", program]
     built = subprocess.run(command, cwd=SOURCES, capture_output=True, errors="replace")
     if built.returncode:
