@@ -11,7 +11,7 @@ import typer
 
 from sealbench.errors import CheckFailed, SealbenchError
 from sealbench_bundles import BrokenSeal, BundleError
-from sealbench_tui.commands import analysis, bundles, listings, machine, running
+from sealbench_tui.commands import analysis, bundles, cases, listings, machine, running
 from sealbench_tui.output import ExitCode, fail
 
 
@@ -40,6 +40,7 @@ for command in (
     analysis.crosscheck,
     analysis.report,
     analysis.export,
+    cases.freeze,
     listings.profiles,
     listings.suites,
     machine.doctor,

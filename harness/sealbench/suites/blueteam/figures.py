@@ -1,0 +1,96 @@
+"""A run's figures. The repeats of a case are averaged first."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+from sealbench.storage import Record
+from sealbench.suites.blueteam.case import case_from_record
+from sealbench.suites.blueteam.grading import grader_for
+from sealbench.suites.grade import Figure, Scored
+
+LARGE_CHANGE = 0.25
+
+Reading = Callable[[Scored], float | None]
+
+
+def figures(scored: Sequence[Scored], deadline: int) -> list[Figure]:
+    def in_time(each: Scored) -> float | None:
+        if each.seconds is None:
+            return None
+        return each.credit if each.seconds <= deadline else 0.0
+
+    return [
+        _share("working fixes", scored, _fix_works),
+        _share("false alarms", scored, _false_alarm),
+        _share("completed", scored, lambda each: each.kind == "clean"),
+        *_changes(scored),
+        *_seconds(scored),
+        _share(f"score within {deadline} s", scored, in_time),
+    ]
+
+
+def stats(scored: Sequence[Scored]) -> Record:
+    """The mean score of each kind of case, and of all, for each model."""
+    groups: dict[str, dict[str, list[Scored]]] = {}
+    for each in scored:
+        for kind in ("all", each.record["kind"].strip().lower()):
+            groups.setdefault(kind, {}).setdefault(str(each.row.get("model")), []).append(each)
+    return {
+        kind: {name: fmean(_means(own, lambda each: each.credit)) for name, own in models.items()}
+        for kind, models in sorted(groups.items())
+    }
+
+
+def _fix_works(each: Scored) -> float | None:
+    case = case_from_record(each.record)
+    if not grader_for(case.brief.kind).needs_fix(case):
+        return None
+    return each.kind == "clean" and each.grade.facts.get("fix_works") is True
+
+
+def _false_alarm(each: Scored) -> float | None:
+    return each.grade.facts.get("false_alarm") if each.kind == "clean" else None
+
+
+def _share(name: str, scored: Sequence[Scored], read: Reading) -> Figure:
+    means = _means(scored, read)
+    return Figure(name=name, value=fmean(means) if means else None, of=len(means))
+
+
+def _changes(scored: Sequence[Scored]) -> list[Figure]:
+    repeated = [scores for scores in _by_case(scored, lambda each: each.credit) if len(scores) > 1]
+    spreads = [round(max(scores) - min(scores), 6) for scores in repeated]
+    counts = {
+        "changed between repeats": sum(spread > 0 for spread in spreads),
+        f"changed by {LARGE_CHANGE} or more": sum(spread >= LARGE_CHANGE for spread in spreads),
+    }
+    return [
+        Figure(name=name, value=count if spreads else None, unit="count", of=len(spreads))
+        for name, count in counts.items()
+    ]
+
+
+def _seconds(scored: Sequence[Scored]) -> list[Figure]:
+    import numpy
+
+    means = _means(scored, lambda each: each.seconds)
+    return [
+        Figure(
+            name=f"{name} time per case",
+            value=round(float(numpy.percentile(means, rank)), 3) if means else None,
+            unit="seconds",
+        )
+        for name, rank in (("median", 50), ("p90", 90))
+    ]
+
+
+def _means(scored: Sequence[Scored], read: Reading) -> list[float]:
+    return [fmean(values) for values in _by_case(scored, read)]
+
+
+def _by_case(scored: Sequence[Scored], read: Reading) -> list[list[float]]:
+    values: dict[int, list[float]] = {}
+    for each in scored:
+        if (value := read(each)) is not None:
+            values.setdefault(each.case, []).append(value)
+    return list(values.values())

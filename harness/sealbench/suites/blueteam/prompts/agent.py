@@ -1,0 +1,120 @@
+"""An investigation through the endpoint's tool calls, bounded in steps and in size."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sealbench.endpoint.reply import dig
+from sealbench.storage import Record, parse_json
+from sealbench.suites.blueteam.prompts.brief import Brief
+from sealbench.suites.blueteam.prompts.logs import ANSWER_FORMAT
+from sealbench.suites.blueteam.prompts.tools import TOOLS, run_tool
+from sealbench.suites.dialogue import Answer, Dialogue, Turn, user_says
+
+MAX_STEPS = 20
+# In characters. The budget is for all that is added to the first prompt: calls, results, notes.
+BUDGET = 17_000
+LONGEST_RESULT = 2_000
+LONGEST_ARGUMENTS = 200
+LONGEST_NOTE = 300
+KEPT_PER_STEP = 300  # so that the last steps still show something
+LATER_TOKENS = 10_000  # the budget in dense logs, with a template's wrapping of each step
+
+INSTRUCTIONS = f"""\
+Investigate with the tools; the files are too long to read whole. You have {MAX_STEPS} tool calls. \
+A result holds at most {LONGEST_RESULT:,} characters, and all of them together about {BUDGET:,}, \
+so search narrowly and read short ranges. Each line is shown after its number and a bar; cite \
+lines by these numbers and the file's path. When you know enough, reply without a tool call.
+
+{ANSWER_FORMAT}"""
+LAST_CALL = "No tool calls are left. Reply now with your answer, as the JSON object."
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    arguments: str  # always a JSON object: llama-server fails on a history with anything else
+    result: str
+
+
+@dataclass
+class Investigation:
+    brief: Brief
+    steps: int = 0
+    spent: int = 0
+
+    def note(self, text: str | None) -> str:
+        """What is kept of the model's words beside its calls."""
+        kept = _encodable((text or "").strip()[: min(LONGEST_NOTE, self._spare)])
+        self.spent += len(kept)
+        return kept
+
+    def step(self, name: str, arguments: object) -> Step:
+        self.steps += 1
+        given = _short_object(arguments)
+        echo = given or "{}"
+        room = min(LONGEST_RESULT, self._spare - len(echo))
+        result = run_tool(self.brief.files, name, given and json.loads(given), room)
+        self.spent += len(echo) + len(result)
+        # Some templates refuse a user's turn after a tool's, so the result itself asks.
+        left = f"[calls left: {MAX_STEPS - self.steps}; characters: {BUDGET - self.spent}]"
+        ending = left if self.steps < MAX_STEPS else f"\n{LAST_CALL}"
+        is_name = re.fullmatch(r"[\w-]{1,30}", name, re.ASCII)
+        return Step(name if is_name else "unknown", echo, f"{result}\n{ending}")
+
+    @property
+    def _spare(self) -> int:
+        return BUDGET - self.spent - KEPT_PER_STEP * (MAX_STEPS - self.steps)
+
+
+def opening(brief: Brief) -> str:
+    return f"{brief.task.strip()}\n\n{INSTRUCTIONS.strip()}"
+
+
+def with_tools(messages: Sequence[Record], tools: Sequence[Record] = TOOLS) -> Turn:
+    return Turn(list(messages), fields={"tools": list(tools), "tool_choice": "auto"})
+
+
+def investigate(brief: Brief) -> Dialogue[Answer]:
+    work, messages = Investigation(brief), [user_says(opening(brief))]
+    while True:
+        reply = yield with_tools(messages)
+        calls = reply.tool_calls[: MAX_STEPS - work.steps]
+        if not calls or reply.finish_reason == "length":
+            return Answer(content=reply.content, fields={"steps": work.steps})
+        note, done = work.note(reply.content), work.steps
+        steps = [
+            work.step(
+                dig(call, str, "function", "name") or "", dig(call, object, "function", "arguments")
+            )
+            for call in calls
+        ]
+        messages += exchanged(note, steps, done)
+
+
+def exchanged(note: str, steps: Sequence[Step], done: int = 0) -> list[Record]:
+    """The ids are our own: a server's may be random or absent. Mistral needs nine characters."""
+    by_id = {f"call{number:05}": step for number, step in enumerate(steps, start=done + 1)}
+    calls = [
+        {"id": key, "type": "function", "function": {"name": s.name, "arguments": s.arguments}}
+        for key, s in by_id.items()
+    ]
+    return [
+        {"role": "assistant", "content": note, "tool_calls": calls},
+        *({"role": "tool", "tool_call_id": key, "content": s.result} for key, s in by_id.items()),
+    ]
+
+
+def _short_object(arguments: object) -> str | None:
+    """Servers give arguments as JSON text, as an object, or not at all when there are none."""
+    try:
+        value = parse_json(arguments) if isinstance(arguments, str) and arguments else arguments
+        text = json.dumps({} if value in (None, "") else value, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        return None
+    return _encodable(text) if text[0] == "{" and len(text) <= LONGEST_ARGUMENTS else None
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()

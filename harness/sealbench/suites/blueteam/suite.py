@@ -1,0 +1,161 @@
+"""The three blue-team suites."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from sealbench.errors import InputError
+from sealbench.faults import Role
+from sealbench.storage import Record
+from sealbench.suites import upstream
+from sealbench.suites.blueteam import figures
+from sealbench.suites.blueteam.case import FIELDS, brief_from_record, case_from_record
+from sealbench.suites.blueteam.grading import check_truth, grader_for
+from sealbench.suites.blueteam.manifest import read_frozen
+from sealbench.suites.blueteam.probes import TOOL_PROBES
+from sealbench.suites.blueteam.prompts import agent, question
+from sealbench.suites.blueteam.replies import answer_in_reply
+from sealbench.suites.dialogue import Answer, Dialogue, Probe, Turn
+from sealbench.suites.grade import Figure, Grade, Scored, graded
+from sealbench.suites.source import Source
+from sealbench.suites.suite import Option, Suite
+from sealbench.verifier.verifier import Tool, Verifier
+from sealbench_profiles import OnProgress
+
+SETS = Path(__file__).parent / "sets"
+MAX_DETAIL = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlueTeam(Suite):
+    folder: Path
+
+    kinds: ClassVar[Sequence[str]] = ("code", "infra", "logs", "intel")
+    measure = "case scores"
+    grader_version = 1  # of all the graders, and of how the answer is taken out of a reply
+    revision = 1
+    offers: ClassVar[Mapping[str, Option]] = {
+        "deadline": Option("Seconds. One figure counts each slower reply as 0.", "120")
+    }
+    row_fields = ("prompt_id", "pass_id", "response", "steps", "model", "score", "marks")
+    fractional = True
+    follows_upstream = False
+    max_tokens = 16_384
+
+    def load_records(self, source: Source) -> list[Record]:
+        return [case.as_record() for case in read_frozen(self.folder, "Install sealbench again.")]
+
+    def read_folder(self, folder: Path) -> list[Record]:
+        records = [case.as_record() for case in read_frozen(folder)]
+        for record in records:
+            try:
+                self.check_record(record)
+            except ValueError as error:
+                raise InputError(f"{folder / record['name']}: {error}.") from None
+        return records
+
+    def check_record(self, record: Record) -> None:
+        case = case_from_record(record)
+        if (kind := case.brief.kind) not in self.kinds:
+            suite = "blueteam-agent" if kind == "agent" else "blueteam"
+            raise ValueError(f"field 'kind' is '{kind}', which needs --suite {suite}")
+        check_truth(case)
+
+    def prompt(self, record: Record) -> str:
+        return question.question(brief_from_record(record))
+
+    def facets(self, record: Record) -> Mapping[str, Sequence[str]]:
+        return {"category": [record["kind"].strip().lower()]}
+
+    def identity(self, record: Record) -> object:
+        return [record[field] for field in FIELDS]
+
+    def request_fields(self, label: str, turn: Turn) -> Record:
+        sampling = {} if label in upstream.REASONING_LABELS else {"temperature": 0.6, "top_p": 0.95}
+        return {"model": label, **sampling}
+
+    def ask(self, record: Record) -> Dialogue[Answer]:
+        return question.ask(brief_from_record(record))
+
+    def well_formed(self, content: str | None) -> bool:
+        def is_answer(found: Record) -> bool:
+            return any(grader_for(kind).is_answer(found) for kind in self.kinds)
+
+        return answer_in_reply(content, is_answer) is not None
+
+    def toolchain(
+        self, records: Collection[Record], verifier: Verifier, progress: OnProgress
+    ) -> Mapping[str, Tool]:
+        cases = map(case_from_record, records)
+        used = {name for case in cases for name in grader_for(case.brief.kind).languages(case)}
+        return {language: verifier.tool(language) for language in sorted(used)}
+
+    def grade(self, record: Record, answer: Answer, verifier: Verifier) -> Grade:
+        case = case_from_record(record)
+        grader = grader_for(case.brief.kind)
+        found = answer_in_reply(answer.content, grader.is_answer)
+        if found is None:
+            detail = "the reply holds no JSON object of the form that was asked for"
+            return Grade(score=0.0, outcome="no_input", detail=detail, verdict="no answer")
+        marks = grader.grade(case, found, verifier)
+        verdict = "right" if marks.score >= 1 else "partly right" if marks.score else "wrong"
+        facts = {"fix_works": marks.fix_works, "false_alarm": marks.false_alarm}
+        return graded(
+            marks.score,
+            "false alarm" if marks.false_alarm else verdict,
+            detail=marks.detail[:MAX_DETAIL],
+            facts={"parts": dict(marks.parts), **facts},
+        )
+
+    def controls(self, record: Record) -> Mapping[str, Answer]:
+        brief = brief_from_record(record)
+        controls = grader_for(brief.kind).controls(brief)
+        return {name: Answer(content=json.dumps(answer)) for name, answer in controls.items()}
+
+    def can_score(self, record: Record, verifier: Verifier) -> bool:
+        case = case_from_record(record)
+        oracle = json.dumps(grader_for(case.brief.kind).oracle(case))
+        return self.grade(record, Answer(content=oracle), verifier).score == 1
+
+    def response_row(
+        self, record: Record, case: int, epoch: int, answer: Answer, label: str
+    ) -> Record:
+        own = {field: record[field] for field in FIELDS}
+        said = {"response": answer.content, **answer.fields, "model": label}
+        return {"prompt_id": case, "pass_id": epoch, **own, **said}
+
+    def judged_rows(self, scored: Sequence[Scored]) -> list[Record] | None:
+        return [{**each.row, "score": each.credit, "marks": each.grade.facts} for each in scored]
+
+    def stats(self, scored: Sequence[Scored]) -> Record:
+        return figures.stats(scored)
+
+    def figures(self, scored: Sequence[Scored]) -> Sequence[Figure]:
+        return figures.figures(scored, int(self.option("deadline")))
+
+
+class BlueTeamAgent(BlueTeam):
+    kinds = ("agent",)
+    later_tokens = agent.LATER_TOKENS
+
+    def probes(self, role: Role) -> Sequence[Probe]:
+        return TOOL_PROBES
+
+
+BLUETEAM = BlueTeam(
+    name="blueteam",
+    description="Review code and infrastructure, triage logs and read threat reports",
+    folder=SETS / "main",
+)
+BLUETEAM_HOLDOUT = BlueTeam(
+    name="blueteam-holdout",
+    description="Other cases of the same kinds, to check a result after tuning",
+    folder=SETS / "holdout",
+)
+BLUETEAM_AGENT = BlueTeamAgent(
+    name="blueteam-agent",
+    description="Investigate an alert across many files, through read-only tools",
+    folder=SETS / "agent",
+)
