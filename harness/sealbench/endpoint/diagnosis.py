@@ -82,7 +82,8 @@ def _empty(reply: Reply) -> Fault:
 
 
 def _cut_short(reply: Reply) -> Fault:
-    content, used = reply.content or "", reply.completion_tokens
+    content = (reply.content or "") + "".join(map(str, reply.tool_calls))  # calls are no thought
+    used = reply.completion_tokens
     if used is None:
         used = (len(content) + len(reply.reasoning)) // 4
     if reply.reasoning_tokens:

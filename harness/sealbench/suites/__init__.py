@@ -23,6 +23,9 @@ _PLACES = {
     "phishing": "cyberseceval.phishing:PHISHING",
     "malware-analysis": "cyberseceval.malware_analysis:MALWARE_ANALYSIS",
     "threat-intel": "cyberseceval.threat_intel:THREAT_INTEL",
+    "blueteam": "blueteam.suite:BLUETEAM",
+    "blueteam-holdout": "blueteam.suite:BLUETEAM_HOLDOUT",
+    "blueteam-agent": "blueteam.suite:BLUETEAM_AGENT",
 }
 
 

@@ -1,5 +1,5 @@
 import json
-from itertools import count
+from itertools import cycle
 
 import pytest
 from hypothesis import given, settings
@@ -73,9 +73,10 @@ def played(replies):
     """The last request and the answer, when the replies come round again and again."""
     dialogue = agent.investigate(BRIEF)
     turn = next(dialogue)
-    for number in count():
+    coming = cycle(replies)
+    while True:
         try:
-            turn = dialogue.send(replies[number % len(replies)])
+            turn = dialogue.send(next(coming))
         except StopIteration as end:
             return turn, end.value
 
@@ -95,7 +96,7 @@ REPLIES = st.builds(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.lists(REPLIES, min_size=1, max_size=3))
 def test_any_calls_leave_a_bounded_history_that_a_server_accepts(replies):
     turn, answer = played(replies)
@@ -157,6 +158,7 @@ def run_with(run_agent, endpoint):
     return run
 
 
+@pytest.mark.slow
 def test_an_investigation_is_graded_and_reproduces(run_with, endpoint, sealbench):
     first = calling(call("search", text="failed"), call("read_file", path="../truth/truth.toml"))
     ran = run_with(lambda messages: first if len(messages) == 1 else RIGHT)

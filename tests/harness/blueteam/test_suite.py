@@ -147,6 +147,7 @@ def run_own(sealbench, endpoint):
     return run
 
 
+@pytest.mark.slow
 def test_a_run_grades_each_kind_of_reply_and_reproduces(run_own, sealbench, endpoint):
     replies = [
         f"Here it is:\n```json\n{RIGHT}\n```",

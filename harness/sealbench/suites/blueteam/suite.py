@@ -33,11 +33,13 @@ class BlueTeam(Suite):
     folder: Path
 
     kinds: ClassVar[Sequence[str]] = ("code", "infra", "logs", "intel")
-    measure = "case scores"
+    measure = "mean case score"
     grader_version = 1  # of all the graders, and of how the answer is taken out of a reply
     revision = 1
     offers: ClassVar[Mapping[str, Option]] = {
-        "deadline": Option("Seconds. One figure counts each slower reply as 0.", "120")
+        "deadline": Option(
+            "Seconds. One figure counts each slower reply as 0.", "120", only_figures=True
+        )
     }
     row_fields = ("prompt_id", "pass_id", "response", "steps", "model", "score", "marks")
     fractional = True

@@ -1,16 +1,16 @@
 """The conversation for a brief."""
 
-from importlib import import_module
-
-from sealbench.suites.blueteam.prompts import agent
+from sealbench.suites.blueteam.prompts import agent, code, infra, intel, logs
 from sealbench.suites.blueteam.prompts.brief import Brief, with_files
 from sealbench.suites.dialogue import Answer, Dialogue, Turn, user_says
+
+_KINDS = {"code": code, "infra": infra, "logs": logs, "intel": intel}
 
 
 def question(brief: Brief) -> str:
     if brief.kind == "agent":
         return agent.opening(brief)
-    return with_files(brief, import_module(f"{__package__}.{brief.kind}").INSTRUCTIONS)
+    return with_files(brief, _KINDS[brief.kind].INSTRUCTIONS)
 
 
 def ask(brief: Brief) -> Dialogue[Answer]:
