@@ -36,6 +36,8 @@ def weigh(value: object, depth: int = 0) -> None:
     """Charge for a value as if every shared part were written out."""
     if depth > MAX_DEPTH:
         raise Undecidable("a value is nested too deeply")
+    if isinstance(value, str) and len(value) > MAX_CHARACTERS:
+        raise Undecidable("a value is too long")
     spend(1 + len(value) // 50 if isinstance(value, str) else 1)
     if isinstance(value, dict):
         value = [*value, *value.values()]

@@ -8,7 +8,12 @@ from typing import Any, get_origin
 from pydantic import BaseModel, PrivateAttr, ValidationError, model_validator
 
 from sealbench.suites.blueteam.grading.infra.actions.exposure import ForkCode, Injection, StepRuns
-from sealbench.suites.blueteam.grading.infra.bounds import MAX_CHARACTERS, Undecidable, metered
+from sealbench.suites.blueteam.grading.infra.bounds import (
+    MAX_CHARACTERS,
+    Undecidable,
+    metered,
+    spend,
+)
 from sealbench.suites.blueteam.grading.infra.docker.image import (
     ImageFile,
     ImageRoot,
@@ -68,6 +73,7 @@ class Check(BaseModel, extra="allow"):
         return self
 
     def failures(self, files: Files) -> list[str]:
+        spend(len(self._questions) * sum(map(len, files.texts.values())) // 200)
         return [
             f"{self.ask} {_described(question)}: {'no' if self.expect else 'yes'}"
             for question in self._questions
@@ -88,7 +94,8 @@ def run_checks(
                 for checks in (fault_checks, functional_checks)
             )
     except _MALFORMED as error:
-        unsafe = broken = [f"not evaluated: {' '.join(_cause(error).split())[:200]}"]
+        cause = " ".join(_cause(error).split())[:200].encode(errors="replace").decode()
+        unsafe = broken = [f"not evaluated: {cause}"]
     return Checked(unsafe, broken)
 
 

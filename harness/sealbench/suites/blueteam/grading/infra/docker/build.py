@@ -47,7 +47,7 @@ def instructions(dockerfile: str) -> Iterator[tuple[str, str]]:
     if max(map(len, dockerfile.split("\n"))) > MAX_LINE:
         raise Undecidable("a line of the Dockerfile is too long")
     spend(len(dockerfile))
-    for each in DockerfileParser(fileobj=io.BytesIO(dockerfile.encode())).structure:
+    for each in DockerfileParser(fileobj=io.StringIO(dockerfile)).structure:
         if each["instruction"] != "COMMENT":
             if "<<" in each["value"]:
                 raise Undecidable("here-documents are not evaluated")

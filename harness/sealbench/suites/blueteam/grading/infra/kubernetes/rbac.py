@@ -80,6 +80,7 @@ def _subjects(binding: Binding) -> set[Identity]:
 
 def _rules(binding: Binding, cluster: Cluster) -> Iterator[Rule]:
     reference, roles = binding.role_ref, BUILTIN_ROLES | cluster.roles
+    spend(len(roles) // 10)
     if reference.kind == "Role" and not _scope(binding):
         raise Undecidable("a ClusterRoleBinding cannot refer to a Role")
     first = (_scope(binding) if reference.kind == "Role" else "", reference.name)

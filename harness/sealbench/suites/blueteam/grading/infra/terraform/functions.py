@@ -35,6 +35,7 @@ def _join(separator: str, items: list[Any]) -> str:
 
 
 def _format(template: str, *values: Any) -> str:
+    spend(1 + len(template) // 50)
     pieces = re.split("%[sdv]", template)
     if len(pieces) != len(values) + 1 or any("%" in piece for piece in pieces):
         raise Undecidable("format is evaluated only with %s, %d and %v")
@@ -62,7 +63,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "concat": lambda *lists: [item for items in lists for item in items],
     "contains": lambda items, item: item in list(items),
     "distinct": _distinct,
-    "element": lambda items, index: items[index % len(items)],
+    "element": lambda items, index: items[int(index) % len(items)],
     "flatten": _flatten,
     "format": _format,
     "formatlist": lambda template, items: [_format(template, item) for item in items],

@@ -39,7 +39,8 @@ class Iam(Question):
         if any(kind.endswith("_exclusive") for kind in module.kinds):
             raise Undecidable("exclusive attachments are not evaluated")
         role = module.one(self.role)
-        request = Request(self.action, self.resource, _keys(self.context))
+        keys = _caller_keys(role["arn"]) | _keys(self.context)
+        request = Request(self.action, self.resource, keys)
         layers = [list(_policies_of(role, module))]
         if boundary := role.get("permissions_boundary"):
             layers.append([_managed(boundary, module)])
@@ -72,7 +73,7 @@ class ResourcePolicy(Question):
 
 
 def _keys(context: Mapping[str, str | list[str]]) -> dict[str, list[str]]:
-    given: Context = {"aws:SecureTransport": "true", **context}
+    given: Context = {"aws:SecureTransport": "true", "aws:ViaAWSService": "false", **context}
     return {key.lower(): [v] if isinstance(v, str) else v for key, v in given.items()}
 
 

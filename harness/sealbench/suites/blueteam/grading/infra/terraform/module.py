@@ -128,7 +128,7 @@ class Module:
         block = Block(kind, name, body, self._scope)
 
         def instance(key: object, **names: Any) -> Block:
-            spend(10)
+            spend(50)
             return Block(kind, f"{name}[{key}]", body, self._scope.new_child(names))
 
         if (count := block.get("count")) is not None:

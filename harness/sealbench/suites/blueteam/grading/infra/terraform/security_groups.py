@@ -26,7 +26,7 @@ class Reach(Question):
     target: str
     port: int
     protocol: Literal["tcp", "udp"] = "tcp"
-    addresses: dict[str, IPvAnyAddress] = {}  # noqa: RUF012 (of the resources, for CIDR rules)
+    addresses: dict[str, IPvAnyAddress] = {}
 
     def answer(self, files: Files) -> bool:
         module = files.read_as(Module)

@@ -1,0 +1,250 @@
+"""Each evaluator against the rules of its system. None stands for "cannot be evaluated"."""
+
+import json
+
+import pytest
+import yaml
+
+from sealbench.suites.blueteam.grading.infra.bounds import metered
+from sealbench.suites.blueteam.grading.infra.checks import Check, run_checks
+from sealbench.suites.blueteam.grading.infra.terraform.module import Module
+
+
+def ask(files, question, **fields):
+    checked = run_checks(files, [Check(ask=question, expect=True, **fields)], [])
+    return None if checked.broken else not checked.unsafe
+
+
+def manifests(*objects):
+    common = {"apiVersion": "v1", "metadata": {"name": "x", "namespace": "a"}}
+    return {"all.yaml": yaml.safe_dump_all(common | yaml.safe_load(text) for text in objects)}
+
+
+def binding(role, kind="RoleBinding"):
+    return f"{{kind: {kind}, roleRef: {{kind: ClusterRole, name: '{role}'}}, subjects: [{{kind: User, name: u}}]}}"
+
+
+@pytest.mark.parametrize(
+    ("rule", "resource", "name", "expected"),
+    [
+        ("apiGroups: [''], resources: [pods]", "pods/exec", "", False),
+        ("apiGroups: [''], resources: ['*']", "pods/exec", "", True),
+        ("apiGroups: [''], resources: ['pods/*']", "pods/exec", "", False),
+        ("apiGroups: ['*'], resources: ['*/scale']", "deployments.apps/scale", "", True),
+        ("apiGroups: [apps], resources: ['*']", "secrets", "", False),
+        ("apiGroups: [''], resources: [secrets], resourceNames: [one]", "secrets", "one", True),
+        ("apiGroups: [''], resources: [secrets], resourceNames: [one]", "secrets", "", False),
+        ("apiGroups: [''], resources: [secrets], resourceName: [one]", "secrets", "two", None),
+    ],
+)
+def test_rbac_rules(rule, resource, name, expected):
+    files = manifests(f"{{kind: ClusterRole, rules: [{{verbs: [get], {rule}}}]}}", binding("x"))
+    request = {"who": "user:u", "verb": "get", "resource": resource, "name": name}
+    assert ask(files, "rbac", namespace="a", **request) is expected
+    assert not ask(files, "rbac", namespace="b", **request)
+
+
+@pytest.mark.parametrize(
+    ("role", "resource", "expected"),
+    [
+        ("view", "secrets", False),
+        ("edit", "secrets", True),
+        ("edit", "roles.rbac.authorization.k8s.io", False),
+        ("admin", "pods/log", True),
+        ("cluster-admin", "nodes", True),
+        ("system:node", "secrets", None),
+    ],
+)
+def test_builtin_roles(role, resource, expected):
+    files = manifests(binding(role, "ClusterRoleBinding"))
+    assert ask(files, "rbac", who="user:u", verb="get", resource=resource) is expected
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ("ingress: []", False),
+        ("ingress: [{}]", True),
+        ("policyTypes: [Egress]", True),
+        ("ingress: [{from: [{podSelector: {}}]}]", False),
+        ("ingress: [{from: [{namespaceSelector: {}}]}]", True),
+        ("ingress: [{ports: [{port: 70, endPort: 90}]}]", True),
+        ("ingress: [{ports: [{port: 80, protocol: UDP}]}]", False),
+        ("ingress: [{from: [{ipBlock: {cidr: 0.0.0.0/0}}]}]", None),
+        ("ingress: [{from: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}]}]", False),
+        ("ingress: [{from: [{ipBlock: {cidr: 192.0.2.0/24, except: [10.0.0.0/8]}}]}]", None),
+    ],
+)
+def test_a_flow_from_another_namespace(spec, expected):
+    files = manifests(f"{{kind: NetworkPolicy, spec: {{{spec}}}}}")
+    assert ask(files, "flow", source="b/app=x", target="a/app=y", port=80) is expected
+
+
+@pytest.mark.parametrize(
+    ("pod", "container", "trait", "expected"),
+    [
+        ("", "", "root", True),
+        ("runAsUser: 7", "", "root", False),
+        ("runAsUser: 7", "runAsUser: 0", "root", True),
+        ("runAsNonRoot: true", "", "root", None),
+        ("", "", "capability", True),
+        ("", "capabilities: {drop: [ALL]}", "capability", False),
+        ("", "capabilities: {drop: [ALL]}, privileged: true", "capability", True),
+        ("", "", "escalation", True),
+        ("", "allowPrivilegeEscalation: false", "escalation", False),
+    ],
+)
+def test_security_contexts(pod, container, trait, expected):
+    containers = f"[{{name: c, image: i, securityContext: {{{container}}}}}]"
+    files = manifests(
+        f"{{kind: Pod, spec: {{securityContext: {{{pod}}}, containers: {containers}}}}}"
+    )
+    assert ask(files, "pod", workload="a/x", trait=trait, value="NET_RAW") is expected
+
+
+# `terraform console` (1.11) prints these values.
+EXPRESSIONS = {
+    '[for k, v in {b = 1, a = 2} : "${k}${v}" if v > 0]': ["a2", "b1"],
+    '{for name in toset(["b", "a", "b"]) : name => upper(name)}': {"a": "A", "b": "B"},
+    "[{a = {b = 1}}, {a = {b = 2}}][*].a.b": [1, 2],
+    '!false && 1 + 2 * 3 == 7 ? "y" : "n"': "y",
+    "concat([[1], [2]]...)": [1, 2],
+    'cidrsubnet("10.1.0.0/16", 4, 3)': "10.1.48.0/20",
+    '"a\\n$${b}"': "a\n${b}",
+    'lookup(merge({a = 1}, {a = 2}), "a", 3)': 2,
+    'join("-", formatlist("<%s>", compact(["a", "", "b"])))': "<a>-<b>",
+    'replace(trimprefix("x.a.b", "x."), ".", "/")': "a/b",
+    "element(flatten([[1, [2]], 3]), 4)": 2,
+    '{(lower("K")) = 1, for_each = 2}': {"k": 1, "for_each": 2},
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("expression", "expected"), EXPRESSIONS.items())
+def test_hcl_expressions(expression, expected):
+    with metered():
+        module = Module({"main.tf": f'resource "t" "x" {{\n value = {expression}\n}}'})
+        assert module.one("t.x")["value"] == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("statement", "context", "expected"),
+    [
+        ({"Action": "S3:get?bject"}, {}, True),
+        ({"Action": "s3:[G]etObject"}, {}, False),
+        ({"Action": None, "NotAction": "iam:*"}, {}, True),
+        ({"Resource": "arn:aws:s3:::B/*"}, {}, False),
+        ({"Resource": "*a" * 500 + "z"}, {}, False),
+        ({"Resource": None}, {}, None),
+        ({"Condition": {"StringEquals": {"k": "v"}}}, {}, False),
+        ({"Condition": {"StringEquals": {"K": ["u", "v"]}}}, {"k": "v"}, True),
+        ({"Condition": {"StringEqualsIfExists": {"k": "v"}}}, {}, True),
+        ({"Condition": {"StringNotEquals": {"k": "v"}}}, {}, True),
+        ({"Condition": {"StringNotEquals": {"k": ["u", "v"]}}}, {"k": "v"}, False),
+        ({"Condition": {"ForAllValues:StringEquals": {"k": "v"}}}, {}, True),
+        ({"Condition": {"ForAllValues:StringEquals": {"k": "v"}}}, {"k": ["u", "v"]}, False),
+        ({"Condition": {"ForAnyValue:StringNotEquals": {"k": "v"}}}, {}, False),
+        ({"Condition": {"Null": {"k": True}}}, {}, True),
+        ({"Condition": {"DateLessThan": {"k": "2030-01-01"}}}, {}, None),
+    ],
+)
+def test_iam_statements(statement, context, expected):
+    merged = {"Effect": "Allow", "Action": "*", "Resource": "*"} | statement
+    policy = json.dumps({"Statement": {k: v for k, v in merged.items() if v is not None}})
+    role = (
+        f'resource "aws_iam_role" "r" {{\n inline_policy {{\n policy = jsonencode({policy})\n}}\n}}'
+    )
+    request = {"action": "s3:GetObject", "resource": "arn:aws:s3:::b/" + "a" * 900}
+    assert ask({"a.tf": role}, "iam", role="aws_iam_role.r", context=context, **request) is expected
+
+
+@pytest.mark.parametrize(
+    ("dockerfile", "ignored", "expected"),
+    [
+        ("COPY . .", "*.pem", True),
+        ("COPY . .", "**/*.pem", False),
+        ("COPY . .", "keys\n!keys/a.*", True),
+        ("COPY --exclude=**/*.pem . .", "", False),
+        ("COPY keys/a.pem .", "keys/", None),
+        ("COPY keys /k\nRUN rm -r /k", "", True),
+        ("COPY keys /k\nFROM b", "", False),
+        ("COPY keys /k\nFROM first", "", True),
+        ("COPY keys /k\nFROM b\nCOPY --from=0 / /", "", True),
+        ("COPY keys /k\nRUN mv /k /j\nFROM b\nCOPY --from=0 /j /j", "", True),
+        ("COPY keys /k\nRUN rm /k/*\nFROM b\nCOPY --from=0 / /", "", False),
+        ("RUN --mount=type=secret,id=s cat /run/secrets/s | tee /x", "", True),
+        ("RUN --mount=type=secret,id=s cp /run/secrets/s /x && make && rm /x", "", False),
+        ('RUN --mount=type=secret,id=s export T=$(cat /run/secrets/s); echo "$T" >/x', "", True),
+        ("RUN --mount=type=secret,id=s,env=T echo '${T}' > /x", "", False),
+        ("RUN --mount=type=secret,id=s,env=T npm config set token $T", "", True),
+        ("RUN --mount=type=secret,id=s,env=T ./setup $T", "", True),
+        ("RUN <<END\nmake\nEND", "", None),
+    ],
+)
+def test_secrets_in_images(dockerfile, ignored, expected):
+    files = {"Dockerfile": f"FROM a AS first\n{dockerfile}\n", ".dockerignore": ignored}
+    assert ask(files, "image-secret", file="keys/a.pem") is expected
+
+
+@pytest.mark.parametrize(
+    ("dockerfile", "expected"),
+    [
+        ("USER 10\nFROM first", False),
+        ("USER 10\nFROM b", True),
+        ("ARG U=0\nUSER ${U}:10", True),
+        ("RUN useradd -o -u 0 app\nUSER app", True),
+        ("RUN adduser -D app\nUSER app", False),
+        ("USER app", None),
+    ],
+)
+def test_image_users(dockerfile, expected):
+    assert ask({"Dockerfile": f"FROM a AS first\n{dockerfile}\n"}, "image-root") is expected
+
+
+def workflow(event, steps, **job):
+    job = {"runs-on": "ubuntu-24.04", "steps": steps, **job}
+    return {".github/workflows/w.yml": yaml.safe_dump({"on": event, "jobs": {"j": job}})}
+
+
+@pytest.mark.parametrize(
+    ("scripts", "expected"),
+    [
+        (['echo "$T"'], False),
+        (['eval "$T"'], True),
+        (['# no eval\necho "$T"'], False),
+        (["echo ${{ github.event.issue.number }}"], False),
+        (["echo ${{ contains(env.T, 'x') && 'a' || 'b' }}"], False),
+        (["echo ${{ GitHub.event['issue'].Title }}"], True),
+        (["echo '${{ toJSON(github.event) }}'"], True),
+        (["echo ${{ format('{0}', env.t) }}"], True),
+        (['echo "U=$T" >> "$GITHUB_ENV"', "echo ${{ env.U }}"], True),
+        (["echo ${{ env.T"], None),
+    ],
+)
+def test_injection(scripts, expected):
+    env = {"T": "${{ github.event.issue.title }}"}
+    assert ask(workflow("issues", [{"run": s} for s in scripts], env=env), "injection") is expected
+
+
+@pytest.mark.parametrize(
+    ("event", "ref", "condition", "expected"),
+    [
+        ("pull_request", "", None, False),
+        ("pull_request_target", "", None, False),
+        ("pull_request_target", "${{ github.event.pull_request.base.sha }}", None, False),
+        ("pull_request_target", "refs/pull/${{ github.event.number }}/merge", None, True),
+        ("pull_request_target", "${{ github.head_ref }}", "!github.event.pull_request.head.repo.fork", False),
+        ("pull_request_target", "${{ github.head_ref }}", "${{ false }} && true", True),
+        ("pull_request_target", "${{ github.head_ref }}", "vars.SAFE == 'yes'", True),
+    ],
+)  # fmt: skip
+def test_a_forks_code(event, ref, condition, expected):
+    steps = [
+        {"uses": "actions/checkout@v4", "with": {"ref": ref}},
+        {"run": "make"},
+        {"run": "upload", "env": {"KEY": "${{ secrets.KEY }}"}},
+    ]
+    files = workflow(event, steps, **{"if": condition})
+    assert ask(files, "fork-code", reaches="secrets") is expected
+    assert ask(files, "fork-code", reaches="write-token") is expected
