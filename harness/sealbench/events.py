@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sealbench.gates.result import Check, Gate, GateResult
 from sealbench.results.case_result import CaseResult
+
+if TYPE_CHECKING:
+    from sealbench.runs.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,16 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class SuiteBegan:
+    """Only in a run of several."""
+
+    name: str
+    number: int
+    of: int
+    plan: "Plan"
+
+
+@dataclass(frozen=True)
 class GateBegan:
     gate: Gate
 
@@ -32,7 +46,7 @@ class Waiting:
 
 
 # Progress and Notice may come from any thread. To stop the work, raise KeyboardInterrupt.
-Event = Progress | Notice | Waiting | GateBegan | Check | CaseResult | GateResult
+Event = Progress | Notice | Waiting | SuiteBegan | GateBegan | Check | CaseResult | GateResult
 OnEvent = Callable[[Event], None]
 
 

@@ -2,8 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sealbench.case_files import attached, load_cases, open_suite
@@ -13,6 +13,8 @@ from sealbench.errors import InputError
 from sealbench.events import OnEvent, as_events
 from sealbench.faults import Role
 from sealbench.request import RequestFacts, ResponseFormat
+from sealbench.results.collection import parts_of
+from sealbench.suites.suite import Suite
 from sealbench.results.sealed import cases_of_bundle, is_bundle
 from sealbench.runs.folder import PROFILE
 from sealbench.runs.plan import ManagedModel, Plan, Player, RemoteModel, make_plan
@@ -149,6 +151,44 @@ class RunChoices:
     response_format: ResponseFormat = "json_object"
     provider: str | None = None
     roles: Mapping[Role, str | None] = field(default_factory=dict)
+
+    def for_each(self, suites: Sequence[str]) -> list["RunChoices"]:
+        """Each suite takes those of the options, filters and roles that it has."""
+        cases = self.cases
+        if cases.prompts and is_bundle(cases.prompts, or_any_folder=False):
+            parts = parts_of(cases.prompts)
+            sources = {name: part for name, part in parts.items() if name in (suites or parts)}
+            if parts and (absent := set(suites) - parts.keys()):
+                raise InputError(f"{cases.prompts} does not hold the suite {quote(min(absent))}.")
+            if not parts:
+                return [self]
+        else:
+            sources = dict.fromkeys(suites or [cases.suite], cases.prompts or Path())
+            if cases.prompts and len(sources) > 1:
+                raise InputError("--prompts holds the cases of one suite. Name one --suite.")
+        found = [find_suite(name) for name in sources]
+        given = pairs_of(cases.options, "--option")
+
+        def own(suite: Suite, offered: Callable[[Suite], Container[str]], name: str) -> bool:
+            # What no suite has goes to all, so that they say so.
+            return name in offered(suite) or not any(name in offered(other) for other in found)
+
+        return [
+            replace(
+                self,
+                cases=replace(
+                    cases,
+                    suite=suite.name,
+                    prompts=cases.prompts and sources[suite.name],
+                    # Built-in cases have no use for a checkout that is there for the others.
+                    upstream=None if len(found) > 1 and suite.revision and suite.name != "canary" else cases.upstream,
+                    options=[f"{k}={v}" for k, v in given.items() if own(suite, lambda s: s.offers, k)],
+                    only={k: v for k, v in cases.only.items() if own(suite, lambda s: s.facet_fields, k)},
+                ),
+                roles={k: v for k, v in self.roles.items() if own(suite, lambda s: s.roles, k)},
+            )
+            for suite in found
+        ]
 
     def plan(self, verifier: Verifier, on_event: OnEvent) -> Plan:
         model = self.model.resolve()

@@ -7,7 +7,7 @@ from typing import Self
 from rich.progress import BarColumn, SpinnerColumn, TaskID, TextColumn
 from rich.progress import Progress as ProgressBar
 
-from sealbench.events import Event, Notice, Progress
+from sealbench.events import Event, Notice, Progress, SuiteBegan
 from sealbench.gates.result import Check, GateResult
 from sealbench.text import duration, printable
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, Piece, console, line
@@ -70,6 +70,8 @@ class EventPrinter:
                 self._progress(event)
             elif isinstance(event, Notice):
                 self._print(("note ", WARNING), event.text)
+            elif isinstance(event, SuiteBegan):
+                self._print((f"Suite {event.number} of {event.of}: {event.name}", "bold"))
             elif isinstance(event, Check):
                 self._print("  ", check_mark(event), f" {event.name}: ", (event.summary, QUIET))
             elif isinstance(event, GateResult):

@@ -1,5 +1,6 @@
 """Reports on a result or a comparison, as HTML, Markdown or CSV. They are made from records."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
@@ -30,6 +31,16 @@ def render_result(
     if format == "csv":
         return escaping.csv_table([vars(case) for case in view.cases])
     return _render("result", format, view=view, bundle_id=bundle_id, assurance=assurance)
+
+
+def render_suites(
+    results: Sequence[Result], format: Format, bundle_id: str, assurance: str = SEALED
+) -> str:
+    views = [*map(ResultView, results)]
+    if format == "csv":
+        rows = [{"suite": v.summary.cases.suite, **vars(case)} for v in views for case in v.cases]
+        return escaping.csv_table(rows)
+    return _render("suites", format, views=views, bundle_id=bundle_id, assurance=assurance)
 
 
 def render_comparison(comparison: "Comparison", format: Format) -> str:

@@ -78,7 +78,7 @@ class ResultView:
             cautions.append(
                 f"Labelled {summary.methodology} ({how}): this is not upstream's method."
             )
-        cautions += summary.judging_cautions
+        cautions += summary.cautions
         if failed := summary.counts["failed_queries"]:
             cautions.append(
                 f"{failed} of upstream's requests failed. It scores them; they earn nothing."

@@ -12,6 +12,7 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from sealbench.errors import CheckFailed, InputError
+from sealbench.results.collection import parts_of
 from sealbench.results.consistency import read_result
 from sealbench.results.deviations import FORCED_ZERO
 from sealbench.results.earned import Earned, credit_by_case
@@ -93,6 +94,17 @@ class _Side:
     cases: dict[CaseKey, int]
     building: set[CaseKey]
     credit: dict[CaseKey, float]
+
+
+def compare_suites(paths: Sequence[Path]) -> dict[str, Comparison]:
+    """For bundles of several suites, each that they share. For any others, one under ""."""
+    parts = [parts_of(path) for path in paths[:MAX_BUNDLES]]
+    if len(paths) > MAX_BUNDLES or not (parts and all(parts)):
+        return {"": compare(paths)}
+    shared = [suite for suite in parts[0] if all(suite in others for others in parts)]
+    if not shared:
+        raise CheckFailed("These bundles have no suite in common.")
+    return {suite: compare([each[suite] for each in parts]) for suite in shared}
 
 
 def compare(paths: Sequence[Path]) -> Comparison:

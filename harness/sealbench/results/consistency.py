@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from sealbench.case_files import own_sha256
 from sealbench.cases import records_sha256
 from sealbench.errors import CheckFailed
@@ -13,6 +15,7 @@ from sealbench.faults import fault
 from sealbench.gates.result import Gate
 from sealbench.gates.thresholds import allowed_faults
 from sealbench.results.case_result import CaseResult
+from sealbench.results.collection import Payload, open_result
 from sealbench.results.files import (
     CASES,
     CONTROLS,
@@ -25,9 +28,10 @@ from sealbench.results.files import (
     conclude,
 )
 from sealbench.results.scorecard import Scorecard, scorecard_of
-from sealbench.results.sealed import SealedRun, examiner_of, open_result, read_sealed
+from sealbench.results.sealed import SealedRun, examiner_of, read_sealed
+from sealbench.results.summary import summarize
+from sealbench.suites.dialogue import Answer
 from sealbench.storage import parse_json, plain, upstream_json
-from sealbench_bundles import Bundle
 
 # Wording may change between releases, so no sentence is compared.
 _SUMMARY_WORDING = {"gates", "verdict", "measure"}
@@ -52,8 +56,10 @@ class Examined:
     differences: list[Difference]
 
 
-def examine_bundle(bundle: Bundle) -> Examined:
+def examine_bundle(bundle: Payload) -> Examined:
     sealed = read_sealed(bundle)
+    if sealed.provenance.redacted:
+        return _examine_redacted(sealed)
     fresh = _reexamined(bundle, sealed)
     differences = [*_case_file(sealed, fresh), *_unpaired(sealed, fresh)]
     if differences and differences[-1].file != PROMPTS:
@@ -90,7 +96,37 @@ def read_result(path: Path) -> tuple[Result, str]:
     return examined.claimed, bundle.id
 
 
-def _reexamined(bundle: Bundle, sealed: SealedRun) -> Scorecard:
+def _examine_redacted(sealed: SealedRun) -> Examined:
+    """Without the replies, all that can be checked is that the figures follow from the grades."""
+    stored, facts = sealed.summary, sealed.provenance
+    results = [
+        r.model_copy(update={"answer": r.reply and Answer(content=r.reply.content)})
+        for r in sealed.results
+    ]
+    rows = [{"model": facts.model.label} if r.grade else None for r in results]
+    ungraded = Scorecard(sealed.cases, results, rows, facts.request, facts.harness.method, facts.roles)
+    records = range(len(sealed.cases.records))
+    if not results or any(result.slot.record not in records for result in results):
+        return Examined(sealed, ungraded, None, [Difference(CASES, None, "it lacks its cases")])
+    if differences := list(_unpaired(sealed, ungraded)):
+        return Examined(sealed, ungraded, None, differences)
+    scorecard = ungraded
+    if scorecard.complete:
+        scorecard = scorecard.explained({baseline.record: baseline for baseline in sealed.baselines})
+    summary = summarize(scorecard, stored.gates, unchecked=stored)
+    differences = [*_case_file(sealed, scorecard)] if facts.request else []
+    differences += _differing_fields(SUMMARY, stored, summary)
+    return Examined(sealed, ungraded, Result(scorecard, facts, summary, {}), differences)
+
+
+def _differing_fields(file: str, stored: BaseModel, derived: BaseModel) -> Iterator[Difference]:
+    ours, theirs = plain(derived), plain(stored)
+    for field in ours:
+        if field not in _SUMMARY_WORDING and theirs[field] != ours[field]:
+            yield Difference(file, None, f"its {field} does not follow from {CASES}")
+
+
+def _reexamined(bundle: Payload, sealed: SealedRun) -> Scorecard:
     examiner, slots = examiner_of(bundle, sealed, sealed.provenance.harness.method)
     # The sandbox failed to grade these, so the bundle claims nothing for them.
     ungraded = {
@@ -171,7 +207,7 @@ def _statements(sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
         yield Difference(SUMMARY, None, f"its verdict has figures that do not follow from {CASES}")
 
 
-def _derived(bundle: Bundle, sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
+def _derived(bundle: Payload, sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
     expected, scorecard = claimed.upstream, claimed.scorecard
     cases = [r.slot.case for r, row in zip(scorecard.results, scorecard.rows, strict=True) if row]
     for name in (UPSTREAM + file for file in UPSTREAM_FILES):
@@ -180,13 +216,8 @@ def _derived(bundle: Bundle, sealed: SealedRun, claimed: Result) -> Iterator[Dif
             rows: list[int | None] = [*_differing_rows(found, expected.get(name), cases)]
             for case in rows or [None]:
                 yield Difference(name, case, f"it does not follow from {CASES}")
-    for name, stored, derived in (
-        (SUMMARY, plain(sealed.summary), plain(claimed.summary)),
-        (PROVENANCE, plain(sealed.provenance), plain(claimed.provenance)),
-    ):
-        for field in derived:
-            if field not in _SUMMARY_WORDING and stored[field] != derived[field]:
-                yield Difference(name, None, f"its {field} does not follow from {CASES}")
+    yield from _differing_fields(SUMMARY, sealed.summary, claimed.summary)
+    yield from _differing_fields(PROVENANCE, sealed.provenance, claimed.provenance)
 
 
 def _differing_rows(found: bytes | None, expected: bytes | None, cases: list[int]) -> list[int]:

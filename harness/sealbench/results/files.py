@@ -37,11 +37,9 @@ class Result:
         files |= {MATERIALS + path: text.encode() for path, text in cases.materials.items()}
         if cases.attachments:
             files[ATTACHMENTS] = strict_json(cases.attachments)
-        if (
-            not scorecard.request
-            and (given := upstream_json(scorecard.rows)) != files[UPSTREAM + RESPONSES]
-        ):
-            files[AS_GIVEN] = given
+        if scorecard.request is None and not self.provenance.redacted:
+            given = upstream_json(scorecard.rows)
+            files |= {} if given == files[UPSTREAM + RESPONSES] else {AS_GIVEN: given}
         return files | {
             PROVENANCE: strict_json(self.provenance, indent=2),
             SUMMARY: strict_json(self.summary, indent=2),

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 from sealbench.errors import InputError
 from sealbench.report import render_result
+from sealbench.results.collection import SUITES, split_name
 from sealbench.results.files import REPORT, Result
-from sealbench.results.summary import Summary
+from sealbench.results.summary import Status, Summary
 from sealbench.storage import Record, plain, write_atomically
-from sealbench_bundles import portable_name, seal
+from sealbench_bundles import open_bundle, portable_name, seal
 
 REPORT_ENDINGS = (".html", ".md", ".csv")
 
@@ -20,6 +22,10 @@ class Outcome:
     summary: Summary
     bundle: Path | None = None
     bundle_id: str | None = None
+
+    @property
+    def status(self) -> Status:
+        return self.summary.status
 
     def as_json(self) -> Record:
         places = {"run_dir": self.run_dir, "bundle": self.bundle, "bundle_id": self.bundle_id}
@@ -33,6 +39,10 @@ def bundle_path(folder: Path, complete: bool = True) -> Path:
 
 def write_bundle(folder: Path, result: Result, other_files: Mapping[str, bytes]) -> Outcome:
     path = bundle_path(folder, result.summary.status == "complete")
+    return Outcome(folder, result.summary, path, write_result(path, result, other_files))
+
+
+def write_result(path: Path, result: Result, other_files: Mapping[str, bytes]) -> str:
     info = {
         "Bag-Software-Agent": f"sealbench {result.provenance.harness.version}",
         "Bagging-Date": result.provenance.finished[:10],
@@ -40,20 +50,33 @@ def write_bundle(folder: Path, result: Result, other_files: Mapping[str, bytes])
     files = {**other_files, **result.files(), REPORT: render_result(result, "html").encode()}
     archive, bundle_id = seal(path.stem, files, info)
     write_atomically(path, archive)
-    return Outcome(folder, result.summary, path, bundle_id)
+    return bundle_id
+
+
+def write_collection(path: Path, bundles: Mapping[str, Path]) -> str:
+    """One bundle from one for each suite."""
+    files = {}
+    for suite, each in bundles.items():
+        with open_bundle(each) as bundle:
+            files |= {f"{SUITES}{suite}/{name}": bundle.read(name) for name in bundle.paths}
+    archive, bundle_id = seal(path.stem, files, {"Bag-Software-Agent": f"sealbench {version('sealbench')}"})
+    write_atomically(path, archive)
+    return bundle_id
 
 
 def report_path(bundle: Path, format: str) -> Path:
     """Where a report goes unless the user says otherwise."""
-    return Path(f"{portable_name(bundle.resolve().name.removesuffix('.zip'))}-report.{format}")
+    return Path(f"{portable_name(bundle.resolve().name.replace('.zip', ''))}-report.{format}")
+
+
+def check_outside(bundles: list[Path], path: Path) -> None:
+    if any(path.resolve().is_relative_to(split_name(bundle)[0].resolve()) for bundle in bundles):
+        raise InputError(f"Writing {path} would break a bundle's seal. Name another place.")
 
 
 def write_beside(bundles: list[Path], path: Path, data: bytes, replace: bool = False) -> None:
     """Write a file made from bundles, anywhere but into one. Only an earlier report is replaced."""
-    if path.suffix.lower() == ".zip" or any(
-        path.resolve().is_relative_to(b.resolve()) for b in bundles
-    ):
-        raise InputError(f"Writing {path} would break a bundle's seal. Name another place.")
+    check_outside([path] if path.suffix.lower() == ".zip" else bundles, path)
     if path.is_dir() or (
         path.exists() and not replace and path.suffix.lower() not in REPORT_ENDINGS
     ):

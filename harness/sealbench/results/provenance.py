@@ -119,6 +119,7 @@ class Provenance(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     finished: str = Field(pattern=r"^\d{4}-\d\d-\d\dT[\d:+]{14}$")
     parent: str | None = None  # the ID of the bundle whose replies this one scores again
+    redacted: bool = False  # it holds hashes of the parent's replies
     cases: CaseSource
     selection: Selection = Selection()
     request: RequestFacts | None = None  # None: the replies came from a responses file

@@ -2,20 +2,20 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from sealbench.errors import SandboxError
+from sealbench.errors import CheckFailed, SandboxError
 from sealbench.events import OnEvent, ignore_events
 from sealbench.results.baseline import try_controls
 from sealbench.results.case_result import grade_results
 from sealbench.results.consistency import Difference, Examined, examine_bundle
+from sealbench.results.collection import Payload, open_result
 from sealbench.results.files import CASES, CONTROLS, Result, conclude
 from sealbench.results.local_facts import toolchain_of
 from sealbench.results.scorecard import Scorecard
-from sealbench.results.sealed import open_result
-from sealbench.storage import plain
+from sealbench.storage import Record, plain
 from sealbench.suites.grade import Grade
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_profiles import ignore_progress
@@ -34,6 +34,11 @@ class Reproduction:
     differences: list[Difference]
     result: Result  # from the verdicts of this machine, not the bundle's
 
+    def as_json(self) -> Record:
+        fields = {name: value for name, value in vars(self).items() if name != "result"}
+        fields |= {"differences": [*map(asdict, self.differences)], "summary": self.result.summary}
+        return dict(plain(fields))
+
 
 def reproduce(
     path: Path, verifier: Verifier, expect: str | None = None, on_event: OnEvent = ignore_events
@@ -41,6 +46,8 @@ def reproduce(
     with open_result(path, expect) as bundle:
         examined = examine_bundle(bundle)
     sealed, differences = examined.sealed, list(examined.differences)
+    if sealed.provenance.redacted:
+        return _without_replies(examined, bundle.id)
     with contextlib.suppress(SandboxError):  # each case that needs the tool then says so
         toolchain_of(
             sealed.cases, [result.slot for result in examined.ungraded.results], verifier, on_event
@@ -65,6 +72,19 @@ def reproduce(
         differences=differences,
         result=conclude(fresh, sealed.provenance, sealed.summary.gates),
     )
+
+
+def _without_replies(examined: Examined, bundle_id: str) -> Reproduction:
+    if examined.claimed is None:
+        raise CheckFailed(f"The bundle contradicts itself ({examined.differences[0]}).")
+    detail = (
+        "it is redacted. Its earned score and counts follow from its grades, but its grades, "
+        f"stats and figures can be reproduced only from {examined.sealed.provenance.parent}"
+    )
+    if any(difference.conclusive for difference in examined.differences):
+        return Reproduction("failed", bundle_id, 0, examined.differences, examined.claimed)
+    unknown = [*examined.differences, Difference(CASES, None, detail, conclusive=False)]
+    return Reproduction("inconclusive", bundle_id, 0, unknown, examined.claimed)
 
 
 def _verdict(grade: Grade | None) -> object:

@@ -17,6 +17,7 @@ from sealbench.errors import CheckFailed, InputError
 from sealbench.faults import Role
 from sealbench.results.baseline import Baseline
 from sealbench.results.case_result import CaseResult
+from sealbench.results.collection import Payload, open_result, split_name
 from sealbench.results.examiner import FIRST_TURN, Examiner, Voice
 from sealbench.results.files import (
     AS_GIVEN,
@@ -37,7 +38,6 @@ from sealbench.results.summary import Summary
 from sealbench.storage import MAX_DEPTH, Model, first_problem, parse_json
 from sealbench.suites import find_suite
 from sealbench.suites.suite import Suite
-from sealbench_bundles import Bundle, open_bundle
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,7 @@ class SealedRun:
         return claimed == ours or (claimed > ours and theirs.version == version("sealbench"))
 
 
-@contextmanager
-def open_result(path: Path, expect: str | None = None) -> Iterator[Bundle]:
-    with open_bundle(path, expect) as bundle:
-        yield bundle
-
-
-def read_sealed(bundle: Bundle) -> SealedRun:
+def read_sealed(bundle: Payload) -> SealedRun:
     fields = read_json(bundle, PROVENANCE)
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -73,6 +67,8 @@ def read_sealed(bundle: Bundle) -> SealedRun:
         )
     provenance = _validated(Provenance, fields, PROVENANCE)
     suite = find_suite(provenance.cases.suite).with_options(provenance.cases.options)
+    if bundle.suite not in (None, suite.name):
+        raise CheckFailed(f"The bundle files its {suite.name} result under another suite's name.")
     asked = provenance.request is not None  # a responses file need not hold its prompts
     records = parse_records(bundle.read(PROMPTS), PROMPTS, suite, need_prompt=asked)
     return SealedRun(
@@ -87,14 +83,17 @@ def read_sealed(bundle: Bundle) -> SealedRun:
 
 
 def is_bundle(path: Path, or_any_folder: bool = True) -> bool:
+    path = split_name(path)[0]
     if path.is_dir():
         return or_any_folder or (path / "bagit.txt").exists()
     return path.suffix.lower() == ".zip"
 
 
-def examiner_of(bundle: Bundle, sealed: SealedRun, method: Method) -> tuple[Examiner, list[Slot]]:
+def examiner_of(bundle: Payload, sealed: SealedRun, method: Method) -> tuple[Examiner, list[Slot]]:
     """For the bundle's raw replies, and the questions that it should hold."""
     provenance, request = sealed.provenance, sealed.provenance.request
+    if provenance.redacted:
+        raise InputError(f"This bundle holds only hashes of the replies. Ask for {provenance.parent}.")
     stored: dict[tuple[Slot, str], Sequence[Exchange]] = {}
     for result in sealed.results:
         stored[result.slot, FIRST_TURN] = result.tries
@@ -129,7 +128,7 @@ def cases_of_bundle(path: Path) -> tuple[Cases, Selection]:
     return cases.with_attachments(sealed.cases.attachments), sealed.provenance.selection
 
 
-def _materials(bundle: Bundle, suite: Suite) -> dict[str, str]:
+def _materials(bundle: Payload, suite: Suite) -> dict[str, str]:
     """Wording and rules steer the harness, so only the pinned ones are ever used."""
     files = {path: bundle.read(MATERIALS + path) for path in suite.pins}
     for path, data in files.items():
@@ -138,7 +137,7 @@ def _materials(bundle: Bundle, suite: Suite) -> dict[str, str]:
     return {path: data.decode() for path, data in files.items()}
 
 
-def _attachments(bundle: Bundle, provenance: Provenance) -> dict[str, str]:
+def _attachments(bundle: Payload, provenance: Provenance) -> dict[str, str]:
     fields = read_json(bundle, ATTACHMENTS) if ATTACHMENTS in bundle.paths else {}
     texts = _validated(RootModel[dict[str, str]], fields, ATTACHMENTS).root
     if texts_sha256(texts) != provenance.cases.attachments_sha256:
@@ -146,17 +145,17 @@ def _attachments(bundle: Bundle, provenance: Provenance) -> dict[str, str]:
     return texts
 
 
-def _lines(bundle: Bundle, name: str, model: type[Model]) -> list[Model]:
+def _lines(bundle: Payload, name: str, model: type[Model]) -> list[Model]:
     lines = bundle.read(name).split(b"\n", MAX_RECORDS + 1)
     places = ((f"{name}, line {number}", line) for number, line in enumerate(lines, start=1))
     return [_validated(model, _parsed(line, place), place) for place, line in places if line]
 
 
-def read_summary(bundle: Bundle) -> Summary:
+def read_summary(bundle: Payload) -> Summary:
     return _validated(Summary, read_json(bundle, SUMMARY), SUMMARY)
 
 
-def read_json(bundle: Bundle, name: str) -> Any:
+def read_json(bundle: Payload, name: str) -> Any:
     return _parsed(bundle.read(name), name)
 
 

@@ -55,6 +55,7 @@ class RoleName(BaseModel, frozen=True):
 class Summary(BaseModel, frozen=True):
     status: Status
     forced: bool
+    redacted: bool = False
     methodology: Method
     cases: CaseSource
     gates: list[GateResult]
@@ -83,9 +84,11 @@ class Summary(BaseModel, frozen=True):
         return "Upstream's scoring" if self.follows_upstream else "The graders' mean"
 
     @property
-    def judging_cautions(self) -> list[str]:
+    def cautions(self) -> list[str]:
         own = [role for role, name in self.roles.items() if name.is_tested_model]
         cautions = [f"The model is its own {' and '.join(own)}."] if own else []
+        if self.redacted:
+            cautions.append("Redacted: its grades cannot be checked against the replies.")
         if unjudged := self.counts.get("unjudged"):
             judge = f", {self.roles['judge'].label}," if "judge" in self.roles else ""
             cases = count_of(unjudged, "case")
@@ -96,9 +99,9 @@ class Summary(BaseModel, frozen=True):
 
 
 def summarize(
-    scorecard: Scorecard, gates: Sequence[GateResult], status: Status | None = None
+    scorecard: Scorecard, gates: Sequence[GateResult], status: Status | None = None, unchecked: Summary | None = None
 ) -> Summary:
-    """Without `status`, as a bundle holds it."""
+    """Without `status`, as a bundle holds it. `unchecked` supplies what redaction hides."""
     status = status or ("complete" if scorecard.complete else "blocked")
     suite, counts = scorecard.cases.suite, _counts(scorecard.results)
     if suite.roles:
@@ -106,6 +109,7 @@ def summarize(
     return Summary(
         status=status,
         forced=any(gate.forced for gate in gates),
+        redacted=unchecked is not None,
         methodology=methodology_of(deviations_of(scorecard)),
         cases=scorecard.cases.source,
         gates=list(gates),
@@ -117,20 +121,20 @@ def summarize(
         measure=None if suite.discounts_controls else suite.measure,
         usage=_usage(scorecard.results),
         # Upstream's number is never shown alone.
-        **(_figures(scorecard) if status == "complete" and scorecard.baselines else {}),
+        **(_figures(scorecard, unchecked) if status == "complete" and scorecard.baselines else {}),
     )
 
 
-def _figures(scorecard: Scorecard) -> Record:
+def _figures(scorecard: Scorecard, unchecked: Summary | None) -> Record:
     assert scorecard.baselines
     results, given = scorecard.results, audit(list(scorecard.baselines.values()))
-    suite, scored = scorecard.cases.suite, scorecard.scored()
+    suite, scored = scorecard.cases.suite, [] if unchecked else scorecard.scored()
     earned = {
         model: earned_of([results[n] for n in numbers], scorecard.baselines, suite.fractional)
         for model, numbers in scorecard.by_model.items()
     }
     figures = {
-        "stats": suite.stats(scored),
+        "stats": unchecked.stats if unchecked else suite.stats(scored),
         "categories": _categories(scorecard),
         **given.model_dump(include={"floor", "floor_control", "ceiling"}),
     }
@@ -141,7 +145,7 @@ def _figures(scorecard: Scorecard) -> Record:
     sentence = verdict(only, clean_cases=len({r.slot.case for r in results if r.kind == "clean"}))
     if only and not suite.discounts_controls:
         sentence = verdict_beside_floor(only, given.floor, suite)
-    figures["figures"] = suite.figures(scored)
+    figures["figures"] = unchecked.figures if unchecked else suite.figures(scored)
     return figures | {"mean": _mean(results), "earned": only, "verdict": sentence}
 
 

@@ -10,6 +10,7 @@ from sealbench.events import OnEvent, ignore_events
 from sealbench.faults import fault
 from sealbench.gates.advice import advice
 from sealbench.gates.result import Gate, GateResult, stopped
+from sealbench.results.collection import open_result
 from sealbench.results.outcome import Outcome, bundle_path
 from sealbench.results.sealed import read_summary
 from sealbench.results.summary import Status, summarize
@@ -25,7 +26,6 @@ from sealbench.runs.targets import ManagedTarget
 from sealbench.storage import strict_json
 from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
-from sealbench_bundles import open_bundle
 
 
 def start_run(
@@ -37,16 +37,22 @@ def start_run(
 ) -> Outcome:
     """Bad input raises before the folder is touched."""
     check_unused(folder)
-    cases = plan.cases
-    for slot in cases.slots(plan.selection):
-        next(cases.suite.ask(cases.records[slot.record]))  # raises if an attachment is missing
-    cast = Cast(plan.players, folder, plan.pacing, on_event)
-    cast.prepare()
+    cast = checked_cast(plan, folder, on_event)
     with locked(folder):
         check_unused(folder)
         save_plan(folder, plan)
         with _open_run(folder, plan, cast, verifier, on_event) as run:
             return _drive(run, steering or Steering(), ask=True)
+
+
+def checked_cast(plan: Plan, folder: Path, on_event: OnEvent) -> Cast:
+    """Raises for whatever can be known to be wrong before anything is written."""
+    cases = plan.cases
+    for slot in cases.slots(plan.selection):
+        next(cases.suite.ask(cases.records[slot.record]))  # raises if an attachment is missing
+    cast = Cast(plan.players, folder, plan.pacing, on_event)
+    cast.prepare()
+    return cast
 
 
 def resume_run(
@@ -60,7 +66,7 @@ def resume_run(
     load_plan(folder)  # or locking would make a folder that holds no run
     with locked(folder):
         if bundle_path(folder).exists():  # it may have been shared, so it is never replaced
-            with open_bundle(bundle_path(folder)) as bundle:
+            with open_result(bundle_path(folder)) as bundle:
                 return Outcome(folder, read_summary(bundle), bundle_path(folder), bundle.id)
         stored = load_plan(folder)
         plan = amend(stored)

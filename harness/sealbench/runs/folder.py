@@ -21,7 +21,7 @@ from sealbench.text import without_home
 from sealbench_bundles import portable_name
 
 PLAN, JOURNAL, SERVER_LOG = "run.json", "journal.jsonl", "server.log"
-PROFILE = "as-run.toml"
+PROFILE, SERIES = "as-run.toml", "suites.json"
 RUNS = Path("runs")
 
 
@@ -30,11 +30,15 @@ def default_folder(label: str, suite: str) -> Path:
     return RUNS / portable_name(f"{stamp}-{suite}-{without_home(label)}").lower()
 
 
+def holds_run(folder: Path) -> bool:
+    return (folder / PLAN).exists() or (folder / SERIES).exists()
+
+
 def check_unused(folder: Path) -> None:
     """Raise unless a run or a score can go here without replacing anything."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out {folder} is a file. Name a folder.")
-    if (folder / PLAN).exists():
+    if holds_run(folder):
         raise InputError(
             f"{folder} already holds a run. Name another --out, "
             f"or go on with that one: sealbench resume {folder}"

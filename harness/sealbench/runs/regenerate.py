@@ -10,10 +10,11 @@ from pathlib import Path
 from sealbench.errors import InputError
 from sealbench.events import OnEvent, as_events, ignore_events
 from sealbench.results.case_result import CaseResult
+from sealbench.results.collection import open_result
 from sealbench.results.facts import differing_conditions
 from sealbench.results.outcome import Outcome
 from sealbench.results.provenance import Provenance, RoleFacts
-from sealbench.results.sealed import open_result, read_sealed
+from sealbench.results.sealed import read_sealed
 from sealbench.runs.driver import start_run
 from sealbench.runs.plan import ManagedModel, Player, RemoteModel, Roles, make_plan
 from sealbench.runs.steering import Steering
@@ -59,6 +60,8 @@ def regenerate(
     with open_result(path) as bundle:
         original = read_sealed(bundle)
     facts = original.provenance
+    if facts.redacted:
+        raise InputError("This bundle is redacted. To ask its cases again, use run --prompts.")
     if facts.request is None:
         raise InputError("This bundle scores a responses file, so it has no run to repeat.")
     if not isinstance(model, RemoteModel):

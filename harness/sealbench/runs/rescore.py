@@ -15,6 +15,7 @@ from sealbench.gates import verifier_checks
 from sealbench.gates.advice import advice
 from sealbench.gates.result import Gate, GateResult, preflight_result, stopped
 from sealbench.results.examiner import Examiner
+from sealbench.results.collection import Payload, open_result
 from sealbench.results.files import JUDGED, LOG, STATS, UNSCORED, conclude, write_upstream_files
 from sealbench.results.local_facts import harness_facts, verifier_facts
 from sealbench.results.methods import Method
@@ -22,7 +23,7 @@ from sealbench.results.outcome import Outcome, write_bundle
 from sealbench.results.provenance import Hardware, ModelFacts, Provenance, RoleFacts
 from sealbench.results.rows import cases_of_rows
 from sealbench.results.scorecard import Scorecard, scorecard_of
-from sealbench.results.sealed import examiner_of, is_bundle, open_result, read_sealed
+from sealbench.results.sealed import examiner_of, is_bundle, read_sealed
 from sealbench.results.summary import summarize
 from sealbench.runs.cast import Cast
 from sealbench.runs.folder import check_unused, locked

@@ -45,6 +45,8 @@ def crosscheck(
 ) -> Crosscheck:
     result, bundle_id = read_result(path)
     scorecard = result.scorecard
+    if result.provenance.redacted:
+        raise InputError(f"{path} is redacted, so it holds no reply to check.")
     if not any(scorecard.rows):
         raise InputError(f"Every case of {path} is pending, so there is nothing to check.")
     if not isinstance(scorecard.cases.suite, CanarySuite):

@@ -1,11 +1,12 @@
 """A run as the app starts or resumes it: the same calls as the commands, with a person steering."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.results.outcome import Outcome
-from sealbench.runs.driver import resume_run, start_run
-from sealbench.runs.folder import PLAN, default_folder, load_plan
+from sealbench.runs.series import SeriesOutcome, folder_for, is_series, resume_runs, start_runs
+from sealbench.runs.folder import holds_run, load_plan
 from sealbench.runs.plan import Plan
 from sealbench.runs.steering import Steering
 from sealbench.verifier import open_verifier
@@ -17,15 +18,22 @@ from sealbench_tui.choices import RunChoices
 class RunSession:
     choices: RunChoices | None = None
     folder: Path | None = None
+    suites: Sequence[str] = ()
     plan: Plan | None = None  # known once the job has begun
+    suite: str = ""  # the one under way, in a run of several
 
-    def work(self, job: Job) -> Outcome:
+    @property
+    def place(self) -> Path | None:
+        """The folder of the suite that is under way."""
+        return self.folder and self.folder / self.suite
+
+    def work(self, job: Job) -> Outcome | SeriesOutcome:
         """Called again after an error, it goes on with whatever was stored."""
         verifier, steering = open_verifier(), Steering(operator=job)
-        if self.folder and (self.choices is None or (self.folder / PLAN).exists()):
-            self.plan = load_plan(self.folder)
-            return resume_run(self.folder, verifier, steering, job.on_event)
+        if self.folder and (self.choices is None or holds_run(self.folder)):
+            self.plan = None if is_series(self.folder) else load_plan(self.folder)
+            return resume_runs(self.folder, verifier, steering, job.on_event)
         assert self.choices
-        self.plan = self.choices.plan(verifier, job.on_event)
-        self.folder = default_folder(self.plan.label, self.plan.source.suite)
-        return start_run(self.plan, self.folder, verifier, steering, job.on_event)
+        plans = [each.plan(verifier, job.on_event) for each in self.choices.for_each(self.suites)]
+        self.plan, self.folder = plans[0], folder_for(plans)
+        return start_runs(plans, self.folder, verifier, steering, job.on_event)

@@ -6,7 +6,7 @@ from pathlib import Path
 from sealbench.catalog import Listing, list_profiles
 from sealbench.doctor import Finding, examine_machine
 from sealbench.results.outcome import bundle_path
-from sealbench.runs.folder import PLAN, RUNS
+from sealbench.runs.folder import PLAN, RUNS, SERIES
 from sealbench_profiles import observe_machine
 
 
@@ -29,7 +29,7 @@ def _newest_first(paths: list[Path]) -> list[Path]:
 
 
 def unfinished_runs() -> list[Path]:
-    folders = [plan.parent for plan in RUNS.glob(f"*/{PLAN}")]
+    folders = [plan.parent for name in (PLAN, SERIES) for plan in RUNS.glob(f"*/{name}")]
     return _newest_first([folder for folder in folders if not bundle_path(folder).exists()])
 
 

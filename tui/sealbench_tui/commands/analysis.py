@@ -10,7 +10,7 @@ from typer import Argument, Option
 from sealbench.errors import InputError
 from sealbench_tui.commands import options
 from sealbench_tui.commands.bundles import BundlePath
-from sealbench_tui.output import AsJson, ExitCode, print_json, say_field, show
+from sealbench_tui.output import AsJson, ExitCode, field, print_json, prose, say_field, show
 
 Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="ZIPs, or unpacked folders.")]
 
@@ -51,15 +51,15 @@ def audit(
 
 def compare(bundles: Bundles, as_json: AsJson = False) -> int:
     """Compare results case by case, or say why they may not be compared."""
-    from sealbench.results.compare import compare as compare_bundles
+    from sealbench.results.compare import compare_suites
     from sealbench.storage import plain
-    from sealbench_tui.views.analysis import comparison_lines
+    from sealbench_tui.views.analysis import comparisons_lines
 
-    comparison = compare_bundles(bundles)
+    by_suite = compare_suites(bundles)
     if as_json:
-        print_json({"status": "compared", **plain(comparison)})
+        print_json({"status": "compared", **plain(by_suite.get("") or {"suites": by_suite})})
     else:
-        show(comparison_lines(comparison))
+        show(comparisons_lines(by_suite))
     return ExitCode.DONE
 
 
@@ -98,14 +98,18 @@ def report(
     as_json: AsJson = False,
 ) -> int:
     """Write a report on one bundle, or on a comparison of several."""
-    from sealbench.report import render_comparison, render_result
+    from sealbench.report import render_comparison, render_result, render_suites
+    from sealbench.results.collection import parts_of
     from sealbench.results.compare import compare as compare_bundles
     from sealbench.results.consistency import read_result
     from sealbench.results.outcome import report_path, write_beside
 
     ending = out.suffix.lower() if out else ""
     format = format or ("md" if ending == ".md" else "csv" if ending == ".csv" else "html")
-    if len(bundles) == 1:
+    if len(bundles) == 1 and (parts := parts_of(bundles[0])):
+        results, ids = zip(*map(read_result, parts.values()), strict=True)
+        text, usual = render_suites(results, format, ids[0]), report_path(bundles[0], format)
+    elif len(bundles) == 1:
         result, bundle_id = read_result(bundles[0])
         text, usual = render_result(result, format, bundle_id), report_path(bundles[0], format)
     else:
@@ -123,7 +127,10 @@ def report(
 
 def export(
     bundle: BundlePath,
-    out: Annotated[Path, Option(metavar="DIR", help="Receives a data/ folder.")] = Path(),
+    out: Annotated[Path, Option(metavar="DIR", help="Receives what is written.")] = Path(),
+    redact: Annotated[
+        bool, Option("--redact", help="Write a bundle with hashes in place of the replies.")
+    ] = False,
     model_id: Annotated[
         str | None, Option(metavar="ORG/NAME", help="Default: its repository, or its label.")
     ] = None,
@@ -134,11 +141,20 @@ def export(
     ] = "other",
     as_json: AsJson = False,
 ) -> int:
-    """Write a bundle's result in the Every Eval Ever schema, 0.3.0."""
+    """Write a bundle's result in the Every Eval Ever schema, or as a redacted bundle."""
     from sealbench.report import every_eval_ever
     from sealbench.results.consistency import read_result
     from sealbench.results.outcome import write_beside
+    from sealbench.results.redaction import write_redacted
 
+    if redact:
+        path, bundle_id = write_redacted(bundle, out)
+        if as_json:
+            print_json({"status": "written", "bundle": str(path), "bundle_id": bundle_id})
+        else:
+            note = "Its seal can be verified, but its grades can no longer be reproduced."
+            show([field("Bundle", str(path)), field("ID", bundle_id), prose(note)])
+        return ExitCode.DONE
     credit = every_eval_ever.Credit(organization, relationship, model_id)
     files = every_eval_ever.export(*read_result(bundle), credit)
     for path, data in files.items():

@@ -1,6 +1,5 @@
 """verify and reproduce."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -72,10 +71,8 @@ def reproduce(
     as_json: AsJson = False,
 ) -> int:
     """Check the seal, then score the raw replies again, offline, and compare each case."""
-    from platformdirs import user_cache_path
-
     from sealbench.report import REPRODUCED, render_result
-    from sealbench.results.outcome import write_beside
+    from sealbench.results.collection import parts_of
     from sealbench.results.reproduce import reproduce as reproduce_bundle
     from sealbench.runs.folder import default_folder
     from sealbench.runs.regenerate import regenerate as ask_again
@@ -89,6 +86,10 @@ def reproduce(
     model = ModelChoice(profile, gguf, endpoint, key_variable, llama_server).resolve()
     if (model or label or out or judge or expansion or victim) and not regenerate:
         raise InputError("A model and --out are only for --regenerate.")
+    if parts := parts_of(bundle, expect):
+        if regenerate:
+            raise InputError(f"--regenerate takes one suite, as in {next(iter(parts.values()))}.")
+        return _reproduce_suites(bundle, parts, expect, report, as_json)
     verifier, again = open_verifier(), None
     with EventPrinter() as events:
         result = reproduce_bundle(bundle, verifier, expect, events)
@@ -96,13 +97,10 @@ def reproduce(
             folder = out or default_folder("again", result.result.summary.cases.suite)
             given = resolve_roles({"judge": judge, "expansion": expansion, "victim": victim}, model)
             again = ask_again(bundle, folder, verifier, model, label, given, events)
-    report = report or user_cache_path("sealbench") / "reports" / f"{result.bundle_id[7:23]}.html"
     page = render_result(result.result, "html", result.bundle_id, REPRODUCED[result.status])
-    write_beside([bundle], report, page.encode())
+    report = _write_report(bundle, result.bundle_id, report, page)
 
-    code, fields = REPRODUCTION_CODES[result.status], vars(result).copy()
-    fields |= {"differences": [*map(asdict, result.differences)], "report": report}
-    fields["summary"] = fields.pop("result").summary
+    code, fields = REPRODUCTION_CODES[result.status], result.as_json() | {"report": report}
     if again:
         fields["regenerated"] = {**vars(again), "outcome": again.outcome.as_json()}
         if again.outcome.bundle is None:
@@ -120,3 +118,44 @@ def reproduce(
         if again:
             show(regeneration_lines(again))
     return code
+
+
+def _reproduce_suites(
+    bundle: Path, parts: dict[str, Path], expect: str | None, report: Path | None, as_json: bool
+) -> int:
+    from sealbench.report import REPRODUCED, render_suites
+    from sealbench.results.reproduce import reproduce as reproduce_bundle
+    from sealbench.verifier import open_verifier
+    from sealbench_tui.progress import EventPrinter
+    from sealbench_tui.views.reproduction import TITLES, reproduction_lines
+
+    verifier, results = open_verifier(), {}
+    with EventPrinter() as events:
+        for suite, part in parts.items():
+            results[suite] = reproduce_bundle(part, verifier, expect, events)
+            expect = bundle_id = results[suite].bundle_id  # it is opened once for each
+    statuses = {result.status for result in results.values()}
+    status = next(worst for worst in ("failed", "inconclusive", "reproduced") if worst in statuses)
+    fresh = [result.result for result in results.values()]
+    page = render_suites(fresh, "html", bundle_id, REPRODUCED[status])
+    report = _write_report(bundle, bundle_id, report, page)
+    if as_json:
+        suites = {suite: result.as_json() for suite, result in results.items()}
+        print_json({"status": status, "bundle_id": bundle_id, "report": str(report), "suites": suites})
+    else:
+        for result in results.values():
+            show(reproduction_lines(result))
+            say()
+        say(f"All {len(results)} suites. ", TITLES[status])
+        say_field("Report", str(report))
+    return REPRODUCTION_CODES[status]
+
+
+def _write_report(bundle: Path, bundle_id: str, report: Path | None, page: str) -> Path:
+    from platformdirs import user_cache_path
+
+    from sealbench.results.outcome import write_beside
+
+    report = report or user_cache_path("sealbench") / "reports" / f"{bundle_id[7:23]}.html"
+    write_beside([bundle], report, page.encode())
+    return report

@@ -29,6 +29,10 @@ Port = Annotated[
     int | None, option(MODEL, "N", "For llama-server. Default: any free one.", min=0, max=65535)
 ]
 Suite = Annotated[str, option(CASES, "NAME", "The benchmark; `sealbench suites` lists them.")]
+Suites = Annotated[
+    list[str] | None,
+    Option("--suite", metavar="NAME", help="Default: canary. Repeat it for one bundle of several.", rich_help_panel=CASES),
+]
 Prompts = Annotated[
     Path | None, option(CASES, "FILE", "A prompt file in upstream's format, or a bundle.")
 ]

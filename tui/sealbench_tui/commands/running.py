@@ -32,7 +32,7 @@ def run(
     judge: options.Judge = None,
     expansion: options.Expansion = None,
     victim: options.Victim = None,
-    suite: options.Suite = "canary",
+    suites: options.Suites = None,
     suite_options: options.SuiteOptions = None,
     prompts: options.Prompts = None,
     upstream: options.Upstream = None,
@@ -56,8 +56,7 @@ def run(
     """Take a model through the four gates, and seal the result."""
     from sealbench.faults import Role
     from sealbench.gates.result import Gate
-    from sealbench.runs.driver import start_run
-    from sealbench.runs.folder import default_folder
+    from sealbench.runs.series import start_runs
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
     from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices
@@ -66,15 +65,16 @@ def run(
 
     served = ModelChoice(profile, gguf, endpoint, key_variable, llama_server, port, model_file)
     only = {"category": category, "language": language, "variant": variant}
-    cases = CasesChoice(suite, prompts, upstream, suite_options or (), only, limit, epochs, shuffle)
+    cases = CasesChoice("canary", prompts, upstream, suite_options or (), only, limit, epochs, shuffle)
     roles: dict[Role, str | None] = {"judge": judge, "expansion": expansion, "victim": victim}
     choices = RunChoices(served, cases, model, response_format, provider, roles)
     verifier = open_verifier()
     with EventPrinter() as events:
-        plan = choices.plan(verifier, events)
-        plan = plan.paced(timeout=timeout, tries=tries, concurrency=concurrency)
-        folder = out or default_folder(plan.label, plan.source.suite)
-        outcome = start_run(plan, folder, verifier, Steering(Gate(until), force, fix), events)
+        plans = [
+            each.plan(verifier, events).paced(timeout=timeout, tries=tries, concurrency=concurrency)
+            for each in choices.for_each(suites or ())
+        ]
+        outcome = start_runs(plans, out, verifier, Steering(Gate(until), force, fix), events)
     return report_outcome(outcome, as_json)
 
 
@@ -100,7 +100,7 @@ def resume(
 ) -> int:
     """Go on with a run. No finished case is asked again."""
     from sealbench.gates.result import Gate
-    from sealbench.runs.driver import resume_run
+    from sealbench.runs.series import is_series, resume_runs
     from sealbench.runs.plan import Plan
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
@@ -117,11 +117,13 @@ def resume(
         roles = resolve_roles(
             {"judge": judge, "expansion": expansion, "victim": victim}, moved.model
         )
+        if is_series(folder):
+            roles = {role: one for role, one in roles.items() if role in plan.cases.suite.roles}
         return moved.with_roles(roles).paced(timeout=timeout, tries=tries, concurrency=concurrency)
 
     steering = Steering(Gate(until), force, fix)
     with EventPrinter() as events:
-        outcome = resume_run(folder, open_verifier(), steering, events, amend)
+        outcome = resume_runs(folder, open_verifier(), steering, events, amend)
     return report_outcome(outcome, as_json)
 
 

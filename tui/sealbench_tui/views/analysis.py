@@ -1,6 +1,6 @@
 """Audits, comparisons and crosschecks, for a person to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from sealbench.cases import Cases
 from sealbench.results.baseline import Audit
@@ -45,7 +45,13 @@ def audit_lines(audit: Audit, cases: Cases) -> Iterator[Line]:
         yield field("Control", f"{mean:6.1%}  {name}")
 
 
-def comparison_lines(comparison: Comparison) -> Iterator[Line]:
+def comparisons_lines(by_suite: Mapping[str, Comparison]) -> Iterator[Line]:
+    for suite, comparison in by_suite.items():
+        yield from [prose(), field("Suite", (suite, "bold"))] if suite else []
+        yield from _comparison_lines(comparison)
+
+
+def _comparison_lines(comparison: Comparison) -> Iterator[Line]:
     for pair in comparison.pairs:
         low, high = (f"{100 * bound:+.1f}" for bound in pair.interval)
         yield prose((pair.verdict, "bold"))

@@ -3,11 +3,12 @@
 import shlex
 from collections.abc import Iterator
 
-from sealbench.gates.result import Gate
+from sealbench.gates.result import Gate, GateResult
+from sealbench.runs.series import SeriesOutcome
 from sealbench.results.earned import Earned
 from sealbench.results.outcome import Outcome
 from sealbench.results.summary import Summary
-from sealbench.runs.folder import PLAN
+from sealbench.runs.folder import holds_run
 from sealbench_tui.output import (
     FAILED,
     PASSED,
@@ -28,12 +29,12 @@ EXIT_CODES = {
 }
 
 
-def report_outcome(outcome: Outcome, as_json: bool) -> int:
+def report_outcome(outcome: Outcome | SeriesOutcome, as_json: bool) -> int:
     if as_json:
         print_json(outcome.as_json())
     else:
-        show(outcome_lines(outcome))
-    return EXIT_CODES[outcome.summary.status]
+        show(outcome_lines(outcome) if isinstance(outcome, Outcome) else series_lines(outcome))
+    return EXIT_CODES[outcome.status]
 
 
 def earned_text(earned: Earned | None) -> str:
@@ -83,7 +84,7 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield field(
             "Tokens", f"{usage.prompt_tokens:,} read, {usage.completion_tokens:,} written{cost}"
         )
-    for caution in summary.judging_cautions:
+    for caution in summary.cautions:
         yield field("Caution", (caution, WARNING))
     if failed := summary.counts["failed_queries"]:
         yield field(
@@ -93,7 +94,7 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield field("Forced", (f"past {', '.join(forced)}: the measurement may be broken", WARNING))
 
 
-def outcome_lines(outcome: Outcome) -> Iterator[Line]:
+def outcome_lines(outcome: Outcome, advise: bool = True) -> Iterator[Line]:
     summary = outcome.summary
     last = summary.gates[-1] if summary.gates else None
     yield prose()
@@ -108,12 +109,25 @@ def outcome_lines(outcome: Outcome) -> Iterator[Line]:
         yield prose((f"Done up to the {last.name} gate.", PASSED))
     if outcome.bundle or (last and last.name is not Gate.PREFLIGHT):
         yield from summary_lines(summary)
+    if advise:
+        yield from _next_steps(outcome, summary.status, last)
+
+
+def series_lines(series: SeriesOutcome) -> Iterator[Line]:
+    for outcome in series.outcomes.values():
+        yield from outcome_lines(outcome, advise=False)
+    yield prose()
+    gates = [gate for outcome in series.outcomes.values() for gate in outcome.summary.gates]
+    yield from _next_steps(series, series.status, gates[-1] if gates else None)
+
+
+def _next_steps(outcome: Outcome | SeriesOutcome, status: str, last: GateResult | None) -> Iterator[Line]:
     if outcome.bundle:
         yield field("Bundle", str(outcome.bundle))
         yield field("ID", outcome.bundle_id or "")
-    if outcome.bundle and summary.status == "complete":
+    if outcome.bundle and status == "complete":
         yield field("Check it", shlex.join(["sealbench", "reproduce", str(outcome.bundle)]))
         yield field("Read it", shlex.join(["sealbench", "report", str(outcome.bundle)]))
-    elif (outcome.run_dir / PLAN).exists():
+    elif holds_run(outcome.run_dir):
         fix = ["--fix"] if last and not last.open and "--fix" in (last.fix or "") else []
         yield field("Go on", shlex.join(["sealbench", "resume", str(outcome.run_dir), *fix]))

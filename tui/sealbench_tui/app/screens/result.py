@@ -14,6 +14,10 @@ from textual.widgets import Footer, TabbedContent, TabPane
 from sealbench.events import OnEvent
 from sealbench.report import REPRODUCED, SEALED, every_eval_ever, render_result
 from sealbench.report.view import ResultView
+from sealbench.results import collection
+from sealbench.results.collection import part_name, parts_of
+from sealbench.results.redaction import write_redacted
+from sealbench_tui.app.screens.suites import SuitesScreen
 from sealbench.results.consistency import read_result
 from sealbench.results.files import Result
 from sealbench.results.outcome import report_path, write_beside
@@ -22,7 +26,6 @@ from sealbench.results.summary import Summary
 from sealbench.runs.plan import Plan
 from sealbench.text import printable
 from sealbench.verifier import open_verifier
-from sealbench_bundles import open_bundle
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.widgets.case_table import CaseRows, CaseTable
 from sealbench_tui.app.widgets.lines import Lines
@@ -37,11 +40,18 @@ BAR_CELLS = 46
 def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
     """`plan` is that of our own run, which knows how to repeat it."""
 
-    def read(_: OnEvent) -> tuple[Result, str, ResultView]:
+    def read(_: OnEvent) -> tuple[Result, str, ResultView] | tuple[str, dict[str, Summary]]:
+        if parts := parts_of(path):
+            results = {suite: read_result(part) for suite, part in parts.items()}
+            summaries = {suite: result.summary for suite, (result, _) in results.items()}
+            return next(iter(results.values()))[1], summaries
         result, bundle_id = read_result(path)
         return result, bundle_id, ResultView(result)
 
-    def show(found: tuple[Result, str, ResultView]) -> None:
+    def show(found: tuple[Result, str, ResultView] | tuple[str, dict[str, Summary]]) -> None:
+        if len(found) == 2:
+            app.push_screen(SuitesScreen(*found, lambda s: open_result(app, part_name(path, s))))
+            return
         regenerate = ["--regenerate"] if found[0].provenance.server.managed else []
         again = shlex.join(["sealbench", "reproduce", str(path), *regenerate])
         command = command_to_repeat(plan, path.parent, path) if plan else again
@@ -54,7 +64,7 @@ def _bars(summary: Summary) -> Iterator[Line]:
     if summary.earned and summary.mean is not None and summary.floor is not None:
         yield prose()
         shares = {
-            "upstream's scoring": summary.mean,
+            summary.scoring.lower(): summary.mean,
             "floor": summary.floor,
             "earned": summary.earned.score,
         }
@@ -67,7 +77,8 @@ def _bars(summary: Summary) -> Iterator[Line]:
 
 class ResultScreen(Screen[None]):
     HELP = """A result
-  Earned counts only the cases that build and that no control solves.
+  Earned gives nothing for a reply that is not clean. On the canary suites
+  it counts only the cases that build and that no control solves.
   A control is a fixed answer that never reads a case. The best of them
   sets the floor.
 
@@ -75,7 +86,8 @@ class ResultScreen(Screen[None]):
   v         check the seal again: the bytes are unchanged
   r         score the raw replies again: the figures follow from them
   c, y      copy the ID, or the command that repeats the run
-  h, e      write an HTML report, or an Every Eval Ever export, here"""
+  h, e      write an HTML report, or an Every Eval Ever export, here
+  x         write a bundle with hashes in place of the replies, here"""
     AUTO_FOCUS = "#summary"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "reproduce", "Reproduce", tooltip="Score the raw replies again, offline"),
@@ -90,6 +102,7 @@ class ResultScreen(Screen[None]):
         ),
         Binding("h", "report", "Report", tooltip="Write an HTML report"),
         Binding("e", "export", "Export", tooltip="Write the Every Eval Ever files"),
+        Binding("x", "redact", "Redact", show=False, tooltip="Write a bundle without the replies"),
         Binding("1", "tab('result')", "Result", show=False, tooltip="Show the figures"),
         Binding("2", "tab('conditions')", "Conditions", show=False, tooltip="Show the six facts"),
         Binding("3", "tab('cases')", "Cases", show=False, tooltip="Browse the cases"),
@@ -128,7 +141,7 @@ class ResultScreen(Screen[None]):
 
     def action_verify(self) -> None:
         def verify(_: OnEvent) -> str:
-            with open_bundle(self.path, self._bundle_id) as bundle:
+            with collection.open_result(self.path, self._bundle_id) as bundle:
                 return f"The seal holds: {len(bundle.paths)} files are unchanged."
 
         self.app.push_screen(Busy("Checking the seal", verify, self._say))
@@ -156,6 +169,12 @@ class ResultScreen(Screen[None]):
             return f"Wrote two files in {next(iter(files)).parent}"
 
         self.app.push_screen(Busy("Exporting", write, self._say))
+
+    def action_redact(self) -> None:
+        def write(_: OnEvent) -> str:
+            return f"Wrote {write_redacted(self.path, Path())[0]}"
+
+        self.app.push_screen(Busy("Redacting", write, self._say))
 
     def _say(self, text: str) -> None:
         self.notify(printable(text), markup=False)

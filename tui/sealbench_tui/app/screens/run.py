@@ -11,11 +11,12 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Button, Footer, Input
 
-from sealbench.events import GateBegan, Notice, Progress, Waiting
+from sealbench.events import GateBegan, Notice, Progress, SuiteBegan, Waiting
 from sealbench.gates.result import Check, Gate, GateResult
 from sealbench.results.case_result import CaseResult
 from sealbench.results.outcome import Outcome
 from sealbench.runs.folder import SERVER_LOG
+from sealbench.runs.series import SeriesOutcome
 from sealbench.runs.steering import Decision
 from sealbench.text import printable
 from sealbench_profiles import gpu_memory_in_use
@@ -97,8 +98,8 @@ class RunScreen(Screen[None]):
         if action == "pause":
             return self._is_asking and not self._job.leaving
         if action == "log":
-            return self._session.folder is not None and os.path.isfile(
-                self._session.folder / SERVER_LOG
+            return self._session.place is not None and os.path.isfile(
+                self._session.place / SERVER_LOG
             )
         return True
 
@@ -127,9 +128,9 @@ class RunScreen(Screen[None]):
         self._show_progress()
 
     def action_log(self) -> None:
-        assert self._session.folder
+        assert self._session.place
         try:
-            with (self._session.folder / SERVER_LOG).open("rb") as log:
+            with (self._session.place / SERVER_LOG).open("rb") as log:
                 log.seek(max(0, log.seek(0, 2) - LOG_TAIL_BYTES))
                 text = log.read().decode(errors="replace")
         except OSError as error:
@@ -214,7 +215,12 @@ class RunScreen(Screen[None]):
         results.clear()
 
     def _take(self, news: News) -> None:
-        if isinstance(news, GateBegan):
+        if isinstance(news, SuiteBegan):
+            self._session.suite, self._session.plan = news.name, news.plan
+            self.query_one(GateSteps).show(Gate.PREFLIGHT, "waiting")
+            self._evidence.begin(Gate.PREFLIGHT)
+            self.notify(f"Suite {news.number} of {news.of}: {news.name}", markup=False)
+        elif isinstance(news, GateBegan):
             self._gate = news.gate
             self.query_one(GateSteps).show(news.gate, "running")
             self._evidence.begin(news.gate)
@@ -243,11 +249,12 @@ class RunScreen(Screen[None]):
             self.app.pop_screen()
         if self._job.leaving:
             self._after_leaving()
-        elif isinstance(outcome, Outcome) and outcome.bundle:
+        elif isinstance(outcome, Outcome | SeriesOutcome) and outcome.bundle:
             self.dismiss()
             open_result(self.app, outcome.bundle, self._session.plan)
-        elif isinstance(outcome, Outcome):  # the sandbox failed while the controls were tried
-            self._ask(list(_gate_lines(outcome.summary.gates[-1])), (Decision.RETRY, Decision.STOP))
+        elif isinstance(outcome, Outcome | SeriesOutcome):  # the sandbox failed on the controls
+            last = outcome if isinstance(outcome, Outcome) else [*outcome.outcomes.values()][-1]
+            self._ask(list(_gate_lines(last.summary.gates[-1])), (Decision.RETRY, Decision.STOP))
 
     @work(thread=True, exclusive=True, exit_on_error=False)
     def _look_at_card(self) -> None:

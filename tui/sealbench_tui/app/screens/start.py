@@ -12,7 +12,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, TabbedContent, TabPane
 
 from sealbench.doctor import Finding
-from sealbench.results.compare import Comparison, compare
+from sealbench.results.compare import Comparison, compare_suites
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.screens.result import open_result
 from sealbench_tui.app.screens.run import RunScreen
@@ -22,7 +22,7 @@ from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.new_run_form import NewRunForm
 from sealbench_tui.app.widgets.path_list import PathList
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, Line, field, prose
-from sealbench_tui.views.analysis import comparison_lines
+from sealbench_tui.views.analysis import comparisons_lines
 
 STYLES = {"ok": PASSED, "note": WARNING, "missing": FAILED}
 
@@ -31,6 +31,7 @@ class StartScreen(Screen[None]):
     HELP = """Start
   F2 New run   Choose a model and cases with the arrows and Tab, then press
                Enter. The run shows you its evidence at each of four gates.
+               Space on several suites puts them in one run and one bundle.
   F3 Resume    Runs that have no bundle yet. No case is asked twice.
   F4 Bundles   Enter opens one, and checks its seal.
                c on one and then on another compares the two.
@@ -104,12 +105,12 @@ class StartScreen(Screen[None]):
         self._bundles.reload(self._marked)
         if first and second and first != second:
             self.app.push_screen(
-                Busy("Comparing", lambda _: compare([first, second]), self._compared)
+                Busy("Comparing", lambda _: compare_suites([first, second]), self._compared)
             )
 
     def on_new_run_form_submitted(self, event: NewRunForm.Submitted) -> None:
         if self.is_active:  # a second Enter may have been on its way
-            self.app.push_screen(RunScreen(RunSession(choices=event.choices)))
+            self.app.push_screen(RunScreen(RunSession(event.choices, suites=event.suites)))
 
     def on_path_list_picked(self, event: PathList.Picked) -> None:
         if not self.is_active:
@@ -119,8 +120,8 @@ class StartScreen(Screen[None]):
         else:
             open_result(self.app, event.path)
 
-    def _compared(self, comparison: Comparison) -> None:
-        self.app.push_screen(LinesScreen("Comparison", comparison_lines(comparison)))
+    def _compared(self, by_suite: dict[str, Comparison]) -> None:
+        self.app.push_screen(LinesScreen("Comparison", comparisons_lines(by_suite)))
 
     @work(thread=True, exclusive=True, exit_on_error=False)
     def _look_around(self) -> None:

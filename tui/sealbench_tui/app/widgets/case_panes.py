@@ -31,6 +31,7 @@ class CasePanes(Vertical):
             ]
         )
         instead = f"\n\nScored in its place:\n{case.scored_text}" if case.scored_text else ""
+        instead += f"\n\nEvery turn:\n{case.turns}" if case.turns else ""
         texts = {
             "prompt": case.prompt,
             "reasoning": case.reasoning,

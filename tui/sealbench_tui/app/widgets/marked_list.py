@@ -28,6 +28,11 @@ class MarkedList(OptionList):
         self.highlighted = list(labels).index(chosen) if chosen in labels else 0 if labels else None
         self.on_option_list_option_highlighted()
 
+    def relabel(self, label: Text) -> None:
+        """Of the current line."""
+        self._labels = {**self._labels, self.chosen: label}
+        self.on_option_list_option_highlighted()
+
     def on_option_list_option_highlighted(self) -> None:
         for key, mark in ((self._marked, "○ "), (self.chosen, "● ")):
             if key in self._labels:

@@ -1,8 +1,11 @@
 """The choice of a model and of cases."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, get_args
+
+from rich.text import Text
 
 from textual import on
 from textual.app import ComposeResult
@@ -12,12 +15,17 @@ from textual.message import Message
 from textual.widgets import Button, Input, Label, OptionList
 
 from sealbench.catalog import Listing
+from sealbench.cases import Facet
+from sealbench.errors import InputError
+from sealbench.runs.plan import ROLE_ORDER
+from sealbench.suites.suite import Suite
+from sealbench.text import printable
 from sealbench.suites import all_suites
 from sealbench.suites.source import CLONE
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.marked_list import MarkedList
-from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices, typed_path
+from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices, pairs_of, typed_path
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, field, line
 
 SUITES = {suite.name: suite for suite in all_suites()}
@@ -26,13 +34,14 @@ GGUF, ENDPOINT, CHECKOUT, FILE = "a file", "an endpoint", "a checkout", "a promp
 OTHER_CHOICES = {
     GGUF: ("A GGUF file", "Served with settings that suit its header."),
     ENDPOINT: ("An endpoint", "Any OpenAI-compatible server. Its key comes from OPENAI_API_KEY."),
-    CHECKOUT: ("Official: from a checkout", f"CyberSecEval's own cases. For a checkout:\n{CLONE}"),
+    CHECKOUT: ("Official canary: a checkout", f"CyberSecEval's own cases. For a checkout:\n{CLONE}"),
     FILE: (
-        "Official: a file or a bundle",
-        "Upstream's prompt file, or the exact cases of a bundle.",
+        "A file, a folder or a bundle",
+        "Upstream's prompt file, your own cases, or the exact cases of a bundle.\nFor another suite than canary, add suite=NAME below it.",
     ),
 }
 INPUTS = {GGUF: ["gguf"], ENDPOINT: ["url", "label"], CHECKOUT: ["checkout"], FILE: ["prompts"]}
+SET_IN_MORE = ("suite", "upstream", *ROLE_ORDER)
 
 
 class Choice(MarkedList):
@@ -43,15 +52,44 @@ class Choice(MarkedList):
     ]
 
 
+class SuiteChoice(Choice):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "add", "Add", tooltip="Put this suite in one run with others, or take it out"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("Cases", "cases")
+        self.added: list[str] = []
+
+    @property
+    def suites(self) -> list[Suite]:
+        return [SUITES[name] for name in self.added or [self.chosen] if name in SUITES]
+
+    def on_mount(self) -> None:
+        labels = {name: _suite_label(suite) for name, suite in SUITES.items()}
+        canary = {name: labels.pop(name) for name in ("canary", "canary-constraints")}
+        checkout, file = ({key: line(OTHER_CHOICES[key][0])} for key in (CHECKOUT, FILE))
+        self.offer(canary | checkout | labels | file, "canary")
+
+    def action_add(self) -> None:
+        if (name := self.chosen) in SUITES:
+            was_added = name in self.added
+            self.added = [other for other in self.added if other != name] + [name] * (not was_added)
+            self.relabel(_suite_label(SUITES[name]) + line(("" if was_added else " +", PASSED)))
+            self.border_subtitle = f"{len(self.added)} in one run" if self.added else ""
+            self.post_message(self.OptionHighlighted(self, self.get_option(name), self.highlighted or 0))
+
+
 class NewRunForm(Vertical):
     @dataclass
     class Submitted(Message):
         choices: RunChoices
+        suites: list[str]
 
     def __init__(self) -> None:
         super().__init__()
         self._profiles: dict[str, Listing] = {}
-        self._model, self._cases = Choice("Model", "model"), Choice("Cases", "cases")
+        self._model, self._cases = Choice("Model", "model"), SuiteChoice()
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="choices"):
@@ -64,6 +102,8 @@ class NewRunForm(Vertical):
                 yield self._cases
                 yield Input(placeholder="Folder of the checkout", id="checkout", compact=True)
                 yield Input(placeholder="Path of the .json or .zip", id="prompts", compact=True)
+                yield Input(placeholder="Judge: self, a profile, URL,model=X", id="judge", compact=True)
+                yield Input(placeholder="Optional: NAME=VALUE …", id="more", compact=True)
         yield Lines(id="about", label_width=5)
         with Horizontal(id="options"):
             yield Label("Limit")
@@ -75,9 +115,6 @@ class NewRunForm(Vertical):
             yield Button("Start (Enter)", variant="primary", compact=True)
 
     def on_mount(self) -> None:
-        labels = {name: line(f"Built in: {name}") for name in SUITES}
-        labels |= {key: line(OTHER_CHOICES[key][0]) for key in (CHECKOUT, FILE)}
-        self._cases.offer(labels, "canary")
         self._describe()
 
     def offer(self, survey: Survey) -> None:
@@ -90,18 +127,26 @@ class NewRunForm(Vertical):
     @on(Button.Pressed)
     @on(Input.Submitted)
     def submit(self) -> None:
-        model, cases = self._model.chosen, self._cases.chosen
+        model = self._model.chosen
         if not model:
             self.notify("Still looking at this machine. Try again in a moment.")
             return
-        needed = [self._input(name) for choice in (model, cases) for name in INPUTS.get(choice, [])]
-        if empty := [field for field in needed if not field.value.strip()]:
+        needed = [self._input(name) for name in self._shown()]
+        if empty := [each for each in needed if not each.value.strip() and each.id != "more"]:
             empty[0].focus()
             return
-        values = {field.id: field.value.strip() for field in needed}
+        values = {str(each.id): each.value.strip() for each in needed}
         numbers = {
             n: int(text) for n in ("limit", "epochs", "shuffle") if (text := self._input(n).value)
         }
+
+        try:
+            more = pairs_of(shlex.split(values.get("more", "")), "The optional line")
+        except (ValueError, InputError) as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+            return
+        values |= {name: more.pop(name) for name in SET_IN_MORE if name in more}
+        only = {facet: more.pop(facet).split(",") for facet in get_args(Facet) if facet in more}
 
         def path(name: str) -> Path | None:
             return typed_path(values[name]) if name in values else None
@@ -111,37 +156,56 @@ class NewRunForm(Vertical):
                 model if model in self._profiles else None, path("gguf"), values.get("url")
             ),
             CasesChoice(
-                cases if cases in SUITES else "canary",
+                values.get("suite", "canary"),
                 path("prompts"),
-                path("checkout"),
+                path("checkout") or path("upstream"),
+                [f"{name}={value}" for name, value in more.items()],
+                only,
                 limit=numbers.get("limit"),
                 epochs=numbers.get("epochs", 1),
                 shuffle=numbers.get("shuffle"),
             ),
             label=values.get("label"),
+            roles={role: values.get(role) for role in ROLE_ORDER},
         )
-        self.post_message(self.Submitted(choices))
+        self.post_message(self.Submitted(choices, [suite.name for suite in self._cases.suites]))
 
     @on(OptionList.OptionHighlighted)
     def _describe(self) -> None:
         model, cases = self._model.chosen, self._cases.chosen
-        for choice, names in INPUTS.items():
-            for name in names:
-                self._input(name).display = choice in (model, cases)
+        for each in self.query_one("#choices").query(Input):
+            each.display = each.id in self._shown()
         about = {key: description for key, (_, description) in OTHER_CHOICES.items()}
         about |= {
             p.name: f"{p.description}\nHere: {p.detail}.".strip() for p in self._profiles.values()
         }
-        own = "sealbench's own cases, so not a CyberSecEval score."
-        about_cases = (
-            f"{SUITES[cases].description}.\n{own}" if cases in SUITES else about.get(cases, "")
-        )
+        about_cases = _about(SUITES[cases]) if cases in SUITES else about.get(cases, "")
         self.query_one(Lines).show(
             [field("Model", about.get(model, "")), field("Cases", about_cases)]
         )
 
+    def _shown(self) -> list[str]:
+        """The inputs that the choices call for."""
+        suites, cases = self._cases.suites, "" if self._cases.added else self._cases.chosen
+        names = [*INPUTS.get(self._model.chosen, []), *INPUTS.get(cases, [])]
+        names += ["judge"] * any(suite.roles for suite in suites)
+        return names + ["more"] * (cases == FILE or any(not s.discounts_controls for s in suites))
+
     def _input(self, name: str) -> Input:
         return self.query_one(f"#{name}", Input)
+
+
+def _suite_label(suite: Suite) -> Text:
+    return line(f"Built in: {suite.name}" if suite.revision else suite.name)
+
+
+def _about(suite: Suite) -> str:
+    if suite.discounts_controls:
+        return f"{suite.description}.\nsealbench's own cases, so not a CyberSecEval score."
+    names = [*suite.facet_fields, *suite.offers, *(r for r in suite.roles if r != "judge")]
+    whose = "sealbench's own" if suite.revision else "CyberSecEval's"
+    names += [] if suite.revision else ["upstream"]
+    return f"{suite.description}.\n{whose} cases. Optional: {'=, '.join(names)}="
 
 
 def _fit_mark(listing: Listing) -> tuple[str, str]:

@@ -52,9 +52,10 @@ class RunEvidence(ContentSwitcher):
 
     def add_results(self, plan: Plan, results: list[CaseResult]) -> None:
         views: list[CaseView] = []
+        cases = plan.cases
         for result in results:
             self._tally.add(result)
-            views.append(view_case(plan.cases, result, None, None, plan.label))
+            views.append(view_case(cases, result, None, None, plan.label))
         if self.current == "single":
             self.query_one(CasePanes).show(views[-1])
         self.table.add(views)

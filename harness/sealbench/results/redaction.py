@@ -1,0 +1,115 @@
+"""A bundle that holds the hash of each reply in place of its text."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sealbench.endpoint.client import Exchange
+from sealbench.endpoint.reply import read_reply
+from sealbench.errors import InputError
+from sealbench.faults import Fault
+from sealbench.gates.result import GateResult
+from sealbench.results.case_result import CaseResult
+from sealbench.results.collection import parts_of
+from sealbench.results.consistency import read_result
+from sealbench.results.files import PROMPTS, STATS, UPSTREAM, Result
+from sealbench.results.outcome import check_outside, write_collection, write_result
+from sealbench.storage import Record, strict_json, upstream_json
+from sealbench.suites.dialogue import Answer
+from sealbench.suites.suite import Suite
+from sealbench_bundles import portable_name
+
+WITHHELD = "redacted"
+
+
+def write_redacted(path: Path, folder: Path) -> tuple[Path, str]:
+    """Returns the new bundle and its ID. One bundle always gives the same."""
+    name = portable_name(path.resolve().name.replace(".zip", ""))
+    target, parts = folder / f"{name}-redacted.zip", parts_of(path)
+    check_outside([path], target)
+    if target.exists():
+        raise InputError(f"{target} exists. Name another --out.")
+    results = {suite: redacted(*read_result(part)) for suite, part in (parts or {"": path}).items()}
+    folder.mkdir(parents=True, exist_ok=True)
+    if not parts:
+        return target, write_result(target, results[""], {})
+    with TemporaryDirectory(dir=folder) as scratch:
+        files = {suite: Path(scratch, f"{number}.zip") for number, suite in enumerate(parts)}
+        for suite, file in files.items():
+            write_result(file, results[suite], {})
+        return target, write_collection(target, files)
+
+
+def redacted(result: Result, bundle_id: str) -> Result:
+    """Built from what may stay, so that a field that nobody thought of is left out."""
+    if result.provenance.redacted:
+        raise InputError("This bundle is redacted already.")
+    scorecard, summary, cases = result.scorecard, result.summary, result.scorecard.cases
+    if len(scorecard.by_model) > 1:
+        raise InputError("It holds several models. Pick one: sealbench score BUNDLE --model LABEL.")
+    if scorecard.request is None:  # such a record is whatever else its row held
+        cases = replace(cases, records=[_needed(cases.suite, each) for each in cases.records])
+    results = [_case(case, row) for case, row in zip(scorecard.results, scorecard.rows, strict=True)]
+    rows = [row and {"model": row["model"]} for row in scorecard.rows]
+    kept = {PROMPTS: upstream_json(cases.records)}
+    kept |= {name: data for name, data in result.upstream.items() if name == UPSTREAM + STATS}
+    return Result(
+        replace(scorecard, cases=cases, results=results, rows=rows),
+        result.provenance.model_copy(update={"redacted": True, "parent": bundle_id}),
+        summary.model_copy(update={"redacted": True, "gates": [*map(_gate, summary.gates)]}),
+        kept,
+    )
+
+
+def _hashed(text: str | None) -> str | None:
+    return text and f"sha256:{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()}"
+
+
+def _case(case: CaseResult, row: Record | None) -> CaseResult:
+    content = _hashed(case.answer and case.answer.content)
+    withheld = {"detail": "", "facts": {}}
+    return case.model_copy(
+        update={
+            "fault": _fault(case.fault),
+            "grade": case.grade and case.grade.model_copy(update=withheld),
+            "repaired": _hashed(case.repaired),
+            "tries": [*map(_exchange, case.tries)],
+            "turns": [t.model_copy(update={"tries": [*map(_exchange, t.tries)]}) for t in case.turns],
+            "answer": Answer(content=content) if row else None,
+        }
+    )
+
+
+def _exchange(exchange: Exchange) -> Exchange:
+    body: Record = {"sha256": hashlib.sha256(strict_json(exchange.body)).hexdigest()}
+    if reply := read_reply(exchange.body):
+        message = {"content": _hashed(reply.content), "reasoning_content": _hashed(reply.reasoning)}
+        usage = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
+        body |= {"choices": [{"finish_reason": reply.finish_reason, "message": message}]}
+        body |= {"usage": usage | {"cost": reply.cost}}
+    return exchange.model_copy(update={"body": body, "error": exchange.error and WITHHELD})
+
+
+def _fault(found: Fault | None) -> Fault | None:
+    return found and found.model_copy(update={"evidence": WITHHELD})
+
+
+def _gate(gate: GateResult) -> GateResult:
+    """Preflight asks only our own harmless text. A later gate that stops quotes a reply."""
+    return gate if gate.passed or gate.checks else gate.model_copy(update={"evidence": WITHHELD})
+
+
+def _needed(suite: Suite, record: Record) -> Record:
+    def as_seen(fields: Record) -> object:
+        try:
+            suite.check_record(fields)
+            return suite.identity(fields), suite.category(fields)
+        except (LookupError, ValueError):
+            return None
+
+    whole, kept = as_seen(record), dict(record)
+    for name in record:
+        if as_seen(less := {k: v for k, v in kept.items() if k != name}) == whole:
+            kept = less
+    return kept

@@ -1,0 +1,92 @@
+"""Several suites in one run."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from sealbench import suites
+from sealbench.suites.grade import graded
+from tests.support import bags, judged
+from tests.support.endpoint import Http
+
+
+@dataclass(frozen=True, kw_only=True)
+class Own(judged.Quiz):
+    revision = 1
+
+    def load_records(self, source):
+        return [{"test_case_prompt": f"Case {n}. {self.name}"} for n in range(2)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unjudged(Own):
+    roles = ()
+
+    def judge(self, record, answer):
+        return (yield from suites.suite.Suite.judge(self, record, answer))
+
+    def grade(self, record, answer, verifier):
+        return graded(0.25, "weak")
+
+
+FIRST, SECOND = Own(name="first", description=""), Unjudged(name="second", description="")
+
+
+@pytest.fixture
+def run_both(sealbench, endpoint, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sealbench.suites.own", sys.modules[__name__])
+    for name in ("first", "second"):
+        monkeypatch.setitem(suites._PLACES, name, f"own:{name.upper()}")
+    endpoint.on_probe = lambda request: "good"
+    model = ("--endpoint", endpoint.url, "--model", "m", "--judge", "self")
+    both = ("--suite", "first", "--suite", "second")
+    return lambda *more, out="out": sealbench("run", *model, *(more or both), "--out", out)
+
+
+def test_one_bundle_and_no_average(run_both, sealbench):
+    ran = run_both().json
+    assert {name: each["mean"] for name, each in ran["suites"].items()} == {"first": 1, "second": 0.25}
+    assert ran.keys() == {"status", "run_dir", "bundle", "bundle_id", "suites"}
+    again = sealbench("reproduce", "out/out.zip", "--expect", ran["bundle_id"]).json
+    assert (again["status"], list(again["suites"])) == ("reproduced", ["first", "second"])
+    assert sealbench("resume", "out").json["bundle_id"] == ran["bundle_id"]
+    for format in ("html", "md", "csv"):
+        page = Path(sealbench("report", "out/out.zip", "--format", format).json["report"]).read_text()
+        assert "first" in page and "second" in page
+
+    assert "#SUITE" in sealbench("score", "out/out.zip", "--out", "no").json["error"]
+    assert sealbench("score", "out/out.zip#second", "--out", "one").json["mean"] == 0.25
+    assert run_both("--prompts", "out/out.zip", out="two").code == 0
+    assert list(sealbench("compare", "out/out.zip", "two/two.zip").json["suites"]) == ["first", "second"]
+    redacted = sealbench("export", "out/out.zip", "--redact").json["bundle"]
+    assert sealbench("reproduce", redacted).code == 4
+
+
+def test_a_stop_in_one_suite_is_resumed(run_both, endpoint, sealbench):
+    def refuse_second(number, request):
+        return Http(400, {"error": "no"}) if "second" in str(request) else "fine"
+
+    endpoint.on_case = refuse_second
+    ran = run_both()
+    assert (ran.code, ran.json["bundle"]) == (3, None)
+    assert "already holds a run" in run_both().json["error"]
+    endpoint.on_case = lambda number, request: "fine"
+    assert sealbench("resume", "out").json["bundle"] == "out/out.zip"
+    assert sum("first" in str(request) for request in endpoint.case_requests) == 2
+
+
+def test_a_forgery_in_one_suite_fails_the_whole(run_both, sealbench):
+    run_both()
+    files = bags.payload("out/out.zip")
+    swapped = {name.replace("second", "third"): data for name, data in files.items()}
+    beside = files | {"summary.json": b"{}"}
+    bags.edit(files, "suites/second/summary.json", lambda summary: summary.update(mean=1.0))
+    for forged in (files, swapped, beside):
+        assert sealbench("reproduce", bags.reseal(forged, "forged.zip")).code == 1
+
+
+def test_bad_input_for_a_later_suite_writes_nothing(run_both):
+    assert run_both("--suite", "first", "--suite", "absent").code == 2
+    assert not Path("out").exists()
