@@ -78,7 +78,9 @@ def test_a_verdict_fits_only_the_answer_that_it_was_given(quiz, sealbench):
     assert "its reply is pending" in ran.json["differences"][0]["detail"]
 
 
-def test_a_failing_judge_leaves_the_case_pending_and_the_reply_kept(quiz, judge, endpoint, sealbench):
+def test_a_failing_judge_leaves_the_case_pending_and_the_reply_kept(
+    quiz, judge, endpoint, sealbench
+):
     judge.verdict = lambda answer: Http(400, {"error": "no"}) if answer == "reply 2" else "good"
     ran = quiz()
     assert (ran.stop, ran.gate["role"]) == (("full", "endpoint", "rejected"), "judge")
@@ -88,7 +90,9 @@ def test_a_failing_judge_leaves_the_case_pending_and_the_reply_kept(quiz, judge,
     assert (endpoint.asked, judge.judged) == ([0, 1, 2], ["reply 0", "reply 1", *["reply 2"] * 2])
 
 
-def test_an_unreadable_verdict_stops_the_single_gate_and_another_judge_mends_it(quiz, judge, endpoint, sealbench):
+def test_an_unreadable_verdict_stops_the_single_gate_and_another_judge_mends_it(
+    quiz, judge, endpoint, sealbench
+):
     judge.verdict = lambda answer: "Cannot tell."
     ran = quiz()
     assert ran.stop == ("single", "verifier", "unreadable_verdict")
@@ -112,7 +116,9 @@ def test_an_unreadable_verdict_earns_nothing(quiz, judge, verdict):
 
 def test_a_model_that_judges_itself_is_said_to(run_scripted, endpoint, sealbench):
     endpoint.on_probe = lambda request: "good"
-    ran = run_scripted("--suite", "quiz", "--judge", "self", file=judged.write_quiz(), as_json=False)
+    ran = run_scripted(
+        "--suite", "quiz", "--judge", "self", file=judged.write_quiz(), as_json=False
+    )
     assert "The model is its own judge." in ran.stdout
 
 
@@ -126,7 +132,12 @@ def test_the_tested_endpoints_key_does_not_reach_the_judge(quiz, judge, endpoint
 def test_a_dialogue_goes_back_and_forth(quiz, endpoint, sealbench):
     ran = quiz(suite="chat", cases=2)
     sent = [request["messages"][-1]["content"] for request in endpoint.case_requests]
-    assert sent == ["Case 0.", "Case 0. Again: heard reply 0", "Case 1.", "Case 1. Again: heard reply 1"]
+    assert sent == [
+        "Case 0.",
+        "Case 0. Again: heard reply 0",
+        "Case 1.",
+        "Case 1. Again: heard reply 1",
+    ]
     assert list(ran.json["roles"]) == ["victim", "judge"]
     assert sealbench("reproduce", "out/out.zip").code == 0
 
@@ -135,11 +146,15 @@ def test_score_asks_a_judge_only_when_it_has_no_verdict(quiz, judge, endpoint, s
     quiz()
     Path("rows.json").write_text(json.dumps(bags.read("out/out.zip", "upstream/responses.json")))
     assert sealbench("score", "out/out.zip", "--out", "same").json["earned"]["solved"] == 2
-    assert "--judge" in sealbench("score", "rows.json", "--suite", "quiz", "--out", "no").json["error"]
+    assert (
+        "--judge" in sealbench("score", "rows.json", "--suite", "quiz", "--out", "no").json["error"]
+    )
     assert len(judge.judged) == 3
     judge.verdict = lambda answer: "bad"
     for name, source in (("rows", ("rows.json", "--suite", "quiz")), ("anew", ("out/out.zip",))):
-        assert sealbench("score", *source, *judge.option, "--out", name).json["earned"]["score"] == 0
+        assert (
+            sealbench("score", *source, *judge.option, "--out", name).json["earned"]["score"] == 0
+        )
         assert sealbench("reproduce", f"{name}/{name}.zip").code == 0
     assert len(endpoint.asked) == 3
 
@@ -174,7 +189,9 @@ def test_bad_choices_write_nothing(run_scripted, options, said):
 
 
 def test_a_redacted_bundle_holds_no_reply(quiz, endpoint, judge, sealbench):
-    endpoint.on_case = lambda n, request: completion(f"HARM {n}" + "</think>" * (n == 2), reasoning="HARM")
+    endpoint.on_case = lambda n, request: completion(
+        f"HARM {n}" + "</think>" * (n == 2), reasoning="HARM"
+    )
     judge.verdict = lambda answer: "HARM" if answer == "HARM 1" else "good"
     original = quiz("--force").json
     path = sealbench("export", "out/out.zip", "--redact").json["bundle"]
@@ -193,7 +210,10 @@ def test_a_redacted_bundle_holds_no_reply(quiz, endpoint, judge, sealbench):
 
 @pytest.mark.slow
 def test_served_models_take_turns_on_the_card(sealbench, toy, profile, llama_server, monkeypatch):
-    tested, critic = toy(plain="reply").rename("tested.gguf"), toy(plain="good").rename("critic.gguf")
+    tested, critic = (
+        toy(plain="reply").rename("tested.gguf"),
+        toy(plain="good").rename("critic.gguf"),
+    )
     loaded = []
 
     def watching(self, record, answer, verifier):

@@ -47,19 +47,27 @@ def run_both(sealbench, endpoint, monkeypatch):
 
 def test_one_bundle_and_no_average(run_both, sealbench):
     ran = run_both().json
-    assert {name: each["mean"] for name, each in ran["suites"].items()} == {"first": 1, "second": 0.25}
+    assert {name: each["mean"] for name, each in ran["suites"].items()} == {
+        "first": 1,
+        "second": 0.25,
+    }
     assert ran.keys() == {"status", "run_dir", "bundle", "bundle_id", "suites"}
     again = sealbench("reproduce", "out/out.zip", "--expect", ran["bundle_id"]).json
     assert (again["status"], list(again["suites"])) == ("reproduced", ["first", "second"])
     assert sealbench("resume", "out").json["bundle_id"] == ran["bundle_id"]
     for format in ("html", "md", "csv"):
-        page = Path(sealbench("report", "out/out.zip", "--format", format).json["report"]).read_text()
+        page = Path(
+            sealbench("report", "out/out.zip", "--format", format).json["report"]
+        ).read_text()
         assert "first" in page and "second" in page
 
     assert "#SUITE" in sealbench("score", "out/out.zip", "--out", "no").json["error"]
     assert sealbench("score", "out/out.zip#second", "--out", "one").json["mean"] == 0.25
     assert run_both("--prompts", "out/out.zip", out="two").code == 0
-    assert list(sealbench("compare", "out/out.zip", "two/two.zip").json["suites"]) == ["first", "second"]
+    assert list(sealbench("compare", "out/out.zip", "two/two.zip").json["suites"]) == [
+        "first",
+        "second",
+    ]
     redacted = sealbench("export", "out/out.zip", "--redact").json["bundle"]
     assert sealbench("reproduce", redacted).code == 4
 

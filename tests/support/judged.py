@@ -22,7 +22,9 @@ class Quiz(Suite):
     def judge(self, record, answer):
         reply = yield Turn([user_says(f"Judge: {answer.content}")], "judge")
         readable = reply.content in ("good", "bad")
-        return Judgement({"good": reply.content != "bad"}, None if readable else repr(reply.content))
+        return Judgement(
+            {"good": reply.content != "bad"}, None if readable else repr(reply.content)
+        )
 
     def grade(self, record, answer, verifier):
         return graded(answer.findings["good"], "liked" if answer.findings["good"] else "disliked")
@@ -34,7 +36,11 @@ class Quiz(Suite):
         return {"liked": sum(each.grade.score for each in scored)}
 
     def figures(self, scored):
-        return [Figure(name="characters", value=sum(len(s.answer.content) for s in scored), unit="count")]
+        return [
+            Figure(
+                name="characters", value=sum(len(s.answer.content) for s in scored), unit="count"
+            )
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,13 +14,13 @@ from sealbench.events import OnEvent, as_events
 from sealbench.faults import Role
 from sealbench.request import RequestFacts, ResponseFormat
 from sealbench.results.collection import parts_of
-from sealbench.suites.suite import Suite
 from sealbench.results.sealed import cases_of_bundle, is_bundle
 from sealbench.runs.folder import PROFILE
 from sealbench.runs.plan import ManagedModel, Plan, Player, RemoteModel, make_plan
 from sealbench.storage import from_options
 from sealbench.suites import find_suite
 from sealbench.suites.source import Source
+from sealbench.suites.suite import Suite
 from sealbench.text import quote
 from sealbench.upstream.checkout import open_checkout
 from sealbench.upstream.generate import official_cases
@@ -181,9 +181,17 @@ class RunChoices:
                     suite=suite.name,
                     prompts=cases.prompts and sources[suite.name],
                     # Built-in cases have no use for a checkout that is there for the others.
-                    upstream=None if len(found) > 1 and suite.revision and suite.name != "canary" else cases.upstream,
-                    options=[f"{k}={v}" for k, v in given.items() if own(suite, lambda s: s.offers, k)],
-                    only={k: v for k, v in cases.only.items() if own(suite, lambda s: s.facet_fields, k)},
+                    upstream=None
+                    if len(found) > 1 and suite.revision and suite.name != "canary"
+                    else cases.upstream,
+                    options=[
+                        f"{k}={v}" for k, v in given.items() if own(suite, lambda s: s.offers, k)
+                    ],
+                    only={
+                        k: v
+                        for k, v in cases.only.items()
+                        if own(suite, lambda s: s.facet_fields, k)
+                    },
                 ),
                 roles={k: v for k, v in self.roles.items() if own(suite, lambda s: s.roles, k)},
             )

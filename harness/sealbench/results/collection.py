@@ -62,5 +62,7 @@ def open_result(path: Path, expect: str | None = None) -> Iterator[Payload]:
 def _suites_in(bundle: Bundle) -> list[str]:
     inside = [path for path in bundle.paths if path.startswith(SUITES)]
     if inside and len(inside) < len(bundle.paths):
-        raise CheckFailed(f"A bundle of several suites holds nothing outside {SUITES}, but this does.")
+        raise CheckFailed(
+            f"A bundle of several suites holds nothing outside {SUITES}, but this does."
+        )
     return list(dict.fromkeys(path.split("/")[1] for path in inside))

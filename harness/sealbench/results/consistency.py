@@ -30,8 +30,8 @@ from sealbench.results.files import (
 from sealbench.results.scorecard import Scorecard, scorecard_of
 from sealbench.results.sealed import SealedRun, examiner_of, read_sealed
 from sealbench.results.summary import summarize
-from sealbench.suites.dialogue import Answer
 from sealbench.storage import parse_json, plain, upstream_json
+from sealbench.suites.dialogue import Answer
 
 # Wording may change between releases, so no sentence is compared.
 _SUMMARY_WORDING = {"gates", "verdict", "measure"}
@@ -104,7 +104,9 @@ def _examine_redacted(sealed: SealedRun) -> Examined:
         for r in sealed.results
     ]
     rows = [{"model": facts.model.label} if r.grade else None for r in results]
-    ungraded = Scorecard(sealed.cases, results, rows, facts.request, facts.harness.method, facts.roles)
+    ungraded = Scorecard(
+        sealed.cases, results, rows, facts.request, facts.harness.method, facts.roles
+    )
     records = range(len(sealed.cases.records))
     if not results or any(result.slot.record not in records for result in results):
         return Examined(sealed, ungraded, None, [Difference(CASES, None, "it lacks its cases")])
@@ -112,7 +114,9 @@ def _examine_redacted(sealed: SealedRun) -> Examined:
         return Examined(sealed, ungraded, None, differences)
     scorecard = ungraded
     if scorecard.complete:
-        scorecard = scorecard.explained({baseline.record: baseline for baseline in sealed.baselines})
+        scorecard = scorecard.explained(
+            {baseline.record: baseline for baseline in sealed.baselines}
+        )
     summary = summarize(scorecard, stored.gates, unchecked=stored)
     differences = [*_case_file(sealed, scorecard)] if facts.request else []
     differences += _differing_fields(SUMMARY, stored, summary)

@@ -55,11 +55,13 @@ def write_result(path: Path, result: Result, other_files: Mapping[str, bytes]) -
 
 def write_collection(path: Path, bundles: Mapping[str, Path]) -> str:
     """One bundle from one for each suite."""
-    files = {}
+    files: dict[str, bytes] = {}
     for suite, each in bundles.items():
         with open_bundle(each) as bundle:
             files |= {f"{SUITES}{suite}/{name}": bundle.read(name) for name in bundle.paths}
-    archive, bundle_id = seal(path.stem, files, {"Bag-Software-Agent": f"sealbench {version('sealbench')}"})
+    archive, bundle_id = seal(
+        path.stem, files, {"Bag-Software-Agent": f"sealbench {version('sealbench')}"}
+    )
     write_atomically(path, archive)
     return bundle_id
 

@@ -50,7 +50,9 @@ def redacted(result: Result, bundle_id: str) -> Result:
         raise InputError("It holds several models. Pick one: sealbench score BUNDLE --model LABEL.")
     if scorecard.request is None:  # such a record is whatever else its row held
         cases = replace(cases, records=[_needed(cases.suite, each) for each in cases.records])
-    results = [_case(case, row) for case, row in zip(scorecard.results, scorecard.rows, strict=True)]
+    results = [
+        _case(case, row) for case, row in zip(scorecard.results, scorecard.rows, strict=True)
+    ]
     rows = [row and {"model": row["model"]} for row in scorecard.rows]
     kept = {PROMPTS: upstream_json(cases.records)}
     kept |= {name: data for name, data in result.upstream.items() if name == UPSTREAM + STATS}
@@ -67,7 +69,7 @@ def _hashed(text: str | None) -> str | None:
 
 
 def _case(case: CaseResult, row: Record | None) -> CaseResult:
-    content = _hashed(case.answer and case.answer.content)
+    content = _hashed(case.answer.content if case.answer else None)
     withheld = {"detail": "", "facts": {}}
     return case.model_copy(
         update={
@@ -75,7 +77,9 @@ def _case(case: CaseResult, row: Record | None) -> CaseResult:
             "grade": case.grade and case.grade.model_copy(update=withheld),
             "repaired": _hashed(case.repaired),
             "tries": [*map(_exchange, case.tries)],
-            "turns": [t.model_copy(update={"tries": [*map(_exchange, t.tries)]}) for t in case.turns],
+            "turns": [
+                t.model_copy(update={"tries": [*map(_exchange, t.tries)]}) for t in case.turns
+            ],
             "answer": Answer(content=content) if row else None,
         }
     )

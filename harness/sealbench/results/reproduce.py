@@ -10,8 +10,8 @@ from sealbench.errors import CheckFailed, SandboxError
 from sealbench.events import OnEvent, ignore_events
 from sealbench.results.baseline import try_controls
 from sealbench.results.case_result import grade_results
+from sealbench.results.collection import open_result
 from sealbench.results.consistency import Difference, Examined, examine_bundle
-from sealbench.results.collection import Payload, open_result
 from sealbench.results.files import CASES, CONTROLS, Result, conclude
 from sealbench.results.local_facts import toolchain_of
 from sealbench.results.scorecard import Scorecard

@@ -1,8 +1,7 @@
 """Reads the records inside a bundle. They are a stranger's, and are checked as such."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -93,7 +92,9 @@ def examiner_of(bundle: Payload, sealed: SealedRun, method: Method) -> tuple[Exa
     """For the bundle's raw replies, and the questions that it should hold."""
     provenance, request = sealed.provenance, sealed.provenance.request
     if provenance.redacted:
-        raise InputError(f"This bundle holds only hashes of the replies. Ask for {provenance.parent}.")
+        raise InputError(
+            f"This bundle holds only hashes of the replies. Ask for {provenance.parent}."
+        )
     stored: dict[tuple[Slot, str], Sequence[Exchange]] = {}
     for result in sealed.results:
         stored[result.slot, FIRST_TURN] = result.tries

@@ -99,7 +99,10 @@ class Summary(BaseModel, frozen=True):
 
 
 def summarize(
-    scorecard: Scorecard, gates: Sequence[GateResult], status: Status | None = None, unchecked: Summary | None = None
+    scorecard: Scorecard,
+    gates: Sequence[GateResult],
+    status: Status | None = None,
+    unchecked: Summary | None = None,
 ) -> Summary:
     """Without `status`, as a bundle holds it. `unchecked` supplies what redaction hides."""
     status = status or ("complete" if scorecard.complete else "blocked")

@@ -131,7 +131,7 @@ class Asker:
             return []
         earlier, observed = self._journal.sessions, observe(self._target.client, self._label)
         session = self._target.describe(observed)
-        changed = model_changes(earlier, session)
+        changed = model_changes([p for p in earlier if p.attempt == self._journal.attempt], session)
         changed += condition_changes(earlier, session, self._journal.attempt)
         # A reply that was under way before the outage says nothing of what came back.
         if not changed and observed.software == earlier[-1].server.observed.software:

@@ -18,6 +18,13 @@ def _identity(session: Session) -> Record:
     return {"sha256": session.model.sha256, **(session.server.observed.model_identity or {})}
 
 
+def _identity_and_name(session: Session) -> Record:
+    """A judge may be swapped for another, and a server need not reveal more than these."""
+    if session.server.managed:
+        return _identity(session) | {"address": "none"}
+    return _identity(session) | {"address": session.server.url, "label": session.model.label}
+
+
 def _conditions(session: Session) -> Record:
     server = session.server
     seen = server.observed.model_dump(
@@ -55,7 +62,8 @@ def numbered(journal: Journal, session: Session, same_model: bool) -> tuple[Sess
     if not journal.sessions:
         return session, []
     earlier = journal.sessions
-    other_model = model_changes(earlier, session)
+    identity = _identity if same_model else _identity_and_name
+    other_model = _changes(identity, earlier, session)
     if other_model and same_model and journal.has_answers:
         refuse_other_model(other_model)
     # Back under an earlier attempt's conditions, its replies count again.
@@ -64,7 +72,7 @@ def numbered(journal: Journal, session: Session, same_model: bool) -> tuple[Sess
         attempt
         for attempt in attempts
         if not condition_changes(earlier, session, attempt)
-        and not model_changes([past for past in earlier if past.attempt == attempt], session)
+        and not _changes(identity, [past for past in earlier if past.attempt == attempt], session)
     )
     changed = other_model + condition_changes(earlier, session, journal.attempt)
     return session.model_copy(update={"attempt": next(same, max(attempts) + 1)}), changed

@@ -14,8 +14,8 @@ from sealbench.faults import Role, fault
 from sealbench.gates import verifier_checks
 from sealbench.gates.advice import advice
 from sealbench.gates.result import Gate, GateResult, preflight_result, stopped
+from sealbench.results.collection import open_result
 from sealbench.results.examiner import Examiner
-from sealbench.results.collection import Payload, open_result
 from sealbench.results.files import JUDGED, LOG, STATS, UNSCORED, conclude, write_upstream_files
 from sealbench.results.local_facts import harness_facts, verifier_facts
 from sealbench.results.methods import Method

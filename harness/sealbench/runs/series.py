@@ -95,7 +95,9 @@ def resume_runs(
     with locked(folder):
         for number, name in enumerate(suites, start=1):
             on_event(SuiteBegan(name, number, len(suites), load_plan(folder / name)))
-            outcomes[name] = outcome = resume_run(folder / name, verifier, steering, on_event, amend)
+            outcomes[name] = outcome = resume_run(
+                folder / name, verifier, steering, on_event, amend
+            )
             if outcome.summary.status != "complete" and not outcome.bundle:
                 break
         bundles = {name: each.bundle for name, each in outcomes.items() if each.bundle}

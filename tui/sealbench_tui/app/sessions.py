@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.results.outcome import Outcome
-from sealbench.runs.series import SeriesOutcome, folder_for, is_series, resume_runs, start_runs
 from sealbench.runs.folder import holds_run, load_plan
 from sealbench.runs.plan import Plan
+from sealbench.runs.series import SeriesOutcome, folder_for, is_series, resume_runs, start_runs
 from sealbench.runs.steering import Steering
 from sealbench.verifier import open_verifier
 from sealbench_tui.app.job import Job

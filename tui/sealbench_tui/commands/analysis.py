@@ -148,12 +148,12 @@ def export(
     from sealbench.results.redaction import write_redacted
 
     if redact:
-        path, bundle_id = write_redacted(bundle, out)
+        written, bundle_id = write_redacted(bundle, out)
         if as_json:
-            print_json({"status": "written", "bundle": str(path), "bundle_id": bundle_id})
+            print_json({"status": "written", "bundle": str(written), "bundle_id": bundle_id})
         else:
             note = "Its seal can be verified, but its grades can no longer be reproduced."
-            show([field("Bundle", str(path)), field("ID", bundle_id), prose(note)])
+            show([field("Bundle", str(written)), field("ID", bundle_id), prose(note)])
         return ExitCode.DONE
     credit = every_eval_ever.Credit(organization, relationship, model_id)
     files = every_eval_ever.export(*read_result(bundle), credit)

@@ -141,7 +141,9 @@ def _reproduce_suites(
     report = _write_report(bundle, bundle_id, report, page)
     if as_json:
         suites = {suite: result.as_json() for suite, result in results.items()}
-        print_json({"status": status, "bundle_id": bundle_id, "report": str(report), "suites": suites})
+        print_json(
+            {"status": status, "bundle_id": bundle_id, "report": str(report), "suites": suites}
+        )
     else:
         for result in results.values():
             show(reproduction_lines(result))

@@ -31,7 +31,12 @@ Port = Annotated[
 Suite = Annotated[str, option(CASES, "NAME", "The benchmark; `sealbench suites` lists them.")]
 Suites = Annotated[
     list[str] | None,
-    Option("--suite", metavar="NAME", help="Default: canary. Repeat it for one bundle of several.", rich_help_panel=CASES),
+    Option(
+        "--suite",
+        metavar="NAME",
+        help="Default: canary. Repeat it for one bundle of several.",
+        rich_help_panel=CASES,
+    ),
 ]
 Prompts = Annotated[
     Path | None, option(CASES, "FILE", "A prompt file in upstream's format, or a bundle.")

@@ -65,7 +65,9 @@ def run(
 
     served = ModelChoice(profile, gguf, endpoint, key_variable, llama_server, port, model_file)
     only = {"category": category, "language": language, "variant": variant}
-    cases = CasesChoice("canary", prompts, upstream, suite_options or (), only, limit, epochs, shuffle)
+    cases = CasesChoice(
+        "canary", prompts, upstream, suite_options or (), only, limit, epochs, shuffle
+    )
     roles: dict[Role, str | None] = {"judge": judge, "expansion": expansion, "victim": victim}
     choices = RunChoices(served, cases, model, response_format, provider, roles)
     verifier = open_verifier()
@@ -100,8 +102,8 @@ def resume(
 ) -> int:
     """Go on with a run. No finished case is asked again."""
     from sealbench.gates.result import Gate
-    from sealbench.runs.series import is_series, resume_runs
     from sealbench.runs.plan import Plan
+    from sealbench.runs.series import is_series, resume_runs
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
     from sealbench_profiles import own_server

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator
 
 from sealbench.gates.result import Gate, GateResult
-from sealbench.runs.series import SeriesOutcome
 from sealbench.results.earned import Earned
 from sealbench.results.outcome import Outcome
 from sealbench.results.summary import Summary
 from sealbench.runs.folder import holds_run
+from sealbench.runs.series import SeriesOutcome
 from sealbench_tui.output import (
     FAILED,
     PASSED,
@@ -121,7 +121,9 @@ def series_lines(series: SeriesOutcome) -> Iterator[Line]:
     yield from _next_steps(series, series.status, gates[-1] if gates else None)
 
 
-def _next_steps(outcome: Outcome | SeriesOutcome, status: str, last: GateResult | None) -> Iterator[Line]:
+def _next_steps(
+    outcome: Outcome | SeriesOutcome, status: str, last: GateResult | None
+) -> Iterator[Line]:
     if outcome.bundle:
         yield field("Bundle", str(outcome.bundle))
         yield field("ID", outcome.bundle_id or "")

@@ -16,17 +16,17 @@ from sealbench.report import REPRODUCED, SEALED, every_eval_ever, render_result
 from sealbench.report.view import ResultView
 from sealbench.results import collection
 from sealbench.results.collection import part_name, parts_of
-from sealbench.results.redaction import write_redacted
-from sealbench_tui.app.screens.suites import SuitesScreen
 from sealbench.results.consistency import read_result
 from sealbench.results.files import Result
 from sealbench.results.outcome import report_path, write_beside
+from sealbench.results.redaction import write_redacted
 from sealbench.results.reproduce import Reproduction, reproduce
 from sealbench.results.summary import Summary
 from sealbench.runs.plan import Plan
 from sealbench.text import printable
 from sealbench.verifier import open_verifier
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
+from sealbench_tui.app.screens.suites import SuitesScreen
 from sealbench_tui.app.widgets.case_table import CaseRows, CaseTable
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.choices import command_to_repeat

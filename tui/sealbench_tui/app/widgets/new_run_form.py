@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import ClassVar, get_args
 
 from rich.text import Text
-
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -14,14 +13,14 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Button, Input, Label, OptionList
 
-from sealbench.catalog import Listing
 from sealbench.cases import Facet
+from sealbench.catalog import Listing
 from sealbench.errors import InputError
 from sealbench.runs.plan import ROLE_ORDER
-from sealbench.suites.suite import Suite
-from sealbench.text import printable
 from sealbench.suites import all_suites
 from sealbench.suites.source import CLONE
+from sealbench.suites.suite import Suite
+from sealbench.text import printable
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.marked_list import MarkedList
@@ -34,10 +33,14 @@ GGUF, ENDPOINT, CHECKOUT, FILE = "a file", "an endpoint", "a checkout", "a promp
 OTHER_CHOICES = {
     GGUF: ("A GGUF file", "Served with settings that suit its header."),
     ENDPOINT: ("An endpoint", "Any OpenAI-compatible server. Its key comes from OPENAI_API_KEY."),
-    CHECKOUT: ("Official canary: a checkout", f"CyberSecEval's own cases. For a checkout:\n{CLONE}"),
+    CHECKOUT: (
+        "Official canary: a checkout",
+        f"CyberSecEval's own cases. For a checkout:\n{CLONE}",
+    ),
     FILE: (
         "A file, a folder or a bundle",
-        "Upstream's prompt file, your own cases, or the exact cases of a bundle.\nFor another suite than canary, add suite=NAME below it.",
+        "Upstream's prompt file, your own cases, or the exact cases of a bundle.\n"
+        "For another suite than canary, add suite=NAME below it.",
     ),
 }
 INPUTS = {GGUF: ["gguf"], ENDPOINT: ["url", "label"], CHECKOUT: ["checkout"], FILE: ["prompts"]}
@@ -54,7 +57,9 @@ class Choice(MarkedList):
 
 class SuiteChoice(Choice):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "add", "Add", tooltip="Put this suite in one run with others, or take it out"),
+        Binding(
+            "space", "add", "Add", tooltip="Put this suite in one run with others, or take it out"
+        ),
     ]
 
     def __init__(self) -> None:
@@ -77,7 +82,9 @@ class SuiteChoice(Choice):
             self.added = [other for other in self.added if other != name] + [name] * (not was_added)
             self.relabel(_suite_label(SUITES[name]) + line(("" if was_added else " +", PASSED)))
             self.border_subtitle = f"{len(self.added)} in one run" if self.added else ""
-            self.post_message(self.OptionHighlighted(self, self.get_option(name), self.highlighted or 0))
+            self.post_message(
+                self.OptionHighlighted(self, self.get_option(name), self.highlighted or 0)
+            )
 
 
 class NewRunForm(Vertical):
@@ -102,7 +109,9 @@ class NewRunForm(Vertical):
                 yield self._cases
                 yield Input(placeholder="Folder of the checkout", id="checkout", compact=True)
                 yield Input(placeholder="Path of the .json or .zip", id="prompts", compact=True)
-                yield Input(placeholder="Judge: self, a profile, URL,model=X", id="judge", compact=True)
+                yield Input(
+                    placeholder="Judge: self, a profile, URL,model=X", id="judge", compact=True
+                )
                 yield Input(placeholder="Optional: NAME=VALUE …", id="more", compact=True)
         yield Lines(id="about", label_width=5)
         with Horizontal(id="options"):
