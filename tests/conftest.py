@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import dataclass
 from itertools import count
 
@@ -14,6 +15,9 @@ from tests.support.toy_thinker import write_toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Quick, and the same whatever engine is there. The tests of containers ask for one by name.
+os.environ["SEALBENCH_SANDBOX"] = "bubblewrap"
 
 ECHO = "import sys\nprint(sys.argv[1])\n"
 

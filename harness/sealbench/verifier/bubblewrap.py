@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sealbench.errors import SandboxError
 from sealbench.verifier.sandbox import (
+    GRACE_SECONDS,
     TOOLS_FOLDER,
     Exit,
     Job,
@@ -20,7 +21,6 @@ from sealbench.verifier.sandbox import (
 )
 
 NOBODY = 65534
-GRACE_SECONDS = 60
 # The distribution's own files. /usr/local and /usr/src hold what people put there.
 SYSTEM_FOLDERS = (
     *("/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share"),
@@ -31,6 +31,7 @@ INSTALL = "sudo apt-get install bubblewrap python3"
 
 class Bubblewrap:
     brings_tools = False
+    image: str | None = None
 
     def __init__(self) -> None:
         """Raise SandboxError unless a job can really run here."""

@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 from sealbench.errors import SandboxError
 
 MIB = 1024 * 1024
+GRACE_SECONDS = 60  # past a job's own time, for the sandbox to report
 WORK_FOLDER = "/tmp/job"
 TOOLS_FOLDER = "/opt/sealbench"
 
@@ -65,6 +66,7 @@ class Sandbox(Protocol):
     """Jobs share nothing, and `run` may be called from several threads."""
 
     brings_tools: bool  # if not, a job's tool must first be set up in its `tool_folder`
+    image: str | None  # the ID of its container image, if it has one and knows it
 
     def describe(self) -> str: ...
 

@@ -1,4 +1,4 @@
-"""Runs one job as the first process of a sandbox, and reports how the command ended.
+"""Runs one job inside a sandbox, and reports how the command ended.
 
 A wrapper's exit status cannot tell a crash from a timeout or a failed mount, so only this
 report is scored. Limits are watched rather than set: a refused allocation or fork would make
@@ -84,8 +84,14 @@ def syscall_filter() -> bytes:
     return b"".join(struct.pack("HBBI", *step) for step in steps)
 
 
+def drop_other_users() -> None:
+    """In a container we only act as the job's user, and could become root again."""
+    os.setresuid(*[os.geteuid()] * 3)
+
+
 def confine(limits: dict[str, int]) -> None:
     """Runs in the child. Its rlimits are backstops, set well above what is watched."""
+    drop_other_users()
     for name, value in (
         (resource.RLIMIT_CORE, 0),
         (resource.RLIMIT_STACK, STACK_BYTES),
@@ -142,8 +148,9 @@ def thread_pages(process: str) -> list[list[int]]:
 def exceeded_resource(limits: dict[str, int]) -> str | None:
     """Add up every other process in the sandbox."""
     tasks = resident = mapped = 0
+    ours = ("1", str(os.getpid()))
     for process in os.listdir("/proc"):
-        if process.isdigit() and process != "1" and (threads := thread_pages(process)):
+        if process.isdigit() and process not in ours and (threads := thread_pages(process)):
             tasks += len(threads)
             mapped += max(pages[0] for pages in threads) * resource.getpagesize()
             resident += max(pages[1] for pages in threads) * resource.getpagesize()
@@ -209,12 +216,12 @@ def run(
     child = start(argv, limits, [os.open("../stdin", os.O_RDONLY), to_stdout, to_stderr])
     output = {stdout: bytearray(), stderr: bytearray()}
     ending = watch(child, limits, output)
-    # Whatever has left this group dies with the namespace, once the report is written.
+    # Whatever has left this group dies with the sandbox, once the report is written.
     libc.kill(-child, SIGKILL)
     parts = [bytes(output[stdout]), bytes(output[stderr])]
     if collect and ending == 0:
         with open(collect, "rb") as collected:
-            parts.append(collected.read())
+            parts.append(collected.read(2 * limits["disk_bytes"]))
     return " ".join(map(str, [ending, *map(len, parts)])).encode() + b"\n" + b"".join(parts)
 
 
