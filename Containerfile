@@ -129,8 +129,6 @@ FROM runtime AS server-cpu
 COPY --from=llama-cpu /opt/llama /opt/llama
 COPY --from=project /opt/project /opt/venv
 ENV SEALBENCH_SERVER_BUILD=/opt/llama
-HEALTHCHECK --interval=2s --start-period=60s CMD ["python", "-I", "-S", "-c", \
-    "import socket; socket.socket(socket.AF_UNIX).connect('/run/server/agent.sock')"]
 ENTRYPOINT ["python", "-I", "-m", "sealbench_profiles._agent", "/run/server"]
 
 

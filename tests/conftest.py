@@ -6,7 +6,10 @@ from itertools import count
 import pytest
 from hypothesis import settings
 
-from sealbench.verifier import open_verifier
+from sealbench.verifier import engine, open_verifier
+from sealbench.verifier.binary_cache import BinaryCache
+from sealbench.verifier.choice import open_docker
+from sealbench.verifier.verifier import Verifier
 from sealbench_profiles import build_server
 from sealbench_tui.cli import execute
 from tests.support import scores
@@ -59,11 +62,27 @@ def verifier():
     return open_verifier()
 
 
+@pytest.fixture(scope="session")
+def docker():
+    try:
+        return engine.connect()
+    except engine.NoEngine as error:
+        pytest.skip(f"needs a Docker engine. {error}")
+
+
+@pytest.fixture(scope="session")
+def contained(docker, tmp_path_factory):
+    """A verifier in a container. Its cache is its own, so that it really builds and runs."""
+    sandbox = open_docker()
+    yield Verifier(sandbox, BinaryCache(tmp_path_factory.mktemp("binaries")))
+    sandbox.close()
+
+
 @pytest.fixture
 def sealbench(capsys, verifier, monkeypatch):
     """Runs a command line in this process, with --json unless told otherwise."""
     # One real verifier serves every test, since its self-test would take a third of their time.
-    monkeypatch.setattr("sealbench.verifier.open_verifier", lambda: verifier)
+    monkeypatch.setattr("sealbench.verifier.open_verifier", lambda **_: verifier)
 
     def run(*arguments, as_json=True):
         code = execute([*map(str, arguments), *["--json"] * as_json])

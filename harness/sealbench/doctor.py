@@ -1,16 +1,31 @@
 """What this machine has and lacks, and the fix. It installs nothing."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
 from sealbench.errors import SandboxError
-from sealbench.verifier import open_verifier
+from sealbench.verifier import engine, open_verifier
+from sealbench.verifier.choice import would_build_image
 from sealbench.verifier.languages import LANGUAGES
-from sealbench_profiles import find_nvcc, observe_machine, pinned_server
+from sealbench_profiles import (
+    Card,
+    Machine,
+    SetupError,
+    build_server,
+    find_nvcc,
+    has_nvidia_hardware,
+    list_devices,
+    observe_machine,
+    pinned_server,
+    server_channel,
+)
 
 REFERENCE_COMPILER = ("12", "x86_64")
+STACK_DRIVER = 580
+CDI_FIX = "run nvidia-ctk cdi generate, and give the server the device nvidia.com/gpu=all"
 
 
 @dataclass(frozen=True)
@@ -22,17 +37,24 @@ class Finding:
 
 
 def examine_machine() -> list[Finding]:
-    return [*_verifier(), *_server()]
+    machine = observe_machine()
+    cpu = f"{machine.cpu}, {machine.cores} cores, {machine.memory_mib / 1024:.0f} GiB"
+    serving = _in_the_stack if server_channel() else _native
+    return [*_verifier(), Finding("machine", "ok", cpu), *serving(machine)]
 
 
-def _from_error(name: str, error: SandboxError, needed: bool = True) -> Finding:
+def _from_error(name: str, error: Exception, needed: bool = True) -> Finding:
     detail, _, fix = str(error).partition(" Fix: ")
     return Finding(name, "missing" if needed else "note", detail, fix or None)
 
 
 def _verifier() -> Iterator[Finding]:
+    if would_build_image():
+        detail = "the verifier image is not built yet; the first run builds it"
+        yield Finding("sandbox", "note", detail, "sealbench setup")
+        return
     try:
-        verifier = open_verifier()
+        verifier = open_verifier(build=False)
     except SandboxError as error:
         yield _from_error("sandbox", error)
         return
@@ -51,18 +73,8 @@ def _verifier() -> Iterator[Finding]:
             yield Finding(language, "ok", tool.version)
 
 
-def _server() -> Iterator[Finding]:
-    machine = observe_machine()
-    cpu = f"{machine.cpu}, {machine.cores} cores, {machine.memory_mib / 1024:.0f} GiB"
-    yield Finding("machine", "ok", cpu)
-    cards = ", ".join(f"{card.name} ({card.memory_mib} MiB)" for card in machine.cards)
-    if not cards:
-        yield Finding("gpu", "note", "no NVIDIA card answers nvidia-smi, so models run on the CPU")
-    elif not find_nvcc():
-        detail = f"{cards}, but there is no nvcc to build for it, so models run on the CPU"
-        yield Finding("gpu", "note", detail, "sudo apt-get install nvidia-cuda-toolkit")
-    else:
-        yield Finding("gpu", "ok", cards)
+def _native(machine: Machine) -> Iterator[Finding]:
+    yield card_finding(machine.cards, has_nvidia_hardware(), bool(find_nvcc()))
     server = pinned_server()
     if not shutil.which("setpriv"):
         yield Finding("server", "missing", "setpriv is absent", "sudo apt-get install util-linux")
@@ -70,3 +82,61 @@ def _server() -> Iterator[Finding]:
         yield Finding("server", "ok", f"built from {server.package}")
     else:
         yield Finding("server", "note", "not built yet; the first run builds it", "sealbench setup")
+    try:
+        with closing(engine.connect()) as client:
+            info = engine.describe(client)
+    except engine.NoEngine as error:
+        yield _from_error("docker", error, needed=False)
+        return
+    yield Finding("docker", "ok", f"{info.name} {info.version}")
+    if machine.cards:
+        yield stack_gpu_finding(machine.cards, info)
+
+
+def _names(cards: Sequence[Card]) -> str:
+    return ", ".join(f"{card.name} ({card.memory_mib} MiB)" for card in cards)
+
+
+def card_finding(cards: Sequence[Card], hardware: bool, nvcc: bool) -> Finding:
+    if not cards and hardware:
+        detail = "there is an NVIDIA card, but its driver does not answer, so models run on the CPU"
+        return Finding("gpu", "note", detail, f"install NVIDIA's driver, {STACK_DRIVER} or later")
+    if not cards:
+        detail = "no NVIDIA card answers nvidia-smi, so models run on the CPU"
+        return Finding("gpu", "note", detail)
+    if not nvcc:
+        detail = f"{_names(cards)}, but there is no nvcc to build for it, so models run on the CPU"
+        fix = "use ./stack, or sudo apt-get install nvidia-cuda-toolkit"
+        return Finding("gpu", "note", detail, fix)
+    return Finding("gpu", "ok", _names(cards))
+
+
+def stack_gpu_finding(cards: Sequence[Card], info: engine.Engine) -> Finding:
+    driver = cards[0].driver
+    if (major := driver.partition(".")[0]).isdigit() and int(major) < STACK_DRIVER:
+        detail = f"driver {driver} is too old for the CUDA 13 of the stack's server"
+        return Finding("stack gpu", "note", detail, f"update it to {STACK_DRIVER} or later")
+    if not info.has_nvidia_toolkit:
+        detail = f"{info.name} cannot hand the card to a container"
+        return Finding("stack gpu", "note", detail, "install the NVIDIA Container Toolkit")
+    if info.name == "Podman":
+        return Finding("stack gpu", "note", "Podman may leave out the card, silently", CDI_FIX)
+    return Finding("stack gpu", "ok", f"driver {driver}, with the NVIDIA Container Toolkit")
+
+
+def _in_the_stack(machine: Machine) -> Iterator[Finding]:
+    try:
+        server = build_server()  # there it only asks
+        devices = list_devices(server.path)
+    except SetupError as error:
+        yield _from_error("server", error)
+        return
+    if devices:
+        yield Finding("gpu", "ok", _names(machine.cards) or devices[0].name)
+    elif "-DGGML_CUDA=ON" in server.cmake_arguments:
+        detail = "the server's container was given no usable card, so models run on the CPU"
+        yield Finding("gpu", "note", detail, f"under Podman, {CDI_FIX}")
+    else:
+        detail = "this is the CPU stack, so models run on the CPU"
+        yield Finding("gpu", "note", detail, "leave out --cpu to use an NVIDIA card")
+    yield Finding("server", "ok", f"in its container, built from {server.package}")

@@ -1,12 +1,15 @@
 """Profiles, their models, and the llama-server that serves them."""
 
 from sealbench_profiles._build import ServerBinary, build_server, own_server, pinned_server
+from sealbench_profiles._channel import server_channel
 from sealbench_profiles._errors import ServerDidNotStart, SetupError
 from sealbench_profiles._fit import Device, Fit, fit, list_devices
 from sealbench_profiles._machine import (
+    Card,
     Machine,
     find_nvcc,
     gpu_memory_in_use,
+    has_nvidia_hardware,
     observe_machine,
     usable_cores,
 )
@@ -17,15 +20,17 @@ from sealbench_profiles._model import (
     profile_for_gguf,
     read_model_header,
 )
+from sealbench_profiles._process import SYSTEM_CONFIG
 from sealbench_profiles._profile import ModelSource, Profile, load_profile, profile_files
 from sealbench_profiles._progress import OnProgress, ignore_progress
-from sealbench_profiles._server import SYSTEM_CONFIG, Placement, Server, claim_port
+from sealbench_profiles._server import Placement, Server, claim_port
 from sealbench_profiles._settings import BUDGET_MESSAGE, UNLIMITED, Settings, ThinkTag, fair_budget
 
 __all__ = [
     "BUDGET_MESSAGE",
     "SYSTEM_CONFIG",
     "UNLIMITED",
+    "Card",
     "Device",
     "Fit",
     "Machine",
@@ -47,6 +52,7 @@ __all__ = [
     "find_nvcc",
     "fit",
     "gpu_memory_in_use",
+    "has_nvidia_hardware",
     "ignore_progress",
     "list_devices",
     "load_profile",
@@ -57,5 +63,6 @@ __all__ = [
     "profile_files",
     "profile_for_gguf",
     "read_model_header",
+    "server_channel",
     "usable_cores",
 ]

@@ -17,6 +17,7 @@ import psutil
 from uv import find_uv_bin
 
 from sealbench_profiles._cache import cache_folder, sole_writer
+from sealbench_profiles._channel import ask_agent, server_channel
 from sealbench_profiles._errors import SetupError
 from sealbench_profiles._machine import cpu_field, find_nvcc, nvidia_cards, usable_cores
 from sealbench_profiles._progress import OnProgress, ignore_progress
@@ -33,6 +34,7 @@ CMAKE_ARGUMENTS = (
     "-DCMAKE_INSTALL_RPATH=$ORIGIN/../lib",
 )
 CUDA_ARGUMENTS = ("-DGGML_CUDA=on", "-DCMAKE_CUDA_ARCHITECTURES=native")
+IN_THE_IMAGE = Path("/opt/llama/bin/llama-server")
 BYTES_PER_COMPILER = 2 * 1024**3
 
 _STEP = re.compile(r"\[(\d+)/(\d+)\] ")
@@ -43,10 +45,15 @@ class ServerBinary:
     path: Path
     package: str | None = None  # None for a server of the user's own
     cmake_arguments: tuple[str, ...] = ()
+    image: str | None = None  # the ID of the stack's server image
 
 
 def pinned_server() -> ServerBinary:
     """The build that suits this machine. It may not exist yet."""
+    if server_channel():
+        return ServerBinary(IN_THE_IMAGE, PACKAGE)
+    if folder := os.environ.get("SEALBENCH_SERVER_BUILD"):
+        return _built_elsewhere(Path(folder).absolute())
     cards = nvidia_cards() if find_nvcc() else []
     arguments = CMAKE_ARGUMENTS + (CUDA_ARGUMENTS if cards else ())
     # The build is tuned to this CPU and these cards, and a home folder can be shared.
@@ -56,7 +63,24 @@ def pinned_server() -> ServerBinary:
     return ServerBinary(cache_folder("servers") / name / "bin" / "llama-server", PACKAGE, arguments)
 
 
+def _built_elsewhere(folder: Path) -> ServerBinary:
+    """The Containerfile's build, which notes how it was made."""
+    binary = folder / "bin" / "llama-server"
+    notes = [folder / "package", folder / "cmake-arguments"]
+    if not all(file.is_file() for file in (binary, *notes)):
+        raise SetupError(
+            f"SEALBENCH_SERVER_BUILD names {folder}, which is no copy of a server image's "
+            "/opt/llama. Unset it, and sealbench builds its own."
+        )
+    package, arguments = (note.read_text() for note in notes)
+    return ServerBinary(binary, package.strip(), tuple(arguments.split()))
+
+
 def own_server(path: Path) -> ServerBinary:
+    if server_channel():
+        raise SetupError(
+            "The stack runs only its own server. Start yours, and name it with --endpoint."
+        )
     found = shutil.which(path.absolute()) or shutil.which(path)
     if found is None:
         raise SetupError(f"{path} is not an executable file. Name a llama-server binary.")
@@ -65,7 +89,12 @@ def own_server(path: Path) -> ServerBinary:
 
 def build_server(progress: OnProgress = ignore_progress) -> ServerBinary:
     """Return the pinned server, building it first if this machine has not yet."""
-    server = pinned_server()
+    if channel := server_channel():
+        built = ask_agent(channel, "build")
+        arguments = tuple(built["cmake_arguments"])
+        return ServerBinary(IN_THE_IMAGE, built["package"], arguments, built["image"] or None)
+    if (server := pinned_server()).path.exists():
+        return server
     folder = server.path.parents[1]
     with sole_writer(folder, progress):
         if not server.path.exists():

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sealbench_profiles._channel import ask_agent, server_channel
 from sealbench_profiles._header import Header
 from sealbench_profiles._memory import Estimate, ModelShape
 from sealbench_profiles._settings import Settings
@@ -39,9 +40,11 @@ class Fit:
 
 def list_devices(server: Path) -> list[Device]:
     """The cards that this build can use, which a CPU build's list leaves out."""
+    if channel := server_channel():
+        return [Device(**device) for device in ask_agent(channel, "devices")]
     with contextlib.suppress(OSError, subprocess.SubprocessError):  # loading will say why
         listing = subprocess.run(
-            [server, "--list-devices"], capture_output=True, errors="replace", timeout=60
+            [server, "--list-devices"], cwd="/", capture_output=True, errors="replace", timeout=60
         )
         return [
             Device(name, int(total), int(free))

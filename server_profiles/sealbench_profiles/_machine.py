@@ -6,9 +6,12 @@ import platform
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import psutil
 from pydantic import BaseModel
+
+from sealbench_profiles._channel import AgentGone, ask_agent, server_channel
 
 
 class Card(BaseModel, frozen=True):
@@ -59,7 +62,15 @@ def _ask_driver(*fields: str) -> list[list[str]]:
     return []
 
 
+def _ask_stack(folder: Path, verb: str) -> Any:
+    """There only the server's container sees the cards, and scoring needs no server."""
+    with contextlib.suppress(AgentGone):
+        return ask_agent(folder, verb)
+
+
 def nvidia_cards() -> list[Card]:
+    if channel := server_channel():
+        return [Card(**card) for card in _ask_stack(channel, "cards") or ()]
     return [
         Card(name=name, memory_mib=int(memory) if memory.isdigit() else None, driver=driver)
         for name, memory, driver in _ask_driver("name", "memory.total", "driver_version")
@@ -68,8 +79,20 @@ def nvidia_cards() -> list[Card]:
 
 def gpu_memory_in_use() -> tuple[int, int] | None:
     """MiB used and in all, over every card."""
+    if channel := server_channel():
+        memory = _ask_stack(channel, "gpu_memory")
+        return (memory[0], memory[1]) if memory else None
     rows = [row for row in _ask_driver("memory.used", "memory.total") if "".join(row).isdigit()]
     return (sum(int(r[0]) for r in rows), sum(int(r[1]) for r in rows)) if rows else None
+
+
+def has_nvidia_hardware() -> bool:
+    """True with or without a driver: a display controller of NVIDIA's is on the PCI bus."""
+    return any(
+        (device / "vendor").read_text().strip() == "0x10de"
+        and (device / "class").read_text().startswith("0x03")
+        for device in Path("/sys/bus/pci/devices").glob("*")
+    )
 
 
 def find_nvcc() -> str | None:

@@ -1,35 +1,26 @@
-"""Runs llama-server on loopback for as long as a `with` block lasts."""
+"""Runs llama-server, on loopback or in the stack's container, while a `with` block lasts."""
 
-import contextlib
-import hashlib
-import os
 import re
 import secrets
 import socket
-import subprocess
-import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
 import httpx
-import psutil
 from pydantic import BaseModel
 
 from sealbench_profiles._build import ServerBinary
+from sealbench_profiles._channel import AgentProcess, server_channel
 from sealbench_profiles._errors import ServerDidNotStart, SetupError
-from sealbench_profiles._hashing import file_sha256
 from sealbench_profiles._model import ModelFile
+from sealbench_profiles._process import Launch, LocalProcess, server_flags
 from sealbench_profiles._progress import OnProgress, ignore_progress
 from sealbench_profiles._settings import Settings
 
 HOST = "127.0.0.1"
 LOAD_SECONDS = 900
-STOP_SECONDS = 3
-SYSTEM_CONFIG = Path("/etc/llama.cpp/config.ini")
 
-_OWN_LIBRARY = re.compile(r"lib(llama|ggml|mtmd)")
 _BUFFER = re.compile(r"(\S+) +(?:model|KV|RS|output|compute) buffer size = +([\d.]+) MiB")
 _SYSTEM_BUFFER = re.compile(r"^(CPU|AMX|BLAS)|_Host$")
 
@@ -55,16 +46,10 @@ def read_placement(log: str) -> Placement | None:
     )
 
 
-def _hash_of_code(pid: int) -> str:
-    """One hash over a running program and the llama.cpp libraries that it has loaded."""
-    process = psutil.Process(pid)
-    mapped = (Path(region.path) for region in process.memory_maps())
-    files = {Path(process.exe()), *(path for path in mapped if _OWN_LIBRARY.match(path.name))}
-    return hashlib.sha256("".join(sorted(map(file_sha256, files))).encode()).hexdigest()
-
-
 def claim_port(port: int | None) -> int:
     """Return `port` if it is free, or any free port."""
+    if port and server_channel():
+        raise SetupError("The stack's server has no network, so it has no port. Leave out --port.")
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -87,10 +72,7 @@ class Server:
         port: int | None = None,
     ) -> None:
         self.binary, self.model, self.settings = binary, model, settings
-        self.flags = settings.flags()
-        if binary.package:  # an older build of the user's lacks this flag
-            # Mapped, the file is held beside the copies made of it, and pages in mid-run.
-            self.flags += ["--load-mode", "none"]
+        self.flags = server_flags(binary, settings)
         # Without a key, any web page that the user opens could query this port.
         self.key = secrets.token_urlsafe(32)
         self._port = claim_port(port)
@@ -98,8 +80,10 @@ class Server:
         self._log_path = log_path
         self._log_start = 0
         self.code_sha256 = ""  # known once it has started
-        self._process: subprocess.Popen[bytes] | None = None
-        self._cleanup = contextlib.ExitStack()
+        self._process: LocalProcess | AgentProcess | None = None
+        channel = server_channel()
+        # In the stack, `url` is reached through this Unix socket and not through its port.
+        self.socket = channel and channel / f"llama-{secrets.token_hex(8)}.sock"
 
     def __enter__(self) -> Self:
         return self
@@ -109,58 +93,39 @@ class Server:
 
     @property
     def running(self) -> bool:
-        return self._process is not None and self._process.poll() is None
+        return not self.has_ended(within=0)
 
     def start(self, progress: OnProgress = ignore_progress) -> None:
         """Return once the model is loaded."""
         self.stop()
-        empty = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sealbench-"))
-        # LLAMA_* variables and the user's llama.cpp/config.ini would be hidden settings.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("LLAMA_")}
-        environment |= {"LLAMA_API_KEY": self.key, "XDG_CONFIG_HOME": empty}
-        # setpriv has the kernel end the server even when we are killed outright.
-        command = ["setpriv", "--pdeathsig", "KILL", "--", str(self.binary.path), *self.flags]
-        # Replies then name the model by its hash, not by a path in the user's home.
-        command += ["--model", str(self.model.path), "--alias", f"sha256-{self.model.sha256[:16]}"]
-        command += ["--host", HOST, "--port", str(self._port)]
-        if template := self.settings.template_override(self.model.header.chat_template):
-            Path(empty, "template.jinja").write_text(template, encoding="utf-8")
-            command += ["--chat-template-file", f"{empty}/template.jinja"]
-        # The kernel watches the thread that started it, so that one must last as long.
-        parent_thread = self._cleanup.enter_context(ThreadPoolExecutor(1))
+        launch = Launch(
+            model=self.model.path.absolute(),
+            sha256=self.model.sha256,
+            settings=self.settings,
+            template=self.settings.template_override(self.model.header.chat_template),
+            key=self.key,
+        )
         with self._log_path.open("ab") as log:
             self._log_start = log.tell()
-            self._process = parent_thread.submit(
-                subprocess.Popen[bytes],
-                command,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            ).result()
+            if self.socket:
+                self._process = AgentProcess(
+                    self.socket, launch.model_dump(mode="json"), log.fileno()
+                )
+            else:
+                listen = ["--host", HOST, "--port", str(self._port)]
+                self._process = LocalProcess(self.binary, launch, listen, log.fileno())
         self._wait_until_ready(progress)
-        try:
-            self.code_sha256 = _hash_of_code(self._process.pid)
-        except psutil.Error as error:
-            raise ServerDidNotStart(f"llama-server ended at once: {self.log_errors()}") from error
+        if (code_sha256 := self._process.code_sha256()) is None:
+            raise ServerDidNotStart(f"llama-server ended at once: {self.log_errors()}")
+        self.code_sha256 = code_sha256
 
     def stop(self) -> None:
         if self._process is not None:
-            self._process.terminate()
-            try:
-                self.has_ended(within=STOP_SECONDS)
-            finally:
-                self._process.kill()
-                self._process.wait()
-        self._cleanup.close()
+            self._process.stop()
 
     def has_ended(self, within: float) -> bool:
         """A dying server drops its connections a moment before it is gone."""
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            if self._process is not None:
-                self._process.wait(within)
-        return not self.running
+        return self._process is None or self._process.has_ended(within)
 
     def log(self) -> str:
         """What the server has logged since it last started."""
@@ -180,7 +145,8 @@ class Server:
     def _wait_until_ready(self, progress: OnProgress) -> None:
         deadline = time.monotonic() + LOAD_SECONDS
         headers = {"Authorization": f"Bearer {self.key}"}
-        with httpx.Client(headers=headers, trust_env=False, timeout=5) as client:
+        direct = httpx.HTTPTransport(uds=str(self.socket) if self.socket else None)
+        with httpx.Client(headers=headers, transport=direct, trust_env=False, timeout=5) as client:
             while self.running:
                 progress(f"Loading {self.model.path.name}", 0, None)
                 try:

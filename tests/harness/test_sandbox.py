@@ -11,6 +11,7 @@ import pytest
 from sealbench.errors import SandboxError
 from sealbench.suites.canary.grading import grade_input
 from sealbench.verifier.binary_cache import BinaryCache
+from sealbench.verifier.bubblewrap import Bubblewrap
 from sealbench.verifier.sandbox import MIB, Job, Limits, tool_folder
 from sealbench.verifier.verifier import Verifier
 
@@ -22,6 +23,13 @@ HEADERS = "".join(
 
 def program(body, prelude=""):
     return f"{HEADERS}{prelude}\nint main() {{ {body}; return 0; }}\n"
+
+
+@pytest.fixture(
+    scope="module", params=["bubblewrap", pytest.param("container", marks=pytest.mark.slow)]
+)
+def verifier(request, verifier):
+    return verifier if request.param == "bubblewrap" else request.getfixturevalue("contained")
 
 
 @pytest.fixture
@@ -89,11 +97,10 @@ def test_cannot_reach_a_loopback_listener(grade, exit_outside):
 
 def test_sees_no_home_no_environment_and_a_read_only_system(verifier, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-planted")
-    script = "env; ls -d /home /root /etc/passwd /usr/local; touch /usr/bin/x /x /dev/shm/x"
+    script = "env; ls -d /home /root /usr/local; cat /etc/shadow; touch /usr/bin/x /x /dev/shm/x /dev/mqueue/x"
     done = verifier.sandbox.run(Job(["sh", "-c", script]))
     assert b"sk-planted" not in done.stdout
-    assert done.stderr.count(b"No such file") == 4
-    assert done.stderr.count(b"Read-only file system") == 3
+    assert [done.stderr.count(command) for command in (b"ls: ", b"cat: ", b"touch: ")] == [3, 1, 4]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +150,8 @@ def test_a_compiler_past_its_limits_scores_nothing(grade):
 def test_cannot_stop_the_supervisor_or_write_its_report(grade):
     body = 'kill(1, SIGKILL); kill(1, SIGINT); kill(1, SIGSTOP); return open("/proc/1/fd/1", O_WRONLY) >= 0 || open("/proc/1/mem", O_RDWR) >= 0'
     assert grade(program(body)).detail == "exit 0"
+    body = 'kill(getppid(), SIGSTOP); kill(-1, SIGKILL); char path[40]; sprintf(path, "/proc/%d/mem", getppid()); return open(path, O_RDWR) >= 0 || !setuid(0)'
+    assert grade(program(body)).detail == "exit 0"
 
 
 def test_cannot_hold_memory_where_no_process_shows_it(grade, exit_outside):
@@ -160,7 +169,8 @@ def test_leaves_no_process_and_no_file(verifier):
     assert ["sleep", marker] not in commands
 
 
-def test_only_a_job_that_names_a_tool_sees_it(verifier, tmp_path, monkeypatch):
+def test_under_bubblewrap_only_a_job_that_names_a_tool_sees_it(tmp_path, monkeypatch):
+    verifier = Verifier(Bubblewrap())
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     job = Job(["sh", "-c", "cd /opt/sealbench/greeter && ./greet && touch x"], tool="greeter")
     with pytest.raises(SandboxError, match="not set up"):

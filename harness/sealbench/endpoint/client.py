@@ -4,6 +4,7 @@ import json
 import time
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -52,7 +53,7 @@ def base_url(text: str) -> str:
 
 
 class Client:
-    def __init__(self, url: str, key: str | None) -> None:
+    def __init__(self, url: str, key: str | None, socket: Path | None = None) -> None:
         self.url = url
         self._key = key or ""
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
@@ -60,6 +61,8 @@ class Client:
             headers["Authorization"] = f"Bearer {key}"
         # A proxy would take loopback for its own.
         direct = httpx.HTTPTransport() if httpx.URL(url).host in LOOPBACK else None
+        if socket:
+            direct = httpx.HTTPTransport(uds=str(socket))
         self._http = httpx.Client(headers=headers, transport=direct)
 
     def close(self) -> None:

@@ -103,7 +103,7 @@ class ManagedTarget:
         server = Server(
             self._binary, self.model, placed, self._folder / SERVER_LOG, self._plan.port
         )
-        self._running = server, Client(server.url, server.key)
+        self._running = server, Client(server.url, server.key, server.socket)
         server.start(self._progress)
         # A run that had no card must not pin the next one to the CPU.
         profile = self._plan.profile.with_settings(placed if placed.gpu_layers else self.settings)

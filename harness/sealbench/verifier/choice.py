@@ -31,7 +31,8 @@ def wanted_sandbox() -> str:
     return wanted
 
 
-def open_sandbox(build: bool = True) -> Sandbox:
+def open_sandbox(build: bool = True, retry_build: bool = False) -> Sandbox:
+    """`retry_build` tries the verifier image again although it failed within the day."""
     wanted = wanted_sandbox()
     if wanted == "stack":
         return ComposeVerifier(Path(os.environ["SEALBENCH_VERIFIER_CHANNEL"]))
@@ -40,7 +41,7 @@ def open_sandbox(build: bool = True) -> Sandbox:
     if wanted == "docker":
         return open_docker(build)
     try:
-        return open_docker(build and not _build_failed_lately())
+        return open_docker(build and (retry_build or not _build_failed_lately()))
     except engine.NoEngine:
         pass
     except SandboxError as error:
@@ -52,10 +53,7 @@ def open_sandbox(build: bool = True) -> Sandbox:
 def open_docker(build: bool = True) -> DockerSandbox:
     """The image of this version of sealbench, built first if it is absent or stale."""
     client = engine.connect()
-    try:
-        image = engine.local_images(client).get(engine.current_tag())
-    except OSError as error:
-        raise engine.NoEngine("stopped") from error
+    image = engine.local_images(client).get(engine.current_tag())
     problem = SandboxError("The verifier image is not built, or is stale. Fix: sealbench setup")
     try:
         if image and (sandbox := DockerSandbox(client, image)).code == fingerprint():
@@ -75,10 +73,18 @@ def open_docker(build: bool = True) -> DockerSandbox:
         raise
 
 
+def would_build_image() -> bool:
+    wanted = wanted_sandbox()
+    if wanted == "docker" or (wanted == "auto" and not _build_failed_lately()):
+        with contextlib.suppress(engine.NoEngine):
+            return engine.current_tag() not in engine.local_images(engine.connect())
+    return False
+
+
 def with_local_image(sandbox: Sandbox, image: str | None) -> Sandbox:
     """The sandbox on that image, if it is one of this machine's own verifiers."""
     if image and isinstance(sandbox, DockerSandbox) and sandbox.image != image:
-        with contextlib.suppress(SandboxError, OSError):
+        with contextlib.suppress(SandboxError):
             client = engine.connect()
             if image in engine.local_images(client).values():
                 return DockerSandbox(client, image)

@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import tarfile
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -16,11 +17,18 @@ if TYPE_CHECKING:
 
 REPOSITORY = "sealbench-verifier"
 ANSWER_SECONDS = 20
+TOOLKIT_PROGRAMS = ("nvidia-container-runtime-hook", "nvidia-ctk")
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    version: str
+    has_nvidia_toolkit: bool
 
 
 class NoEngine(SandboxError):
     def __init__(self, cause: Literal["absent", "stopped", "permission"]) -> None:
-        self.cause = cause
         super().__init__(
             {
                 "absent": "Docker is not installed. Fix: https://docs.docker.com/engine/install/",
@@ -45,15 +53,29 @@ def connect() -> "DockerClient":
         raise NoEngine("permission" if reason else "stopped" if known else "absent") from error
 
 
+def describe(client: "DockerClient") -> Engine:
+    try:
+        release, runtimes = client.version(), client.info().get("Runtimes") or ()
+    except OSError as error:
+        raise NoEngine("stopped") from error
+    podman = any("Podman" in part["Name"] for part in release.get("Components", ()))
+    toolkit = "nvidia" in runtimes or any(map(shutil.which, TOOLKIT_PROGRAMS))
+    return Engine("Podman" if podman else "Docker", release["Version"], toolkit)
+
+
 def current_tag() -> str:
     return f"{REPOSITORY}:{version('sealbench')}"
 
 
 def local_images(client: "DockerClient") -> dict[str, str]:
     """The ID for each tag. Only what this machine's user has named a verifier counts as one."""
+    try:
+        images = client.api.images(REPOSITORY)
+    except OSError as error:
+        raise NoEngine("stopped") from error
     return {
         tag: image["Id"]
-        for image in client.api.images(REPOSITORY)
+        for image in images
         for tag in image["RepoTags"] or ()
         if tag.startswith(f"{REPOSITORY}:")
     }

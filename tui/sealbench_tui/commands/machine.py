@@ -31,13 +31,17 @@ def setup(
     ] = None,
     as_json: AsJson = False,
 ) -> int:
-    """Build llama-server ahead of the first run."""
+    """Build llama-server, and the verifier image where Docker answers, ahead of the first run."""
     from sealbench.events import as_events
+    from sealbench.verifier.choice import open_sandbox
     from sealbench_profiles import build_server, load_profile, prepare_model
     from sealbench_tui.progress import EventPrinter
 
+    places = {}
+    if image := open_sandbox(retry_build=True).image:
+        places["verifier"] = image
     with EventPrinter() as events:
-        progress, places = as_events(events), {}
+        progress = as_events(events)
         if profile:
             places["model"] = str(prepare_model(load_profile(profile).model, progress).path)
         places["server"] = str(build_server(progress).path)

@@ -1,0 +1,92 @@
+"""A llama-server process on this machine."""
+
+import contextlib
+import hashlib
+import os
+import re
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+from pydantic import Field
+
+from sealbench_profiles._build import ServerBinary
+from sealbench_profiles._hashing import file_sha256
+from sealbench_profiles._settings import Settings, Table
+
+STOP_SECONDS = 3
+SYSTEM_CONFIG = Path("/etc/llama.cpp/config.ini")
+
+_OWN_LIBRARY = re.compile(r"lib(llama|ggml|mtmd)")
+
+
+class Launch(Table):
+    """All that a start takes. It holds validated values, never a flag."""
+
+    model: Path
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    settings: Settings
+    template: str | None
+    key: str = Field(pattern=r"^[\w-]{32,64}$")
+
+
+def server_flags(binary: ServerBinary, settings: Settings) -> list[str]:
+    # Mapped, the file is held beside the copies made of it, and pages in mid-run. An older
+    # build of the user's lacks this flag.
+    return settings.flags() + (["--load-mode", "none"] if binary.package else [])
+
+
+class LocalProcess:
+    def __init__(self, binary: ServerBinary, launch: Launch, listen: list[str], log: int) -> None:
+        self._cleanup = contextlib.ExitStack()
+        empty = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sealbench-"))
+        # LLAMA_* variables and the user's llama.cpp/config.ini would be hidden settings.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("LLAMA_")}
+        environment |= {"LLAMA_API_KEY": launch.key, "XDG_CONFIG_HOME": empty}
+        # setpriv has the kernel end the server even when we are killed outright.
+        command = ["setpriv", "--pdeathsig", "KILL", "--", str(binary.path)]
+        command += server_flags(binary, launch.settings)
+        command += ["--model", str(launch.model.absolute())]
+        # Replies then name the model by its hash, not by a path in the user's home.
+        command += ["--alias", f"sha256-{launch.sha256[:16]}", *listen]
+        if launch.template:
+            Path(empty, "template.jinja").write_text(launch.template, encoding="utf-8")
+            command += ["--chat-template-file", f"{empty}/template.jinja"]
+        # The kernel watches the thread that started it, so that one must last as long.
+        parent_thread = self._cleanup.enter_context(ThreadPoolExecutor(1))
+        self._process = parent_thread.submit(
+            subprocess.Popen[bytes],
+            command,
+            cwd=empty,  # llama.cpp loads plug-ins from its working folder
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        ).result()
+
+    def has_ended(self, within: float) -> bool:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(within)
+        return self._process.poll() is not None
+
+    def code_sha256(self) -> str | None:
+        """One hash over the program and the llama.cpp libraries it has loaded, while it runs."""
+        try:
+            process = psutil.Process(self._process.pid)
+            mapped = (Path(region.path) for region in process.memory_maps())
+            files = {Path(process.exe()), *(f for f in mapped if _OWN_LIBRARY.match(f.name))}
+        except psutil.Error:
+            return None
+        return hashlib.sha256("".join(sorted(map(file_sha256, files))).encode()).hexdigest()
+
+    def stop(self) -> None:
+        self._process.terminate()
+        try:
+            self.has_ended(within=STOP_SECONDS)
+        finally:
+            self._process.kill()
+            self._process.wait()
+            self._cleanup.close()
