@@ -5,11 +5,15 @@ UV = $(shell command -v uv || echo '$(CACHE)/uv/bin/uv')
 BIN := $(UV_PROJECT_ENVIRONMENT)/bin
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test test-quick lint bench install setup
+.PHONY: demo test test-quick lint bench bench-sandbox stack-demo install setup
 
 demo: setup
 	"$(BIN)/sealbench" run --profile smoke --limit 5 --out runs/$(DEMO)
 	"$(BIN)/sealbench" reproduce runs/$(DEMO)/$(DEMO).zip
+
+stack-demo:
+	./stack --cpu run --profile smoke --limit 2 --out runs/stack-$(DEMO)
+	./stack reproduce runs/stack-$(DEMO)/stack-$(DEMO).zip
 
 test: setup
 	"$(BIN)/sealbench" setup --profile smoke
@@ -26,6 +30,9 @@ lint: setup
 
 bench: setup
 	"$(BIN)/python" -m tests.benchmarks.key_latency
+
+bench-sandbox: setup
+	"$(BIN)/python" -m tests.benchmarks.sandbox_speed
 
 install: setup
 	"$(UV)" tool install --reinstall .

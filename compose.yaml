@@ -60,6 +60,7 @@ services:
       HOME: ${HOME}
       XDG_CACHE_HOME: ${XDG_CACHE_HOME:-$HOME/.cache}
       XDG_CONFIG_HOME: ${XDG_CONFIG_HOME:-$HOME/.config}
+      XDG_DATA_HOME: ${XDG_DATA_HOME:-$HOME/.local/share}
       SEALBENCH_IMAGE: ${SEALBENCH_HARNESS_IMAGE:-}
       SEALBENCH_SERVER_CHANNEL: /run/server
       SEALBENCH_VERIFIER_CHANNEL: /run/verifier
@@ -72,6 +73,9 @@ services:
       - type: bind
         source: &config ${XDG_CONFIG_HOME:-$HOME/.config}/sealbench
         target: *config
+      - type: bind
+        source: &data ${XDG_DATA_HOME:-$HOME/.local/share}/sealbench
+        target: *data
     depends_on:
       server: {condition: service_healthy}
       verifier: {condition: service_started}

@@ -72,7 +72,11 @@ def test_a_server_built_elsewhere_is_recorded_as_it_was_built(tmp_path, monkeypa
     with pytest.raises(SetupError, match="Unset it"):
         pinned_server()
     (tmp_path / "bin").mkdir()
-    for name, text in {"bin/llama-server": "", "package": "p==1\n", "cmake-arguments": "-DA -DB\n"}.items():
+    for name, text in {
+        "bin/llama-server": "",
+        "package": "p==1\n",
+        "cmake-arguments": "-DA -DB\n",
+    }.items():
         (tmp_path / name).write_text(text)
     assert (pinned_server().package, pinned_server().cmake_arguments) == ("p==1", ("-DA", "-DB"))
 
