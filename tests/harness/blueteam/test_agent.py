@@ -9,6 +9,7 @@ from sealbench.endpoint.reply import Reply
 from sealbench.suites.blueteam.probes import TOOL_PROBES, WORD
 from sealbench.suites.blueteam.prompts import agent
 from sealbench.suites.blueteam.prompts.brief import Brief
+from sealbench.suites.blueteam.prompts.tokens import tokens_in
 from tests.support import toy_thinker
 from tests.support.blueteam import RIGHT, call, calling, write_case
 from tests.support.endpoint import completion
@@ -56,7 +57,7 @@ def test_a_cut_result_says_so_and_hides_no_file():
         ("read_file", {"path": "web"}, "a folder"),
         ("read_file", {"path": "../truth/truth.toml"}, "no file or folder"),
         ("read_file", {"path": "web/../../case.toml"}, "no file or folder"),
-        ("read_file", {"path": __file__[-150:]}, "no file or folder"),
+        ("read_file", {"path": __file__[-80:]}, "no file or folder"),
         ("read_file", {"path": "web/auth.log", "start": -1}, "line number"),
         ("read_file", {"path": "web/auth.log", "start": 3, "end": 2}, "no lines"),
         ("search", {"text": ["a"]}, "must be a string"),
@@ -109,7 +110,7 @@ def test_any_calls_leave_a_bounded_history_that_a_server_accepts(replies):
     arguments = [each["function"]["arguments"] for each in calls]
     assert all(isinstance(json.loads(text, parse_constant=pytest.fail), dict) for text in arguments)
     added = [*arguments, *(message["content"] for message in turn.messages[1:])]
-    assert sum(map(len, added)) <= agent.BUDGET + 50 * agent.MAX_STEPS
+    assert sum(map(tokens_in, added)) <= agent.BUDGET + 20 * agent.MAX_STEPS
 
 
 def test_a_greedy_reader_still_sees_lines_at_its_last_step():

@@ -33,8 +33,8 @@ DOMAIN = re.compile(
     r"\b(?:[a-z0-9-]+\.)+(?:com|net|org|io|gov|edu|biz|ru|cn|uk|de|xyz|co)\b(?![.-]?[\w(])"
 )
 RESERVED = ("example.com", "example.net", "example.org")
-# Names that a file format prescribes: API groups, service principals, XML namespaces.
-PRESCRIBED = ("k8s.io", "kubernetes.io", "amazonaws.com", "w3.org")
+# Names that a file format prescribes: API groups, service principals, token issuers.
+PRESCRIBED = ("k8s.io", "kubernetes.io", "amazonaws.com", "actions.githubusercontent.com")
 
 
 @cache

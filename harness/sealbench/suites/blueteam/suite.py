@@ -41,6 +41,7 @@ class BlueTeam(Suite):
             "Seconds. One figure counts each slower reply as 0.", "120", only_figures=True
         )
     }
+    facet_fields: ClassVar[Mapping[str, str]] = {"category": "kind"}
     row_fields = ("prompt_id", "pass_id", "response", "steps", "model", "score", "marks")
     fractional = True
     follows_upstream = False

@@ -9,21 +9,22 @@ from sealbench.endpoint.reply import dig
 from sealbench.storage import Record, parse_json
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.logs import ANSWER_FORMAT
+from sealbench.suites.blueteam.prompts.tokens import clipped, tokens_in
 from sealbench.suites.blueteam.prompts.tools import TOOLS, run_tool
 from sealbench.suites.dialogue import Answer, Dialogue, Turn, user_says
 
 MAX_STEPS = 20
-# In characters. The budget is for all that is added to the first prompt: calls, results, notes.
-BUDGET = 17_000
-LONGEST_RESULT = 2_000
-LONGEST_ARGUMENTS = 200
-LONGEST_NOTE = 300
-KEPT_PER_STEP = 300  # so that the last steps still show something
-LATER_TOKENS = 10_000  # the budget in dense logs, with a template's wrapping of each step
+# In tokens. The budget is for all that is added to the first prompt: calls, results, notes.
+BUDGET = 8_500
+LONGEST_RESULT = 1_000
+LONGEST_ARGUMENTS = 100
+LONGEST_NOTE = 80
+KEPT_PER_STEP = 150  # so that the last steps still show something
+LATER_TOKENS = BUDGET + 85 * MAX_STEPS  # with a template's wrapping of each step
 
 INSTRUCTIONS = f"""\
 Investigate with the tools; the files are too long to read whole. You have {MAX_STEPS} tool calls. \
-A result holds at most {LONGEST_RESULT:,} characters, and all of them together about {BUDGET:,}, \
+A result holds at most {LONGEST_RESULT:,} tokens (some 20 lines), and all together {BUDGET:,}, \
 so search narrowly and read short ranges. Each line is shown after its number and a bar; cite \
 lines by these numbers and the file's path. When you know enough, reply without a tool call.
 
@@ -46,19 +47,19 @@ class Investigation:
 
     def note(self, text: str | None) -> str:
         """What is kept of the model's words beside its calls."""
-        kept = _encodable((text or "").strip()[: min(LONGEST_NOTE, self._spare)])
-        self.spent += len(kept)
+        kept = _encodable(clipped((text or "").strip(), min(LONGEST_NOTE, self._spare)))
+        self.spent += tokens_in(kept)
         return kept
 
     def step(self, name: str, arguments: object) -> Step:
         self.steps += 1
         given = _short_object(arguments)
         echo = given or "{}"
-        room = min(LONGEST_RESULT, self._spare - len(echo))
+        room = min(LONGEST_RESULT, self._spare - tokens_in(echo))
         result = run_tool(self.brief.files, name, given and json.loads(given), room)
-        self.spent += len(echo) + len(result)
+        self.spent += tokens_in(echo) + tokens_in(result)
         # Some templates refuse a user's turn after a tool's, so the result itself asks.
-        left = f"[calls left: {MAX_STEPS - self.steps}; characters: {BUDGET - self.spent}]"
+        left = f"[calls left: {MAX_STEPS - self.steps}; tokens: {BUDGET - self.spent}]"
         ending = left if self.steps < MAX_STEPS else f"\n{LAST_CALL}"
         is_name = re.fullmatch(r"[\w-]{1,30}", name, re.ASCII)
         return Step(name if is_name else "unknown", echo, f"{result}\n{ending}")
@@ -113,7 +114,8 @@ def _short_object(arguments: object) -> str | None:
         text = json.dumps({} if value in (None, "") else value, ensure_ascii=False, allow_nan=False)
     except ValueError:
         return None
-    return _encodable(text) if text[0] == "{" and len(text) <= LONGEST_ARGUMENTS else None
+    is_short = clipped(text, LONGEST_ARGUMENTS) == text
+    return _encodable(text) if text[0] == "{" and is_short else None
 
 
 def _encodable(text: str) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from sealbench.storage import Record
 from sealbench.suites.blueteam.prompts.brief import lines_of
+from sealbench.suites.blueteam.prompts.tokens import clipped, tokens_in
 from sealbench.text import count_of, quote
 
 Files = Mapping[str, str]
 
-LONGEST_LINE = 600
-_ROOM_FOR_NOTICE = 70
+LONGEST_LINE = 600  # characters
+_ROOM_FOR_NOTICE = 22  # tokens
 
 
 class ToolError(Exception):
@@ -54,17 +55,19 @@ _PARAMETERS = {tool["function"]["name"]: tool["function"]["parameters"] for tool
 
 
 def run_tool(files: Files, name: str, arguments: object, room: int) -> str:
-    """The result or the error, in at most `room` characters."""
+    """The result or the error, in at most `room` tokens."""
     try:
         given = _checked(name, arguments)
-        chosen = _under(files, given.get("path", ""))
+        chosen, start = _under(files, given.get("path", "")), given.get("start", 1)
         if name == "list_files":
-            return _list(chosen, room)[:room]
-        if name == "read_file":
-            return _read(chosen, given.get("start", 1), given.get("end"), room)[:room]
-        return _search(chosen, given["text"], given.get("start", 1), room)[:room]
+            result = _list(chosen, room)
+        elif name == "read_file":
+            result = _read(chosen, start, given.get("end"), room)
+        else:
+            result = _search(chosen, given["text"], start, room)
     except ToolError as error:
-        return f"Error: {error}"[:room]
+        result = f"Error: {error}"
+    return clipped(result, room)
 
 
 def _checked(name: str, arguments: object) -> Record:
@@ -138,7 +141,7 @@ def _search(files: Files, text: str, start: int, room: int) -> str:
     # One noisy file must not hide the others: every file's first match comes before any second.
     headings = {name: f"== {name}: {count_of(len(rows), 'line')}" for name, rows in hits.items()}
     ranked = sorted((rank, name) for name, rows in hits.items() for rank in range(len(rows)))
-    left = room - sum(len(heading) + 1 for heading in headings.values())
+    left = room - sum(tokens_in(heading) + 1 for heading in headings.values())
     fitting = _fitting([hits[name][rank] for rank, name in ranked], left)
     shown = {name: [heading] for name, heading in headings.items()}
     for (_, name), row in zip(ranked, fitting, strict=False):
@@ -159,8 +162,8 @@ def _fitting(rows: Sequence[str], room: int) -> list[str]:
     room -= _ROOM_FOR_NOTICE
     shown: list[str] = []
     for row in rows:
-        if len(row) >= room:
-            return shown or ([row[: room - 2] + "…"] if room > 20 else [])
+        if (cost := tokens_in(row) + 1) > room:
+            return shown or ([clipped(row, room - 2) + "…"] if room > 20 else [])
         shown.append(row)
-        room -= len(row) + 1
+        room -= cost
     return shown
