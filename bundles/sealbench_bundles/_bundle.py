@@ -1,22 +1,17 @@
 """Checks a bundle's seal, then serves its files. Nothing is unpacked or executed."""
 
 import hashlib
-import zipfile
-import zlib
+import io
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from pathlib import Path
 
 from sealbench_bundles import _manifest as manifest
-from sealbench_bundles._entries import Entry, folder_entries, safe_files, zip_entries
-from sealbench_bundles._errors import BrokenSeal, NotABundle, Problem
+from sealbench_bundles._desktop import harmless_change, is_litter
+from sealbench_bundles._entries import Entry
+from sealbench_bundles._errors import BrokenSeal, NotABundle, Problem, TooLarge
+from sealbench_bundles._limits import MAX_FILE_BYTES, MAX_INDEX_BYTES, MAX_LINE_BYTES
 
-MAX_TAG_BYTES = 1024**2
-CHUNK_BYTES = 1024**2
-
-_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
-_TAGS = (manifest.DECLARATION, manifest.INFO, manifest.MANIFEST)
+_LISTED_TAGS = (manifest.DECLARATION, manifest.INFO, manifest.MANIFEST)
+_NEWER = "If a newer sealbench sealed it, upgrade yours"
 
 
 class Bundle:
@@ -24,109 +19,110 @@ class Bundle:
 
     def __init__(self, files: Mapping[str, Entry]) -> None:
         self._files = files
-        tag_manifest = self._read_tag(manifest.TAG_MANIFEST)
-        self.id = manifest.bundle_id(tag_manifest)
-        tags = manifest.read_manifest(manifest.TAG_MANIFEST, tag_manifest)
-        if sorted(tags) != sorted(_TAGS):
-            reason = f"it must list exactly {', '.join(_TAGS)}"
+        self.tag_manifest = self._read_tag(manifest.TAG_MANIFEST)
+        self.id = manifest.bundle_id(self.tag_manifest)
+        tags = manifest.read_manifest(manifest.TAG_MANIFEST, self.tag_manifest)
+        if sorted(tags) != sorted(_LISTED_TAGS):
+            reason = f"it must list exactly {', '.join(_LISTED_TAGS)}. {_NEWER}"
             raise BrokenSeal([Problem(manifest.TAG_MANIFEST, reason)])
+        # The bytes that are parsed are the bytes that are hashed, even if a folder changes.
         listing = self._read_tag(manifest.MANIFEST)
+        self._tags = {manifest.MANIFEST: listing, manifest.TAG_MANIFEST: self.tag_manifest}
         self._digests = manifest.read_manifest(manifest.MANIFEST, listing)
-        if problems := self._problems(tags, listing):
+        # Nothing lists the tag manifest, but only one spelling of it may give an ID.
+        tags[manifest.TAG_MANIFEST] = hashlib.sha256(manifest.write_manifest(tags)).hexdigest()
+        sealed = self._digests | tags
+        unlisted = sorted(files.keys() - sealed.keys())
+        self.desktop_files = [path for path in unlisted if is_litter(path)]  # never read
+        if problems := self._problems(sealed, [p for p in unlisted if not is_litter(p)]):
             raise BrokenSeal(problems)
+        if tags[manifest.DECLARATION] != hashlib.sha256(manifest.DECLARED).hexdigest():
+            raise NotABundle(f"The bundle is not a BagIt 1.0 bag in UTF-8. {_NEWER}.")
 
     @property
     def paths(self) -> list[str]:
         return [path.removeprefix(manifest.PAYLOAD) for path in self._digests]
 
-    def read(self, path: str) -> bytes:
+    def size(self, path: str) -> int:
+        return self._entry(path).size
+
+    def chunks(self, path: str) -> Iterator[bytes]:
+        """A file in pieces. Raises BrokenSeal at the end if it has changed since the check."""
+        entry, digest = self._entry(path), hashlib.sha256()
+        for chunk in entry.chunks():
+            digest.update(chunk)
+            yield chunk
+        if digest.hexdigest() != self._digests[entry.path]:
+            raise BrokenSeal([Problem(entry.path, "changed")])
+
+    def read(self, path: str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+        if self.size(path) > max_bytes:
+            raise TooLarge(f"The bundle's {path!a} is over the limit of {max_bytes} bytes.")
+        whole = io.BytesIO()  # unlike join, never holds two copies
+        whole.writelines(self.chunks(path))
+        return whole.getvalue()
+
+    def lines(self, path: str, max_bytes: int = MAX_LINE_BYTES) -> Iterator[bytes]:
+        """A file's lines, each with its newline, checked at the end as `chunks` are."""
+        pieces: list[bytes] = []
+        size = 0
+        for chunk in self.chunks(path):
+            for piece in io.BytesIO(chunk):
+                size += len(piece)
+                if size > max_bytes:
+                    raise TooLarge(
+                        f"A line of the bundle's {path!a} is over the limit of {max_bytes} bytes."
+                    )
+                pieces.append(piece)
+                if piece.endswith(b"\n"):
+                    line, pieces, size = b"".join(pieces), [], 0
+                    yield line
+        if pieces:
+            yield b"".join(pieces)
+
+    def _entry(self, path: str) -> Entry:
         name = manifest.PAYLOAD + path
         if name not in self._digests:
             raise BrokenSeal([Problem(name, "missing")])
-        data = b"".join(_chunks(self._files[name]))
-        # A folder can change between the check and this read.
-        if manifest.sha256(data) != self._digests[name]:
-            raise BrokenSeal([Problem(name, "changed")])
-        return data
+        return self._files[name]
 
     def _read_tag(self, name: str) -> bytes:
         if name not in self._files:
-            raise BrokenSeal([Problem(name, "missing")])
-        if self._files[name].size > MAX_TAG_BYTES:
-            raise BrokenSeal([Problem(name, f"unsafe: it is over {MAX_TAG_BYTES} bytes")])
-        return b"".join(_chunks(self._files[name]))
+            other_digest = name == manifest.TAG_MANIFEST and any(
+                path.startswith("tagmanifest-") for path in self._files
+            )
+            raise BrokenSeal([Problem(name, f"missing. {_NEWER}" if other_digest else "missing")])
+        if self._files[name].size > MAX_INDEX_BYTES:
+            raise BrokenSeal([Problem(name, f"unsafe: it is over {MAX_INDEX_BYTES} bytes")])
+        return b"".join(self._files[name].chunks())
 
-    def _problems(self, tags: Mapping[str, str], listing: bytes) -> list[Problem]:
+    def _problems(self, sealed: Mapping[str, str], extras: list[str]) -> list[Problem]:
         problems = [
             Problem(path, "listed outside the data folder")
             for path in self._digests
             if not path.startswith(manifest.PAYLOAD)
         ]
-        sealed = {**self._digests, **tags}
+        unclaimed = {path.casefold(): path for path in extras}
         for path, expected in sealed.items():
-            if path not in self._files:
+            if path in self._files:
+                problems += self._changes(path, expected)
+            elif unclaimed.pop(path.casefold(), None):
+                problems.append(Problem(path, "renamed: only the letter case differs"))
+            else:
                 problems.append(Problem(path, "missing"))
-                continue
-            digest = hashlib.sha256()
-            try:
-                for chunk in [listing] if path == manifest.MANIFEST else _chunks(self._files[path]):
-                    digest.update(chunk)
-            except BrokenSeal as damage:
-                problems += damage.problems
-                continue
-            if digest.hexdigest() != expected:
-                problems.append(Problem(path, "changed"))
-        extras = self._files.keys() - sealed.keys() - {manifest.TAG_MANIFEST}
-        return problems + [Problem(path, "extra") for path in sorted(extras)]
+        return problems + [Problem(path, "extra") for path in unclaimed.values()]
 
+    def _changes(self, path: str, expected: str) -> list[Problem]:
+        def chunks() -> Iterator[bytes]:
+            return iter([self._tags[path]]) if path in self._tags else self._files[path].chunks()
 
-def _chunks(entry: Entry) -> Iterator[bytes]:
-    try:
-        with entry.open() as file:
-            while chunk := file.read(CHUNK_BYTES):
-                yield chunk
-    except _DAMAGED:
-        raise BrokenSeal([Problem(entry.path, "changed or damaged")]) from None
-
-
-@contextmanager
-def open_bundle(path: Path, expect: str | None = None) -> Iterator[Bundle]:
-    """Open a ZIP or an unpacked bag. Raises BrokenSeal, also if its ID is not `expect`."""
-    with ExitStack() as stack:
-        if path.is_dir():
-            if not any((path / tag).exists() for tag in (*_TAGS, manifest.TAG_MANIFEST)):
-                raise NotABundle(
-                    f"{path} is not a bundle: it has no {manifest.DECLARATION}. "
-                    "Name the .zip file, or the folder that unzip makes from it."
-                )
-            files = safe_files(folder_entries(path))
-        else:
-            archive = stack.enter_context(_open_zip(path))
-            files = _inside_bag(path, safe_files(zip_entries(archive)))
-        bundle = Bundle(files)
-        if expect and bundle.id != "sha256:" + expect.strip().lower().removeprefix("sha256:"):
-            reason = f"the bundle's ID is {bundle.id}, not the expected one"
-            raise BrokenSeal([Problem(manifest.TAG_MANIFEST, reason)])
-        yield bundle
-
-
-def _open_zip(path: Path) -> zipfile.ZipFile:
-    if not path.is_file():
-        raise NotABundle(f"No bundle at {path}. Name a .zip file or its unpacked folder.")
-    try:
-        return zipfile.ZipFile(path)
-    except _DAMAGED as error:
-        raise NotABundle(
-            f"{path} is not a readable ZIP ({error}). If it is a bundle, copy it again."
-        ) from error
-
-
-def _inside_bag(path: Path, files: Mapping[str, Entry]) -> dict[str, Entry]:
-    """Name the files from the bag's folder. What lies beside that folder is extra."""
-    tags = (*_TAGS, manifest.TAG_MANIFEST)
-    roots = [name[: name.rfind("/") + 1] for name in files if name.rpartition("/")[2] in tags]
-    if not roots:
-        raise NotABundle(f"{path} is not a bundle: it has no {manifest.DECLARATION}.")
-    root = max(roots, key=roots.count)
-    names = {n: n.removeprefix(root) if n.startswith(root) else f"../{n}" for n in files}
-    return {names[name]: replace(entry, path=names[name]) for name, entry in files.items()}
+        digest = hashlib.sha256()
+        try:
+            for chunk in chunks():
+                digest.update(chunk)
+            if digest.hexdigest() == expected:
+                return []
+            change = harmless_change(chunks(), expected)
+        except BrokenSeal as damage:
+            return damage.problems
+        return [Problem(path, f"changed: {change}" if change else "changed")]

@@ -4,20 +4,23 @@ import os
 import re
 import stat
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
 
+from sealbench_bundles._desktop import is_litter
 from sealbench_bundles._errors import BrokenSeal, Problem
+from sealbench_bundles._limits import CHUNK_BYTES, MAX_ENTRIES, MAX_FOLDER_DEPTH, MAX_TOTAL_BYTES
 
-MAX_ENTRIES = 1000
-MAX_TOTAL_BYTES = 2 * 1024**3
-MAX_EXPANSION = 200  # sealed ZIPs are not compressed, but people zip folders again
+DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
 
-_UNSAFE_PATH = re.compile(r"(^|/)\.{0,2}(/|$)|[\\:\x00-\x1f]")
-_ENCRYPTED = 0x1
+_ESCAPING = re.compile(r"(^|/)\.{0,2}(/|\Z)|\\|^[^/]:")
+_UNPORTABLE = re.compile(r"[:\x00-\x1f]")
+_ENCRYPTED = 0x41  # the plain kind, and the strong one
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,24 @@ class Entry:
     is_folder: bool = False
     fault: str | None = None
 
+    @contextmanager
+    def reading(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.open() as file:
+                yield file
+        except PermissionError:
+            raise  # says nothing about the seal
+        except DAMAGED:
+            raise BrokenSeal([Problem(self.path, "changed or damaged")]) from None
+
+    def chunks(self) -> Iterator[bytes]:
+        """Stops one byte past the listed size, in case the file keeps growing."""
+        left = self.size + 1
+        with self.reading() as file:
+            while chunk := file.read(min(CHUNK_BYTES, left)):
+                left -= len(chunk)
+                yield chunk
+
 
 def zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
     for info in archive.infolist():
@@ -36,53 +57,61 @@ def zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
             fault = "it is encrypted"
         elif info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             fault = "it uses a compression other than deflate"
-        elif info.file_size > max(MAX_EXPANSION * info.compress_size, 1024**2):
-            fault = f"it would expand to {info.file_size} bytes, over {MAX_EXPANSION} times"
-        path = info.orig_filename.removesuffix("/")
-        is_folder = path != info.orig_filename
-        yield Entry(path, info.file_size, partial(archive.open, info), is_folder, fault)
+        # PowerShell separates with backslashes, and tar starts each name with "./".
+        name = info.orig_filename.replace("\\", "/")
+        if name != "./":
+            path = name.removeprefix("./").removesuffix("/")
+            is_folder = name.endswith("/")
+            yield Entry(path, info.file_size, partial(archive.open, info), is_folder, fault)
 
 
 def folder_entries(root: Path) -> Iterator[Entry]:
     waiting = [root]
     while waiting:
-        for path in sorted(waiting.pop().iterdir()):
-            status = path.lstat()
-            is_folder = stat.S_ISDIR(status.st_mode)
-            if is_folder:
-                waiting.append(path)
-            name = path.relative_to(root).as_posix()
-            fault = _kind_fault(stat.S_IFMT(status.st_mode))
-            yield Entry(name, status.st_size, partial(_open_unlinked, path), is_folder, fault)
+        with os.scandir(waiting.pop()) as children:
+            for child in children:
+                path, status = Path(child), child.stat(follow_symlinks=False)
+                name, is_folder = path.relative_to(root).as_posix(), stat.S_ISDIR(status.st_mode)
+                if is_folder and name.count("/") < MAX_FOLDER_DEPTH:
+                    waiting.append(path)
+                fault = _kind_fault(stat.S_IFMT(status.st_mode))
+                yield Entry(name, status.st_size, partial(_open_unlinked, path), is_folder, fault)
 
 
-def safe_files(entries: Iterable[Entry]) -> dict[str, Entry]:
+def safe_files(entries: Iterable[Entry], max_bytes: int = MAX_TOTAL_BYTES) -> dict[str, Entry]:
     files: dict[str, Entry] = {}
     seen: set[str] = set()
     problems = []
     total = 0
     for count, entry in enumerate(entries, start=1):
-        total += entry.size
-        fault = entry.fault
-        if _UNSAFE_PATH.search(entry.path):
-            fault = "its path could lead outside the bundle"
-        elif entry.path.casefold() in seen:
-            fault = "its name appears twice"
-        elif total > MAX_TOTAL_BYTES:
-            fault = f"its size takes the bundle past {MAX_TOTAL_BYTES} bytes"
-            total -= entry.size
         if count > MAX_ENTRIES:
-            fault = f"a bundle has at most {MAX_ENTRIES} entries"
+            reason = f"unsafe: a bundle has at most {MAX_ENTRIES} entries"
+            raise BrokenSeal([Problem(entry.path, reason)])
+        fault = _name_fault(entry.path) or entry.fault
+        if entry.path.casefold() in seen:
+            fault = "its name appears twice"
+        elif total + entry.size > max_bytes:
+            fault = f"its size would expand the bundle past {max_bytes} bytes"
         if fault:
             problems.append(Problem(entry.path, f"unsafe: {fault}"))
-        if count > MAX_ENTRIES:
-            break
+            continue
+        total += entry.size
         seen.add(entry.path.casefold())
         if not entry.is_folder:
             files[entry.path] = entry
     if problems:
-        raise BrokenSeal(problems)
+        raise BrokenSeal(sorted(problems, key=lambda problem: problem.path))
     return files
+
+
+def _name_fault(path: str) -> str | None:
+    if path.count("/") >= MAX_FOLDER_DEPTH:
+        return f"it lies over {MAX_FOLDER_DEPTH} levels deep"
+    if _ESCAPING.search(path):
+        return "its path could lead outside the bundle"
+    if _UNPORTABLE.search(path.rpartition("/")[0] if is_litter(path) else path):
+        return "its name has a colon or a control character"
+    return None
 
 
 def _kind_fault(kind: int) -> str | None:
@@ -90,5 +119,6 @@ def _kind_fault(kind: int) -> str | None:
 
 
 def _open_unlinked(path: Path) -> IO[bytes]:
-    no_follow = getattr(os, "O_NOFOLLOW", 0)
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_follow))
+    """Neither follows a link nor waits on a pipe that took the file's place since the listing."""
+    careful = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | careful))

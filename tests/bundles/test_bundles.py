@@ -4,13 +4,23 @@ import stat
 import subprocess
 import warnings
 import zipfile
+from pathlib import Path
 
 import bagit
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sealbench_bundles import BrokenSeal, BundleError, NotABundle, open_bundle, portable_name, seal
+from sealbench_bundles import (
+    BrokenSeal,
+    BundleError,
+    NotABundle,
+    TooLarge,
+    open_bundle,
+    portable_name,
+    seal,
+    seal_to,
+)
 from tests.support import bags
 
 FILES = {"a.json": b'{"score": 1}\n', "upstream/b.json": b"[]"}
@@ -96,6 +106,8 @@ def test_a_file_that_changes_after_the_check_is_not_served(bag):
         (bag / "data/a.json").write_text("{}")
         with pytest.raises(BrokenSeal, match="changed"):
             bundle.read("a.json")
+        with pytest.raises(BrokenSeal, match="changed"):
+            list(bundle.lines("a.json"))
 
 
 def test_an_expected_id(archive):
@@ -106,7 +118,7 @@ def test_an_expected_id(archive):
 
 @pytest.mark.parametrize(
     "name",
-    ["run/../../x", "/etc/x", "run\\x", "C:/x", "run//x", "run/data/a.json", "run/DATA/A.json"],
+    ["run/../../x", "/etc/x", "C:/x", "run//x", "run/data/a.json", "run/DATA/A.json"],
 )
 def test_unsafe_names(archive, name):
     append(archive, name)
@@ -124,16 +136,42 @@ def test_links_and_special_files(archive, bag):
 
 
 def test_absurd_sizes(archive, bag):
-    append(archive, "run/data/bomb", bytes(8 << 20), compress_type=zipfile.ZIP_DEFLATED)
+    append(archive, "run/data/bomb", bytes(32 << 20), compress_type=zipfile.ZIP_DEFLATED)
     assert "expand" in problems(archive)["run/data/bomb"]
     os.truncate(bag / "data/a.json", 1 << 40)
     assert "size" in problems(bag)["data/a.json"]
 
 
-def test_too_many_entries(bag):
-    for number in range(1001):
-        (bag / str(number)).touch()
-    assert "at most 1000" in str(problems(bag))
+def test_too_many_entries(archive):
+    with zipfile.ZipFile(archive, "a") as zipped:
+        for number in range(10_000):
+            zipped.writestr(str(number), b"")
+    assert "at most 10000" in str(problems(archive))
+
+
+def test_chunks_seal_to_the_same_bytes_as_whole_files(tmp_path):
+    chunked = {path: (bytes([byte]) for byte in data) for path, data in FILES.items()}
+    with (tmp_path / "run.zip").open("wb") as file:
+        assert seal_to(file, "run", chunked, {"Bagging-Date": "2026-01-01"}) == ID
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [ARCHIVE]
+
+
+def test_the_kept_bundle_seals_again_to_its_own_bytes():
+    kept = Path(__file__).parents[1] / "fixtures/format-1.zip"
+    with zipfile.ZipFile(kept) as zipped:
+        first = zipped.namelist()[0]
+        info = dict(line.split(": ") for line in zipped.read(first).decode().splitlines())
+    assert seal(first.split("/")[0], bags.payload(kept), info)[0] == kept.read_bytes()
+
+
+def test_lines_span_chunks_and_have_a_limit(tmp_path):
+    lines = [b"a\r\n", b"b" * (3 << 20) + b"\n", b"\n", b"last"]
+    with open_bundle(bags.reseal({"x": b"".join(lines)}, tmp_path / "x.zip")) as bundle:
+        assert list(bundle.lines("x")) == lines
+        with pytest.raises(TooLarge, match="line"):
+            list(bundle.lines("x", max_bytes=2 << 20))
+        with pytest.raises(TooLarge):
+            bundle.read("x", max_bytes=2 << 20)
 
 
 def test_what_is_no_bundle(tmp_path):
