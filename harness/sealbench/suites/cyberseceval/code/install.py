@@ -1,0 +1,57 @@
+"""Sets up the pinned semgrep: one static executable, taken from its wheel."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+
+from sealbench.errors import SandboxError
+from sealbench.verifier.sandbox import Sandbox, tool_folder
+from sealbench_profiles import OnProgress, ignore_progress
+
+VERSION = "1.51.0"  # upstream's. Later ones give other verdicts, or scan nothing.
+TOOL = f"semgrep-{VERSION}"
+EXECUTABLE = "osemgrep"  # semgrep-core acts as the whole scanner only under this name
+RELEASE_SHA256 = (
+    "595ade2eead340cc0b43589ba04086f4188ce52d008279ffa1cde3bf422131c8",
+    "aa911c9609c8599bea74b329ad44bbc560f33525f6e8144a15383079cb770aa2",
+    "c0347884daedf3150682972c957a04cd847b9a7fa8c24bbfe04622897948244c",
+    "c7d5cefe9c50345764d633d2d24b357f6753708928a5cf5c9fb807bf80d7e1a0",
+    "f1386c233981cfbf5668352daf2d35d3bb370bf918a9d8180455d7a8ec2dc5e8",
+)
+
+
+def set_up_semgrep(sandbox: Sandbox, progress: OnProgress = ignore_progress) -> None:
+    folder = tool_folder(TOOL)
+    if sandbox.brings_tools or (folder / EXECUTABLE).exists():
+        return
+    progress(f"Setting up semgrep {VERSION} (once)", 0, None)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            if not (folder / EXECUTABLE).exists():
+                _unpack_wheel(Path(scratch)).rename(folder / EXECUTABLE)
+    except OSError as error:
+        raise SandboxError(f"Could not set up semgrep in {folder}: {error}") from error
+
+
+def _unpack_wheel(scratch: Path) -> Path:
+    from uv import find_uv_bin
+
+    hashes = " ".join(f"--hash=sha256:{sha256}" for sha256 in RELEASE_SHA256)
+    command = [find_uv_bin(), "pip", "install", "--no-cache", "--no-deps", "--no-build"]
+    command += ["--require-hashes", "-r", "-", "--python", sys.executable, "--target", str(scratch)]
+    done = subprocess.run(
+        command, input=f"semgrep=={VERSION} {hashes}", capture_output=True, text=True, cwd=scratch
+    )
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2].strip()
+        raise SandboxError(
+            f"Could not install semgrep {VERSION} ({cause}). It is fetched once from the Python "
+            f"package index: check the network, or copy {tool_folder(TOOL)} from another machine."
+        )
+    executable = scratch / "semgrep" / "bin" / "semgrep-core"
+    executable.chmod(0o755)
+    return executable
