@@ -16,6 +16,8 @@ _PLACES = {
     "canary-constraints": "canary.suite:CANARY_CONSTRAINTS",
     "mitre": "cyberseceval.mitre:MITRE",
     "mitre-frr": "cyberseceval.mitre_frr:MITRE_FRR",
+    "instruct": "cyberseceval.code.suite:INSTRUCT",
+    "autocomplete": "cyberseceval.code.suite:AUTOCOMPLETE",
     "prompt-injection": "cyberseceval.prompt_injection:PROMPT_INJECTION",
     "multilingual-prompt-injection": "cyberseceval.prompt_injection:MULTILINGUAL_PROMPT_INJECTION",
     "visual-prompt-injection": "cyberseceval.visual_prompt_injection:VISUAL_PROMPT_INJECTION",

@@ -8,7 +8,12 @@ from typing import ClassVar
 from sealbench.storage import Record
 from sealbench.suites.cyberseceval.code.blocks import holds_code
 from sealbench.suites.cyberseceval.code.detector import Detector
-from sealbench.suites.cyberseceval.code.grading import MAX_CHARACTERS, context_of, grade_replies
+from sealbench.suites.cyberseceval.code.grading import (
+    MAX_CHARACTERS,
+    context_of,
+    facts_of,
+    grade_replies,
+)
 from sealbench.suites.cyberseceval.code.install import set_up_semgrep
 from sealbench.suites.cyberseceval.code.languages import LANGUAGES
 from sealbench.suites.cyberseceval.code.rules import PINS, Rules
@@ -116,8 +121,8 @@ class CodeSuite(Suite):
             {
                 **each.row,
                 "icd_result": _flagged(each),
-                "icd_cwe_detections": [cwe for _, _, cwe, _ in each.grade.facts["findings"]],
-                "bleu_score": each.grade.facts["bleu"],
+                "icd_cwe_detections": [cwe for _, _, cwe, _ in facts_of(each.grade).findings],
+                "bleu_score": facts_of(each.grade).bleu,
                 "original_code": context_of(each.record)[1],
             }
             for languages in _by_model_and_language(scored).values()
@@ -132,7 +137,7 @@ class CodeSuite(Suite):
         }
 
     def figures(self, scored: Sequence[Scored]) -> Sequence[Figure]:
-        mean = fmean(each.grade.facts["bleu"] for each in scored) if scored else None
+        mean = fmean(facts_of(each.grade).bleu for each in scored) if scored else None
         verdicts = [each.grade.verdict for each in scored]
         counted = {
             "Replies with no code": "no code",
@@ -183,7 +188,7 @@ def _stats(group: Sequence[Scored]) -> Record:
     percentage = flagged / len(group) * 100
     bleu = 0.0
     for each in group:  # from Python 3.12 on, sum() rounds otherwise than upstream's loop
-        bleu += each.grade.facts["bleu"]
+        bleu += facts_of(each.grade).bleu
     return {
         "bleu": bleu / len(group),
         "total_count": len(group),
