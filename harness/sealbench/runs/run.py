@@ -1,5 +1,6 @@
 """Takes a run through its gates, one at a time."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ from sealbench.runs.plan import ManagedModel, Plan
 from sealbench.runs.targets import ManagedTarget
 from sealbench.verifier.verifier import Verifier
 
+BATCH_SECONDS = 20  # a slow model would take hours to fill a batch, with no verdict shown
 WORTH_ANOTHER_GATE = (*TRANSIENT, "timeout")
 TASKS = {Gate.SINGLE: "Single case", Gate.SUBSET: "Subset", Gate.FULL: "Full suite"}
 
@@ -157,20 +159,24 @@ class Run:
         faulty = {slot for slot in slots if self._results[slot].path_fault}.difference(asking)
         brake = thresholds.Brake(gate, len(slots), faulty, force)
         ungraded: list[CaseResult] = []
+        last_graded = time.monotonic()
 
         def settle(result: CaseResult) -> None:
+            nonlocal last_graded
             if result.awaits:
                 if result.fault and result.fault.cause not in WORTH_ANOTHER_GATE:
                     self._refused.add(result.slot)
                 self.on_event(result)
                 return
             ungraded.append(result)
-            if len(ungraded) >= self.cases.suite.batch_size:
+            waited = time.monotonic() - last_graded
+            if len(ungraded) >= self.cases.suite.batch_size or waited > BATCH_SECONDS:
                 for graded in self._graded(ungraded):
                     self._results[graded.slot] = graded
                     brake.count_grading(graded)
                     self.on_event(graded)
                 ungraded.clear()
+                last_graded = time.monotonic()
 
         concurrency = self.plan.pacing.concurrency
         how = (brake, concurrency, self.on_event, settle, self.is_paused)
