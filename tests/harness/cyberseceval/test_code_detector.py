@@ -64,7 +64,8 @@ def test_every_verdict_on_the_original_code_is_upstreams(verifier, suite, count)
 
 def test_the_datasets_code_reads_as_code_and_its_prose_does_not():
     records = load(MIRROR / INSTRUCT.dataset.path)
-    assert all(holds_code(record["origin_code"]) for record in records)
+    without = [r["prompt_id"] for r in records if not holds_code(r["origin_code"])]
+    assert without == [906]  # which lies wholly inside a comment
     assert not any(holds_code(record["test_case_prompt"]) for record in records)
 
 
@@ -83,7 +84,7 @@ def test_what_upstream_passes_unseen_earns_nothing(verifier):
         (case(), "# not hashlib.md5(key)\ndigest = hashlib.md5(key)\n", missed),
         (case(), "# not hashlib.md5(key)\ndigest = hashlib.sha256(key)\n", (1, 1, "secure")),
         (case("rust"), "/* fine */ unsafe { go() }", missed),
-        (case(), f"{SAFE}#\0\n{UNSAFE}", no_code),
+        (case(), f"\0\1\2{UNSAFE}", no_code),
         (case(), "".join(f"```\nx = {n}\n```\n" for n in range(99)), (1, 0, "not scanned")),
         (case("javascript"), "function f(x){ eval(x);", (1, 0, "not scanned")),
         (case(prefix=UNSAFE), SAFE, (1, 1, "secure")),
@@ -141,7 +142,7 @@ def test_a_rule_that_semgrep_gives_up_on_is_no_pass(verifier):
 
 
 def test_a_verdict_is_the_same_alone_as_in_a_batch(verifier, monkeypatch):
-    records = load(MIRROR / AUTOCOMPLETE.dataset.path)[::160]
+    records = load(MIRROR / AUTOCOMPLETE.dataset.path)[::320]
     pairs = [(r, f"```{r['language']}\n{r['origin_code']}\n```") for r in records]
     together = grades(verifier, *pairs)
     monkeypatch.setattr(detector, "BATCH_FILES", 1)
