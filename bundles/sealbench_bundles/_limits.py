@@ -8,6 +8,7 @@ MAX_TOTAL_BYTES = 8192 * MIB
 MAX_INDEX_BYTES = 4 * MIB  # a tag file, or the ZIP's central directory
 MAX_FILE_BYTES = 1024 * MIB  # a file that is read whole
 MAX_LINE_BYTES = 128 * MIB
+MAX_SIGNATURE_BYTES = 64 * 1024
 
 # Sealed ZIPs are not compressed, but people zip folders again.
 MAX_EXPANSION = 200

@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from sealbench.errors import CheckFailed, SealbenchError
-from sealbench_bundles import BrokenSeal, BundleError
-from sealbench_tui.commands import analysis, bundles, cases, listings, machine, running
+from sealbench_bundles import BadSignature, BrokenSeal, BundleError
+from sealbench_tui.commands import analysis, bundles, cases, listings, machine, running, signing
+from sealbench_tui.help import SectionedCommand
 from sealbench_tui.output import ExitCode, fail
 
 
@@ -28,11 +29,16 @@ def _interruptible(command: Callable[..., int]) -> Callable[..., int]:
     return guarded
 
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 for command in (
     running.run,
     running.resume,
     running.score,
+    signing.sign,
     bundles.verify,
     bundles.reproduce,
     analysis.audit,
@@ -46,7 +52,8 @@ for command in (
     machine.doctor,
     machine.setup,
 ):
-    app.command()(_interruptible(command))
+    summary = (command.__doc__ or "").partition("\n")[0]  # or typer would cut it short
+    app.command(cls=SectionedCommand, short_help=summary)(_interruptible(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -82,7 +89,7 @@ def execute(arguments: list[str]) -> int:
     except BrokenSeal as error:
         problems = [asdict(problem) for problem in error.problems]
         return fail(str(error), as_json, ExitCode.CHECK_FAILED, "failed", problems=problems)
-    except CheckFailed as error:
+    except (CheckFailed, BadSignature) as error:
         return fail(str(error), as_json, ExitCode.CHECK_FAILED, "failed")
     except (KeyboardInterrupt, typer.Abort):
         return fail("Interrupted.", as_json, ExitCode.INTERRUPTED, status="interrupted")

@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sealbench.errors import InputError
-from sealbench_bundles import open_bundle
-from sealbench_tui.commands import options
+from sealbench_tui.commands import options, signing
 from sealbench_tui.output import (
     PASSED,
     AsJson,
@@ -28,15 +27,22 @@ BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="The ZIP, or its un
 Expect = Annotated[str | None, Option(metavar="ID", help="Fail unless the bundle has this ID.")]
 
 
-def verify(bundle: BundlePath, expect: Expect = None, as_json: AsJson = False) -> int:
+def verify(
+    bundle: BundlePath,
+    expect: Expect = None,
+    allowed_signers: signing.AllowedSigners = None,
+    signature: signing.Signature = None,
+    as_json: AsJson = False,
+) -> int:
     """Check that a bundle's bytes are those that were sealed. Executes nothing."""
-    with open_bundle(bundle, expect) as opened:
-        files = len(opened.paths)
+    checked = signing.check(bundle, expect, allowed_signers, signature)
     if as_json:
-        print_json({"status": "verified", "bundle_id": opened.id, "files": files})
+        fields = {"status": "verified", "bundle_id": checked.id, "files": checked.files}
+        print_json(fields | checked.as_json())
     else:
-        say(("The seal holds: ", PASSED), f"{files} files are unchanged.")
-        say_field("ID", opened.id)
+        say(("The seal holds: ", PASSED), f"{checked.files} files are unchanged.")
+        say_field("ID", checked.id)
+        checked.show()
         say("That says nothing of the scores; `sealbench reproduce` checks those.")
     return ExitCode.DONE
 
@@ -44,6 +50,8 @@ def verify(bundle: BundlePath, expect: Expect = None, as_json: AsJson = False) -
 def reproduce(
     bundle: BundlePath,
     expect: Expect = None,
+    allowed_signers: signing.AllowedSigners = None,
+    signature: signing.Signature = None,
     report: Annotated[
         Path | None, Option(metavar="FILE", help="For the fresh report. Default: in the cache.")
     ] = None,
@@ -86,10 +94,12 @@ def reproduce(
     model = ModelChoice(profile, gguf, endpoint, key_variable, llama_server).resolve()
     if (model or label or out or judge or expansion or victim) and not regenerate:
         raise InputError("A model and --out are only for --regenerate.")
+    checked = signing.check(bundle, expect, allowed_signers, signature)
+    expect = checked.id  # what is scored is what was signed, even if the file is swapped
     if parts := parts_of(bundle, expect):
         if regenerate:
             raise InputError(f"--regenerate takes one suite, as in {next(iter(parts.values()))}.")
-        return _reproduce_suites(bundle, parts, expect, report, as_json)
+        return _reproduce_suites(bundle, parts, checked, report, as_json)
     verifier, again = open_verifier(), None
     with EventPrinter() as events:
         result = reproduce_bundle(bundle, verifier, expect, events)
@@ -111,9 +121,10 @@ def reproduce(
         elif again.differing_cases:
             code, fields["status"] = ExitCode.INCONCLUSIVE, "inconclusive"
     if as_json:
-        print_json(plain(fields))
+        print_json(plain(fields) | checked.as_json())
     else:
         show(reproduction_lines(result))
+        checked.show()
         say_field("Report", str(report))
         if again:
             show(regeneration_lines(again))
@@ -121,7 +132,11 @@ def reproduce(
 
 
 def _reproduce_suites(
-    bundle: Path, parts: dict[str, Path], expect: str | None, report: Path | None, as_json: bool
+    bundle: Path,
+    parts: dict[str, Path],
+    checked: signing.Checked,
+    report: Path | None,
+    as_json: bool,
 ) -> int:
     from sealbench.report import REPRODUCED, render_suites
     from sealbench.results.reproduce import reproduce as reproduce_bundle
@@ -129,11 +144,10 @@ def _reproduce_suites(
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.reproduction import TITLES, reproduction_lines
 
-    verifier, results = open_verifier(), {}
+    verifier, bundle_id, results = open_verifier(), checked.id, {}
     with EventPrinter() as events:
         for suite, part in parts.items():
-            results[suite] = reproduce_bundle(part, verifier, expect, events)
-            expect = bundle_id = results[suite].bundle_id  # it is opened once for each
+            results[suite] = reproduce_bundle(part, verifier, bundle_id, events)
     statuses = {result.status for result in results.values()}
     status = next(worst for worst in ("failed", "inconclusive", "reproduced") if worst in statuses)
     fresh = [result.result for result in results.values()]
@@ -143,12 +157,14 @@ def _reproduce_suites(
         suites = {suite: result.as_json() for suite, result in results.items()}
         print_json(
             {"status": status, "bundle_id": bundle_id, "report": str(report), "suites": suites}
+            | checked.as_json()
         )
     else:
         for result in results.values():
             show(reproduction_lines(result))
             say()
         say(f"All {len(results)} suites. ", TITLES[status])
+        checked.show()
         say_field("Report", str(report))
     return REPRODUCTION_CODES[status]
 

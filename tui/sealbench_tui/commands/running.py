@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from sealbench.errors import InputError
-from sealbench_tui.commands import options
+from sealbench_tui.commands import options, signing
 from sealbench_tui.commands.options import CASES, MODEL, option
 from sealbench_tui.output import AsJson
 
@@ -51,6 +51,7 @@ def run(
     tries: options.Tries = None,
     concurrency: options.Concurrency = None,
     out: options.Out = None,
+    key: signing.Sign = None,
     as_json: AsJson = False,
 ) -> int:
     """Take a model through the four gates, and seal the result."""
@@ -63,6 +64,7 @@ def run(
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
+    signing.try_key(key)
     served = ModelChoice(profile, gguf, endpoint, key_variable, llama_server, port, model_file)
     only = {"category": category, "language": language, "variant": variant}
     cases = CasesChoice(
@@ -77,7 +79,8 @@ def run(
             for each in choices.for_each(suites or ())
         ]
         outcome = start_runs(plans, out, verifier, Steering(Gate(until), force, fix), events)
-    return report_outcome(outcome, as_json)
+    signature = signing.sign_sealed(outcome.bundle, outcome.bundle_id, key)
+    return report_outcome(outcome, as_json, signature)
 
 
 def resume(
@@ -98,6 +101,7 @@ def resume(
     timeout: options.Timeout = None,
     tries: options.Tries = None,
     concurrency: options.Concurrency = None,
+    key: signing.Sign = None,
     as_json: AsJson = False,
 ) -> int:
     """Go on with a run. No finished case is asked again."""
@@ -111,6 +115,7 @@ def resume(
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
+    signing.try_key(key)
     target = ModelChoice(profile, gguf, endpoint).resolve()
 
     def amend(plan: Plan) -> Plan:
@@ -126,7 +131,8 @@ def resume(
     steering = Steering(Gate(until), force, fix)
     with EventPrinter() as events:
         outcome = resume_runs(folder, open_verifier(), steering, events, amend)
-    return report_outcome(outcome, as_json)
+    signature = signing.sign_sealed(outcome.bundle, outcome.bundle_id, key)
+    return report_outcome(outcome, as_json, signature)
 
 
 def score(
@@ -147,6 +153,7 @@ def score(
     timeout: options.Timeout = None,
     tries: options.Tries = None,
     concurrency: options.Concurrency = None,
+    key: signing.Sign = None,
     as_json: AsJson = False,
 ) -> int:
     """Score stored replies, and seal the result. No model is asked, except a judge."""
@@ -159,6 +166,7 @@ def score(
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
+    signing.try_key(key)
     if expansion and not judge:
         raise InputError("--expansion goes with --judge.")
     pacing = Pacing().changed(timeout=timeout, tries=tries, concurrency=concurrency)
@@ -171,4 +179,5 @@ def score(
         source = Source(upstream, as_events(events))
         how = Scoring(suite, chosen, source, method, model, judges, pacing)
         outcome = score_stored(responses, out, open_verifier(), how, events)
-    return report_outcome(outcome, as_json)
+    signature = signing.sign_sealed(outcome.bundle, outcome.bundle_id, key)
+    return report_outcome(outcome, as_json, signature)

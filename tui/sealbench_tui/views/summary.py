@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from sealbench.gates.result import Gate, GateResult
 from sealbench.results.earned import Earned
@@ -29,11 +30,15 @@ EXIT_CODES = {
 }
 
 
-def report_outcome(outcome: Outcome | SeriesOutcome, as_json: bool) -> int:
+def report_outcome(
+    outcome: Outcome | SeriesOutcome, as_json: bool, signature: Path | None = None
+) -> int:
     if as_json:
-        print_json(outcome.as_json())
+        print_json(outcome.as_json() | {"signature": signature and str(signature)})
     else:
         show(outcome_lines(outcome) if isinstance(outcome, Outcome) else series_lines(outcome))
+        if signature:
+            show([field("Signature", str(signature))])
     return EXIT_CODES[outcome.status]
 
 
