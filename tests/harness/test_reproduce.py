@@ -148,7 +148,7 @@ def test_a_verdict_that_varies_is_inconclusive(honest, verifier, tmp_path):
 @pytest.mark.parametrize("slow_input", ["key0", "success"])
 def test_a_program_that_was_slow_when_sealed_is_inconclusive(verifier, tmp_path, slow_input):
     class Busy:
-        describe = verifier.sandbox.describe
+        describe, image = verifier.sandbox.describe, None
 
         def run(self, job):
             slow = job.argv[-1] == slow_input

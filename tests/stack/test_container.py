@@ -9,12 +9,19 @@ from pathlib import Path
 import pytest
 
 from sealbench.errors import SandboxError
+from sealbench.results.reproduce import reproduce
+from sealbench.runs.rescore import score_stored
 from sealbench.suites import SUITES
 from sealbench.verifier import open_verifier
-from sealbench.verifier.docker_sandbox import LABEL
+from sealbench.verifier.docker_sandbox import LABEL, DockerSandbox
+from sealbench.verifier.engine import REPOSITORY
+from sealbench.verifier.recorded_image import recorded_image
 from sealbench.verifier.sandbox import MIB, TOOLS_FOLDER, Job, Limits
+from sealbench.verifier.verifier import Verifier
+from tests.support import bags
 from tests.support.processes import launch, wait_for
 from tests.support.reference import CANARY, load
+from tests.support.scores import solving, write
 
 pytestmark = pytest.mark.slow
 
@@ -127,3 +134,30 @@ def test_no_container_outlives_the_run(number, contained, docker, endpoint, prom
     run.send_signal(number)
     run.communicate(timeout=60)
     wait_for(lambda: containers(docker) <= before)
+
+
+def test_reproduce_takes_the_bundles_image_only_if_it_is_a_local_verifier(contained, docker):
+    ours = contained.sandbox.image
+    scratch = docker.containers.create(ours)
+    other = scratch.commit(message="another build")
+    scratch.remove()
+    try:
+        sandbox = DockerSandbox(docker, other.id)
+        bundle = score_stored(Path(write(solving({0}, 1))), Path("out"), Verifier(sandbox)).bundle
+        sandbox.close()
+        assert bags.read(bundle, "provenance.json")["verifier"]["image"] == other.id
+        assert recorded_image(["--json", str(bundle)]) == other.id
+
+        unnamed = reproduce(bundle, contained)
+        (difference,) = unnamed.other_conditions
+        assert (unnamed.status, other.id in difference, ours in difference) == (
+            "reproduced",
+            True,
+            True,
+        )
+        other.tag(REPOSITORY, "another-build")
+        named = reproduce(bundle, contained)
+        assert (named.status, named.other_conditions) == ("reproduced", [])
+    finally:
+        wait_for(lambda: not docker.api.containers(all=True, filters={"ancestor": other.id}))
+        docker.images.remove(other.id, force=True)

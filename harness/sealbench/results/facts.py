@@ -30,6 +30,7 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
         "Server": {
             "software": seen.software and f"{seen.software} {seen.build or ''}".strip(),
             "binary": server.build and server.build.code_sha256[:16],
+            **_image(server.build.image if server.build else None),
             "context": seen.context,
             "output cap": "none" if seen.output_cap == -1 else seen.output_cap,
             **({"max_tokens": server.request_cap} if server.request_cap else {}),
@@ -49,6 +50,7 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
         },
         "Harness": {
             "sealbench": harness.version,
+            **_image(harness.image),
             "grader version": harness.grader_version,
             "methodology": harness.methodology,
             "deviations": ", ".join(d.kind.replace("_", " ") for d in harness.deviations) or "none",
@@ -60,6 +62,7 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
         },
         "Verifier": {
             "sandbox": verifier.sandbox,
+            **_image(verifier.image),
             "limits": f"{limits.seconds:g} s, {limits.memory_bytes >> 20} MiB",
             **{
                 language: f"{tool.version} on {tool.machine}"
@@ -98,6 +101,10 @@ def differing_conditions(provenances: Sequence[Provenance]) -> dict[str, list[st
     names = dict.fromkeys(name for conditions in flat for name in conditions)
     values = {name: [conditions.get(name, "not set") for conditions in flat] for name in names}
     return {name: found for name, found in values.items() if len(set(found)) > 1}
+
+
+def _image(identifier: str | None) -> dict[str, str]:
+    return {"image": identifier.removeprefix("sha256:")[:12]} if identifier else {}
 
 
 def _machine(machine: Machine | None) -> str | None:

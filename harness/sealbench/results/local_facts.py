@@ -1,6 +1,7 @@
 """The provenance that this machine supplies: the harness and its verifier."""
 
 import contextlib
+import os
 import platform
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -18,6 +19,7 @@ def harness_facts(suite: Suite, method: Method = "pristine") -> HarnessFacts:
     return HarnessFacts(
         version=version("sealbench"),
         python=platform.python_version(),
+        image=os.environ.get("SEALBENCH_IMAGE") or None,
         grader_version=suite.grader_version,
         controls_version=suite.controls_version,
         method=method,
@@ -37,5 +39,8 @@ def verifier_facts(cases: Cases, slots: Iterable[Slot], verifier: Verifier) -> V
     with contextlib.suppress(SandboxError):  # forced past preflight; its cases are pending
         toolchain = toolchain_of(cases, slots, verifier)
     return VerifierFacts(
-        sandbox=verifier.sandbox.describe(), limits=verifier.limits, toolchain=toolchain
+        sandbox=verifier.sandbox.describe(),
+        image=verifier.sandbox.image,
+        limits=verifier.limits,
+        toolchain=toolchain,
     )

@@ -42,6 +42,7 @@ class ServerBuild(BaseModel, frozen=True):
     cmake_arguments: list[str]
     code_sha256: str
     system_config: list[str] | None  # the options in /etc/llama.cpp/config.ini, read unasked
+    image: str | None = None  # the ID of the stack's server image
 
 
 class ServerFacts(BaseModel, frozen=True):
@@ -100,6 +101,7 @@ class Deviation(BaseModel, frozen=True):
 class HarnessFacts(BaseModel, frozen=True):
     version: str
     python: str
+    image: str | None = None  # the ID of the stack's harness image
     grader_version: PositiveInt
     controls_version: PositiveInt
     method: Method = "pristine"  # what was asked for; `methodology` is what came of it
@@ -109,6 +111,7 @@ class HarnessFacts(BaseModel, frozen=True):
 
 class VerifierFacts(BaseModel, frozen=True):
     sandbox: str
+    image: str | None = None  # its ID, where the sandbox is a container
     limits: Limits
     toolchain: dict[str, Tool]
     unbuildable: list[int] = []  # positions in prompts.json

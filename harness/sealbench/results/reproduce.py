@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -14,9 +14,12 @@ from sealbench.results.collection import open_result
 from sealbench.results.consistency import Difference, Examined, examine_bundle
 from sealbench.results.files import CASES, CONTROLS, Result, conclude
 from sealbench.results.local_facts import toolchain_of
+from sealbench.results.provenance import VerifierFacts
 from sealbench.results.scorecard import Scorecard
 from sealbench.storage import Record, plain
 from sealbench.suites.grade import Grade
+from sealbench.text import quote
+from sealbench.verifier.choice import with_local_image
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_profiles import ignore_progress
 
@@ -33,6 +36,7 @@ class Reproduction:
     rescored: int
     differences: list[Difference]
     result: Result  # from the verdicts of this machine, not the bundle's
+    other_conditions: list[str] = field(default_factory=list)  # of the verifier; no fault
 
     def as_json(self) -> Record:
         fields = {name: value for name, value in vars(self).items() if name != "result"}
@@ -48,8 +52,10 @@ def reproduce(
     sealed, differences = examined.sealed, list(examined.differences)
     if sealed.provenance.redacted:
         return _without_replies(examined, bundle.id)
+    recorded, toolchain = sealed.provenance.verifier, {}
+    verifier = verifier.within(with_local_image(verifier.sandbox, recorded.image))
     with contextlib.suppress(SandboxError):  # each case that needs the tool then says so
-        toolchain_of(
+        toolchain = toolchain_of(
             sealed.cases, [result.slot for result in examined.ungraded.results], verifier, on_event
         )
     fresh = examined.ungraded.graded(verifier, on_event)
@@ -71,7 +77,21 @@ def reproduce(
         rescored=sum(result.grade is not None for result in fresh.results),
         differences=differences,
         result=conclude(fresh, sealed.provenance, sealed.summary.gates),
+        other_conditions=[*_other_conditions(recorded, verifier, toolchain)],
     )
+
+
+def _other_conditions(
+    recorded: VerifierFacts, verifier: Verifier, toolchain: dict[str, Tool]
+) -> Iterator[str]:
+    if recorded.image and recorded.image != (here := verifier.sandbox.image):
+        yield (
+            f"it was scored in the image {quote(recorded.image, 80)}, "
+            f"and here in {here or verifier.sandbox.describe()}"
+        )
+    for name, ours in toolchain.items():
+        if (theirs := recorded.toolchain.get(name)) and _release(theirs) != _release(ours):
+            yield f"it was scored with {quote(_release(theirs), 160)}, and here with {_release(ours)}"
 
 
 def _without_replies(examined: Examined, bundle_id: str) -> Reproduction:

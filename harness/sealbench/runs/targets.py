@@ -131,6 +131,7 @@ class ManagedTarget:
                     package=self._binary.package,
                     cmake_arguments=list(self._binary.cmake_arguments),
                     code_sha256=server.code_sha256,
+                    image=self._binary.image,
                     system_config=None if config is None else _option_names(config),
                 ),
                 placement=server.placement(),

@@ -75,6 +75,10 @@ class Verifier:
         self._failures: dict[str, BuildFailure] = {}
         self._compile_help = self._remembers = False
 
+    def within(self, sandbox: Sandbox) -> Self:
+        """Another sandbox has other tools, so it starts afresh."""
+        return self if sandbox is self.sandbox else type(self)(sandbox, self._cache, self.limits)
+
     def with_compile_help(self) -> Self:
         helped = copy.copy(self)
         helped._compile_help = True
