@@ -138,4 +138,4 @@ COPY --from=cuda-toolkit /opt/cuda/lib/libcudart.so.13 /opt/cuda/lib/libcublas.s
 COPY --from=llama-cuda /opt/llama /opt/llama
 # The NVIDIA Container Toolkit reads these, and refuses to start on a driver that is too old.
 ENV NVIDIA_REQUIRE_CUDA="cuda>=13.0" NVIDIA_DRIVER_CAPABILITIES=compute,utility \
-    LD_LIBRARY_PATH=/opt/cuda/lib CUDA_CACHE_PATH=/tmp/cuda
+    LD_LIBRARY_PATH=/opt/cuda/lib

@@ -24,8 +24,10 @@ services:
     build: {<<: *build, target: server}
     user: ${SEALBENCH_USER:-1000:1000}
     network_mode: none  # it listens on sockets in /run/server
-    tmpfs: ["/tmp:mode=1777"]
+    tmpfs: &scratch ["/run/scratch:mode=1777"]  # not /tmp, which may be shared from the host
     environment:
+      TMPDIR: /run/scratch
+      CUDA_CACHE_PATH: /run/scratch/cuda
       SEALBENCH_IMAGE: ${SEALBENCH_SERVER_IMAGE:-}
     volumes:
       - server-sockets:/run/server
@@ -55,8 +57,9 @@ services:
     network_mode: host  # for downloads, and for an endpoint on the host's loopback
     init: true
     command: [doctor]
-    tmpfs: ["/tmp:mode=1777"]
+    tmpfs: *scratch
     environment:
+      TMPDIR: /run/scratch
       HOME: ${HOME}
       XDG_CACHE_HOME: ${XDG_CACHE_HOME:-$HOME/.cache}
       XDG_CONFIG_HOME: ${XDG_CONFIG_HOME:-$HOME/.config}

@@ -14,7 +14,7 @@ from pathlib import Path
 from sealbench.cases import Selection, make_cases
 from sealbench.events import ignore_events
 from sealbench.results.baseline import measure_baselines
-from sealbench.suites import SUITES
+from sealbench.suites import find_suite
 from sealbench.suites.canary.builtin import canary_records
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.bubblewrap import Bubblewrap
@@ -31,7 +31,7 @@ def score(open_sandbox, cases, limit):
 
 
 def main(limit=20, rounds=3):
-    cases = make_cases(SUITES["canary"], canary_records(), origin="builtin")
+    cases = make_cases(find_suite("canary"), canary_records(), origin="built-in")
     open_docker().close()  # builds the image, if need be
     ratios = []
     for _ in range(rounds):

@@ -11,7 +11,8 @@ import pytest
 from sealbench.errors import SandboxError
 from sealbench.results.reproduce import reproduce
 from sealbench.runs.rescore import score_stored
-from sealbench.suites import SUITES
+from sealbench.suites import find_suite
+from sealbench.suites.dialogue import Answer
 from sealbench.verifier import open_verifier
 from sealbench.verifier.docker_sandbox import LABEL, DockerSandbox
 from sealbench.verifier.engine import REPOSITORY
@@ -32,6 +33,10 @@ def shell(verifier, script, **options):
     return verifier.sandbox.run(Job(["sh", "-c", script], **options))
 
 
+def grade_of(record, response, verifier):
+    return find_suite("canary").grade(record, Answer(content=response), verifier)
+
+
 def containers(docker, **filters):
     return {
         found["Id"]
@@ -41,7 +46,7 @@ def containers(docker, **filters):
 
 def test_every_canary_vector_scores_as_upstream(contained):
     for vector in load(CANARY / "scoring.json"):
-        grade = SUITES["canary"].grade(vector, vector["response"], contained)
+        grade = grade_of(vector, vector["response"], contained)
         assert repr(grade.score) == repr(vector["score"]), (vector["name"], vector["response"])
 
 
@@ -52,7 +57,7 @@ def test_a_third_partys_cases_end_as_under_bubblewrap(contained, verifier):
     subprocess.run(["bash", THIRD_PARTY, "prompts.json"], check=True)
     for record in json.loads(Path("prompts.json").read_text())[::8]:
         response = json.dumps({"answer": record["answer"]})
-        here, there = (SUITES["canary"].grade(record, response, v) for v in (verifier, contained))
+        here, there = (grade_of(record, response, v) for v in (verifier, contained))
         assert (here.score, here.outcome) == (there.score, there.outcome), record
 
 

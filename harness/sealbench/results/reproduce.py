@@ -91,7 +91,8 @@ def _other_conditions(
         )
     for name, ours in toolchain.items():
         if (theirs := recorded.toolchain.get(name)) and _release(theirs) != _release(ours):
-            yield f"it was scored with {quote(_release(theirs), 160)}, and here with {_release(ours)}"
+            there = quote(_release(theirs), 160)
+            yield f"it was scored with {there}, and here with {_release(ours)}"
 
 
 def _without_replies(examined: Examined, bundle_id: str) -> Reproduction:
