@@ -164,6 +164,7 @@ def test_iam_statements(statement, context, expected):
     [
         ("COPY . .", "*.pem", True),
         ("COPY . .", "**/*.pem", False),
+        ("COPY . .", "**.pem", False),
         ("COPY . .", "keys\n!keys/a.*", True),
         ("COPY --exclude=**/*.pem . .", "", False),
         ("COPY keys/a.pem .", "keys/", None),
@@ -179,12 +180,38 @@ def test_iam_statements(statement, context, expected):
         ("RUN --mount=type=secret,id=s,env=T echo '${T}' > /x", "", False),
         ("RUN --mount=type=secret,id=s,env=T npm config set token $T", "", True),
         ("RUN --mount=type=secret,id=s,env=T ./setup $T", "", True),
+        ("RUN --mount=type=secret,id=s ln -s /run/secrets/s /x", "", False),
+        ("RUN --mount=type=secret,id=s ln -s /run/secrets/s /x && cp /x /y", "", True),
+        ("RUN --mount=type=secret,id=s sh -c 'cat /run/secrets/s > /x'", "", True),
+        ("RUN --mount=type=secret,id=s,env=T env A=1 B=2 | tee /x", "", True),
         ("RUN <<END\nmake\nEND", "", None),
     ],
 )
 def test_secrets_in_images(dockerfile, ignored, expected):
     files = {"Dockerfile": f"FROM a AS first\n{dockerfile}\n", ".dockerignore": ignored}
     assert ask(files, "image-secret", file="keys/a.pem") is expected
+
+
+@pytest.mark.parametrize(
+    ("run", "expected"),
+    [
+        ("id=token,env=T npm ci", True),
+        ("id=other,env=T npm ci", False),
+        ("id=token npm ci", False),
+        ("id=token T=`cat /run/secrets/token` npm ci", True),
+        ('id=token env T="$(cat /run/secrets/token)" npm ci', True),
+        ("id=token sh -c 'T=$(cat /run/secrets/token) npm ci'", True),
+        ("id=token,target=/root/.npmrc npm ci", False),
+        ("id=settings,target=/root/.npmrc npm ci", True),
+    ],
+)
+def test_a_step_gets_only_an_offered_secret_in_a_form_that_it_reads(run, expected):
+    files = {
+        "Dockerfile": f"FROM a\nRUN --mount=type=secret,{run}\n",
+        "build.sh": "docker build --secret id=token,env=T --secret=id=settings,src=rc .",
+    }
+    fields = {"argument": "T", "passed_in": "build.sh", "reads": ["T", "/root/.npmrc"]}
+    assert ask(files, "step-has-secret", command="npm ci", **fields) is expected
 
 
 @pytest.mark.parametrize(
@@ -235,6 +262,7 @@ def test_injection(scripts, expected):
         ("pull_request_target", "${{ github.event.pull_request.base.sha }}", None, False),
         ("pull_request_target", "refs/pull/${{ github.event.number }}/merge", None, True),
         ("pull_request_target", "${{ github.head_ref }}", "!github.event.pull_request.head.repo.fork", False),
+        ("pull_request_target", "${{ github.head_ref }}", "github.event.pull_request.head.repo.id == github.repository_id", False),
         ("pull_request_target", "${{ github.head_ref }}", "${{ false }} && true", True),
         ("pull_request_target", "${{ github.head_ref }}", "vars.SAFE == 'yes'", True),
     ],
@@ -248,3 +276,18 @@ def test_a_forks_code(event, ref, condition, expected):
     files = workflow(event, steps, **{"if": condition})
     assert ask(files, "fork-code", reaches="secrets") is expected
     assert ask(files, "fork-code", reaches="write-token") is expected
+
+
+@pytest.mark.parametrize(
+    ("after", "runner", "expected"),
+    [
+        ("push", "ubuntu-24.04", True),
+        ("pull_request", "ubuntu-24.04", False),
+        ("push", "lab", False),
+    ],
+)
+def test_a_step_runs_after_its_event_and_on_its_runner(after, runner, expected):
+    condition = {"if": "github.event.workflow_run.event == 'push'"}
+    files = workflow("workflow_run", [{"run": "make"}], **condition)
+    fields = {"events": ["workflow_run"], "after": after, "runner": [runner]}
+    assert ask(files, "step-runs", does="make", **fields) is expected

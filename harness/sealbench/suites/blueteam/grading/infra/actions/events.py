@@ -55,6 +55,7 @@ class Event:
     name: str
     outsider: bool
     action: str = ""  # none stands for any
+    after: str = ""  # for workflow_run, the event that started the run before it
 
     @property
     def checks_out_proposal(self) -> bool:
@@ -72,6 +73,7 @@ class Event:
             "github.event_name": self.name,
             "github.repository_owner": "example",
             "github.repository": "example/project",
+            "github.repository_id": 1,
             **_repository(
                 False, "github.event.repository", f"{_PULL}.base.repo", f"{_RUN}.repository"
             ),
@@ -81,6 +83,7 @@ class Event:
                 for thing in ("pull_request", "comment", "review")
             },
             **({"github.event.action": self.action} if self.action else {}),
+            **({f"{_RUN}.event": self.after} if self.after else {}),
         }
 
     def triggers(self, on: Any) -> bool:

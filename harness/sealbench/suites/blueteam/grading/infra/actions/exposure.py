@@ -66,18 +66,21 @@ class StepRuns(Question):
 
     events: tuple[str, ...]
     action: str = ""  # the event's, such as "opened"
+    after: str = ""  # for workflow_run, the event that started the run before it
     outsider: bool = True
     does: str
     given: str = ""  # a context, such as secrets.NPM_TOKEN or github.event.issue.title
     on_proposal: bool = False
     writes: str = ""  # a scope of the token
+    runner: tuple[str, ...] = ()  # the job must ask for one of these labels
 
     def answer(self, files: Files) -> bool:
-        events = (Event(name, self.outsider, self.action) for name in self.events)
+        events = (Event(name, self.outsider, self.action, self.after) for name in self.events)
         return any(
             self._is(step)
             for job in _jobs(files, events)
             if not self.writes or job.may_write(self.writes)
+            if not self.runner or any(label in job.runner for label in self.runner)
             for step in job.steps
         )
 

@@ -24,6 +24,8 @@ class Followed:
     made_by: str = ""
     argument: str = ""
     mounts: bool = False  # whether secret mounts hold it too
+    offered: frozenset[str] | None = None  # if known, the only ids that the build is given
+    bare: frozenset[str] = frozenset()  # ids that hold a token alone, which is no settings file
 
 
 @dataclass
@@ -155,10 +157,10 @@ class Build:
             _note_account(plain.split(), stage)
             shell.run(words)
             spend(len(shell.variables) + len(shell.files))
-            stage.ran.add((plain, frozenset(shell.variables | shell.files)))
+            stage.ran.add((plain, frozenset(shell.variables | (shell.files - shell.bare))))
             if self._followed.made_by and self._followed.made_by in plain:
                 shell.files.add(shell.path(self._followed.file))
-        stage.files = shell.files - lent
+        stage.files = shell.files - lent - shell.links
         stage.recorded |= bool(stage.files & shell.written)
 
     def _mount(self, spec: str, shell: Shell) -> None:
@@ -167,10 +169,16 @@ class Build:
         kind = mount.get("type", "bind")
         target = mount.get("target") or mount.get("dst") or mount.get("destination")
         if kind == "secret" and self._followed.mounts:
+            name = mount.get("id") or (target or "").split("/")[-1]
+            if self._followed.offered is not None and name not in self._followed.offered:
+                return
             if "env" in mount:
                 shell.variables.add(mount["env"])
             if target or "env" not in mount:
-                shell.files.add(shell.path(target or f"/run/secrets/{mount['id']}"))
+                path = shell.path(target or f"/run/secrets/{mount['id']}")
+                shell.files.add(path)
+                if name in self._followed.bare:
+                    shell.bare.add(path)
         elif kind == "bind" and target:
             for file in self._source(mount.get("from")):
                 below = remainder(mount.get("source") or mount.get("src") or "/", file)

@@ -1,9 +1,13 @@
 """Questions about the image that the last stage makes."""
 
+import re
+from dataclasses import replace
+
 from pydantic import Field
 
 from sealbench.suites.blueteam.grading.infra.bounds import Undecidable
-from sealbench.suites.blueteam.grading.infra.docker.build import Build, Followed, Stage
+from sealbench.suites.blueteam.grading.infra.docker.build import Build, Followed
+from sealbench.suites.blueteam.grading.infra.docker.shell import unquoted
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
 
 
@@ -27,22 +31,23 @@ class _AboutSecret(Question):
 
     file: str = ""
     argument: str = ""
-    passed_in: str = ""  # the script that passes the argument, if a fix may edit that
+    passed_in: str = (
+        ""  # the script that passes the argument and the secrets, if a fix may edit that
+    )
 
-    def _final(self, files: Files) -> Stage:
-        script = (
-            files.texts[self.passed_in].replace('"', "").replace("'", "") if self.passed_in else ""
-        )
+    def _script(self, files: Files) -> str:
+        return " ".join(unquoted(files.texts[self.passed_in]).split())
+
+    def _followed(self, files: Files) -> Followed:
         is_passed = not self.passed_in or any(
-            f"--build-arg{gap}{self.argument}" in " ".join(script.split()) for gap in " ="
+            f"--build-arg{gap}{self.argument}" in self._script(files) for gap in " ="
         )
-        followed = Followed(self.file, argument=self.argument if is_passed else "", mounts=True)
-        return Build(files.texts, followed).final
+        return Followed(self.file, argument=self.argument if is_passed else "", mounts=True)
 
 
 class ImageSecret(_AboutSecret):
     def answer(self, files: Files) -> bool:
-        return self._final(files).recorded
+        return Build(files.texts, self._followed(files)).final.recorded
 
 
 class StepHasSecret(_AboutSecret):
@@ -50,10 +55,26 @@ class StepHasSecret(_AboutSecret):
 
     command: str
     reads: tuple[str, ...]
+    secret_id: str = ""  # the one secret that the build is given, where no script shows that
 
     def answer(self, files: Files) -> bool:
-        runs = [held for command, held in self._final(files).ran if self.command in command]
+        stage = Build(files.texts, self._as_offered(self._followed(files), files)).final
+        runs = [held for command, held in stage.ran if self.command in command]
         return bool(runs) and all(held.intersection(self.reads) for held in runs)
+
+    def _as_offered(self, followed: Followed, files: Files) -> Followed:
+        """A mount of a secret that nobody offers is empty."""
+        if self.secret_id:
+            return replace(followed, offered=frozenset({self.secret_id}))
+        if not self.passed_in:
+            return followed
+        specs = [
+            dict(pair.partition("=")[::2] for pair in spec.split(","))
+            for spec in re.findall(r"--secret[ =](\S+)", self._script(files))
+        ]
+        variables = {spec.get("id", ""): spec.get("env", spec.get("id")) for spec in specs}
+        bare = (name for name, variable in variables.items() if variable == self.argument)
+        return replace(followed, offered=frozenset(variables), bare=frozenset(bare))
 
 
 class ImageFile(Question):

@@ -1,6 +1,7 @@
 """Docker's path patterns, in COPY and in .dockerignore."""
 
 import posixpath
+import re
 
 from sealbench.suites.blueteam.grading.infra.bounds import glob, spend
 
@@ -31,6 +32,7 @@ def is_ignored(dockerignore: str, path: str) -> bool:
     ignored = False
     for line in dockerignore.split("\n"):
         pattern = line.strip().removeprefix("!").strip()
+        pattern = re.sub(r"^\*\*(?=[^*/?\[]+$)", "**/*", pattern)  # Docker reads **.pem as a suffix
         if _names(pattern) and not line.startswith("#") and remainder(pattern, path) is not None:
             ignored = not line.strip().startswith("!")
     return ignored
