@@ -46,6 +46,9 @@ class Bundle:
     def size(self, path: str) -> int:
         return self._entry(path).size
 
+    def sha256(self, path: str) -> str:
+        return self._digests[self._entry(path).path]
+
     def chunks(self, path: str) -> Iterator[bytes]:
         """A file in pieces. Raises BrokenSeal at the end if it has changed since the check."""
         entry, digest = self._entry(path), hashlib.sha256()

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from sealbench.errors import InputError
-from sealbench.storage import Record, strict_json, upstream_json
+from sealbench.storage import Record, strict_json, upstream_sha256
 from sealbench.suites import find_suite
 from sealbench.suites.suite import Suite
 from sealbench.suites.upstream import stride
@@ -127,7 +127,7 @@ def _folded(value: str) -> str:
 
 
 def records_sha256(records: list[Record]) -> str:
-    return hashlib.sha256(upstream_json(records)).hexdigest()
+    return upstream_sha256(records)
 
 
 def texts_sha256(texts: Mapping[str, str]) -> str | None:

@@ -1,10 +1,11 @@
 """JSON and files as the harness stores them."""
 
+import hashlib
 import json
 import math
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -12,8 +13,10 @@ from typing import IO, Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sealbench.errors import InputError
+from sealbench.spool import Spooled
 
 Record = dict[str, Any]
+Content = bytes | Iterable[bytes]  # of a file; a large one comes in pieces, once
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_DEPTH = 32
@@ -44,6 +47,23 @@ def upstream_json(value: object) -> bytes:
     return json.dumps(value, indent=4).encode()
 
 
+def upstream_chunks(value: object) -> Iterator[bytes]:
+    """The same bytes, a row at a time."""
+    if not isinstance(value, list) or not value:
+        yield upstream_json(value)
+        return
+    for number, row in enumerate(value):
+        yield (b",\n    " if number else b"[\n    ") + upstream_json(row).replace(b"\n", b"\n    ")
+    yield b"\n]"
+
+
+def upstream_sha256(value: object) -> str:
+    digest = hashlib.sha256()
+    for chunk in upstream_chunks(value):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
 def strict_json(value: object, indent: int | None = None) -> bytes:
     """ASCII JSON that any parser accepts, ending in a newline."""
     return json.dumps(plain(value), indent=indent, allow_nan=False).encode() + b"\n"
@@ -53,6 +73,8 @@ def plain(value: object) -> Any:
     """Reduce to JSON types. A program can print NaN or Infinity as its score: those become text."""
     if isinstance(value, BaseModel):
         return plain(value.model_dump())
+    if isinstance(value, Spooled):
+        return plain(value.load())
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -82,6 +104,11 @@ def from_options(model: type[Model], **options: object) -> Model:
         ) from None
 
 
+def write_atomically(path: Path, data: Content) -> None:
+    with atomic_file(path) as file:
+        file.writelines([data] if isinstance(data, bytes) else data)
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """After a crash, `path` holds its old content or all of the new."""
@@ -94,8 +121,3 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    with atomic_file(path) as file:
-        file.write(data)

@@ -6,6 +6,7 @@ import re
 from sealbench.endpoint.client import Exchange
 from sealbench.endpoint.reply import Reply, dig, read_reply
 from sealbench.faults import Fault, fault
+from sealbench.spool import loaded
 from sealbench.storage import Record
 from sealbench.suites.dialogue import text_of
 from sealbench.text import quote
@@ -58,7 +59,7 @@ def accept(exchange: Exchange, request: Record, served_model: str | None = None)
         return fault("model_changed", exchange.error)
     reply = read_reply(exchange.body) if 200 <= exchange.status < 300 else None
     if reply is None:
-        return _refused(exchange.status, exchange.body)
+        return _refused(exchange.status, loaded(exchange.body))
     if served_model and reply.served_by and reply.served_by != served_model:
         names = f"{quote(served_model)}, but this reply is from {quote(reply.served_by)}"
         return fault("model_changed", f"the run began on {names}")

@@ -11,6 +11,7 @@ import httpx
 from pydantic import BaseModel
 
 from sealbench.errors import InputError
+from sealbench.spool import Spool
 from sealbench.storage import Record, parse_json
 
 MAX_REPLY_BYTES = 8 * 1024**2
@@ -29,6 +30,9 @@ class Exchange(BaseModel, frozen=True):
     error: str | None = None
     timed_out: bool = False
     retry_after: float | None = None
+
+    def kept_in(self, spool: Spool) -> "Exchange":
+        return self.model_copy(update={"body": spool.keep(self.body)})
 
 
 def now() -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sealbench.endpoint.client import Exchange
+from sealbench.spool import loaded
 from sealbench.storage import Record, parse_json
 from sealbench.text import without_home
 
@@ -81,6 +82,7 @@ def _unstated_finish(body: Record, content: str) -> str | None:
 
 def read_reply(body: Any) -> Reply | None:
     """None unless the body is a completion that the server stands behind."""
+    body = loaded(body)
     choice = dig(body, dict, "choices", 0)
     message = dig(choice, dict, "message")
     if message is None or body.get("error") or choice.get("error"):

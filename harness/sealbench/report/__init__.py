@@ -1,11 +1,11 @@
 """Reports on a result or a comparison, as HTML, Markdown or CSV. They are made from records."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from sealbench.report import escaping
-from sealbench.report.view import ResultView, comparison_rows
+from sealbench.report.view import ResultView, comparison_rows, view_cases
 from sealbench.results.files import Result
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Format = Literal["html", "md", "csv"]
 
+PAGE_CHARACTERS = 16_000_000  # of prompts and replies; a browser chokes on much more
 SEALED = "These figures are the word of whoever sealed the bundle. Reproducing it checks them."
 _AGAIN = "These figures were scored again from the raw replies"
 REPRODUCED = {
@@ -26,31 +27,33 @@ REPRODUCED = {
 
 def render_result(
     result: Result, format: Format, bundle_id: str | None = None, assurance: str = SEALED
-) -> str:
-    view = ResultView(result)
+) -> Iterator[bytes]:
     if format == "csv":
-        return escaping.csv_table([vars(case) for case in view.cases])
+        return escaping.csv_table(map(vars, view_cases(result)))
+    view = ResultView(result, PAGE_CHARACTERS)
     return _render("result", format, view=view, bundle_id=bundle_id, assurance=assurance)
 
 
 def render_suites(
     results: Sequence[Result], format: Format, bundle_id: str, assurance: str = SEALED
-) -> str:
-    views = [*map(ResultView, results)]
+) -> Iterator[bytes]:
     if format == "csv":
-        rows = [{"suite": v.summary.cases.suite, **vars(case)} for v in views for case in v.cases]
-        return escaping.csv_table(rows)
+        cases = ((each.summary.cases.suite, case) for each in results for case in view_cases(each))
+        return escaping.csv_table({"suite": suite, **vars(case)} for suite, case in cases)
+    views = [ResultView(result, characters=1) for result in results]  # no case is shown
     return _render("suites", format, views=views, bundle_id=bundle_id, assurance=assurance)
 
 
-def render_comparison(comparison: "Comparison", format: Format) -> str:
+def render_comparison(comparison: "Comparison", format: Format) -> Iterator[bytes]:
     if format == "csv":
         return escaping.csv_table(comparison_rows(comparison))
     return _render("comparison", format, comparison=comparison, assurance=SEALED)
 
 
-def _render(name: str, format: str, **values: object) -> str:
-    return _environment(format).get_template(f"{name}.{format}").render(**values)
+def _render(name: str, format: str, **values: object) -> Iterator[bytes]:
+    stream = _environment(format).get_template(f"{name}.{format}").stream(**values)
+    stream.enable_buffering(200)
+    return (text.encode() for text in stream)
 
 
 @cache

@@ -5,7 +5,7 @@ import csv
 import hashlib
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from markupsafe import Markup
 
@@ -42,7 +42,7 @@ def script_hash(script: str) -> Markup:
     return Markup(f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}")
 
 
-def csv_table(rows: Sequence[Mapping[str, object]]) -> str:
+def csv_table(rows: Iterable[Mapping[str, object]]) -> Iterator[bytes]:
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return value
@@ -52,6 +52,8 @@ def csv_table(rows: Sequence[Mapping[str, object]]) -> str:
     table = io.StringIO()
     # All text is quoted, for spreadsheets that split at semicolons.
     writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(rows[0])
-    writer.writerows([cell(value) for value in row.values()] for row in rows)
-    return table.getvalue()
+    for number, row in enumerate(rows):
+        writer.writerows([*[list(row)] * (not number), map(cell, row.values())])
+        yield table.getvalue().encode()
+        table.seek(0)
+        table.truncate()

@@ -3,7 +3,8 @@
 import json
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from statistics import median
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from sealbench.results.compare import Comparison
 
 CURVE_POINTS = 200
+SHORTEST_CLIP = 200
+TEXTS = ("reply", "scored_text", "turns", "prompt", "reasoning")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,15 @@ class CaseView:
     scored_text: str  # empty unless a kinder method scored something other than the reply
     turns: str = ""  # every reply in order, where the case took more than one
 
+    def clipped(self, characters: int) -> "CaseView":
+        texts = {name: getattr(self, name) for name in TEXTS}
+        if sum(map(len, texts.values())) <= characters:
+            return self
+        share = characters // sum(map(bool, texts.values()))
+        note = "\n[{:,} more characters are in the CSV report]"
+        long = {name: text for name, text in texts.items() if len(text) > share}
+        return replace(self, **{n: t[:share] + note.format(len(t) - share) for n, t in long.items()})
+
 
 @dataclass(frozen=True)
 class Latency:
@@ -53,11 +65,12 @@ class Latency:
 
 
 class ResultView:
-    def __init__(self, result: Result) -> None:
-        self._scorecard = result.scorecard
+    def __init__(self, result: Result, characters: int | None = None) -> None:
+        """`characters` bounds the text of all cases together."""
         self.summary, self.provenance = result.summary, result.provenance
+        each = characters and max(characters // len(result.scorecard.results), SHORTEST_CLIP)
         self.facts = six_facts(result.provenance)
-        self.cases = [self._case(number) for number in range(len(result.scorecard.results))]
+        self.cases = [case.clipped(each) if each else case for case in view_cases(result)]
         self.reasons = Counter(case.why for case in self.cases).most_common()
         self.repeated = any(case.epoch for case in self.cases)
 
@@ -100,11 +113,12 @@ class ResultView:
             median(seconds), seconds[math.ceil(0.9 * len(seconds)) - 1], seconds[-1], curve
         )
 
-    def _case(self, number: int) -> CaseView:
-        scorecard = self._scorecard
-        result, row = scorecard.results[number], scorecard.rows[number]
-        baseline = scorecard.baselines[result.slot.record] if scorecard.baselines else None
-        return view_case(scorecard.cases, result, row, baseline, self.provenance.model.label)
+
+def view_cases(result: Result) -> Iterator[CaseView]:
+    scorecard, label = result.scorecard, result.provenance.model.label
+    for case, row in zip(scorecard.results, scorecard.rows, strict=True):
+        baseline = scorecard.baselines[case.slot.record] if scorecard.baselines else None
+        yield view_case(scorecard.cases, case, row, baseline, label)
 
 
 def view_case(

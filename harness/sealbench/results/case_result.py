@@ -1,6 +1,6 @@
 """All that is known about one question. It is one line of cases.jsonl."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
@@ -95,6 +95,10 @@ class CaseResult(BaseModel, frozen=True):
     @property
     def seconds(self) -> float | None:
         return sum(tried.seconds for tried in self._answering) if self._answering else None
+
+    def with_exchanges(self, change: Callable[[Exchange], Exchange]) -> "CaseResult":
+        turns = [t.model_copy(update={"tries": [*map(change, t.tries)]}) for t in self.turns]
+        return self.model_copy(update={"tries": [*map(change, self.tries)], "turns": turns})
 
     @property
     def _answering(self) -> list[Exchange]:

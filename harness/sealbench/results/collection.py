@@ -23,6 +23,12 @@ class Payload:
     def read(self, path: str) -> bytes:
         return self._bundle.read(self._folder + path)
 
+    def lines(self, path: str) -> Iterator[bytes]:
+        return self._bundle.lines(self._folder + path)
+
+    def sha256(self, path: str) -> str | None:
+        return self._bundle.sha256(self._folder + path) if path in self.paths else None
+
 
 def split_name(path: Path) -> tuple[Path, str | None]:
     """The bundle, and the suite after its #."""

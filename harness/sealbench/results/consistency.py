@@ -215,8 +215,8 @@ def _derived(bundle: Payload, sealed: SealedRun, claimed: Result) -> Iterator[Di
     expected, scorecard = claimed.upstream, claimed.scorecard
     cases = [r.slot.case for r, row in zip(scorecard.results, scorecard.rows, strict=True) if row]
     for name in (UPSTREAM + file for file in UPSTREAM_FILES):
-        found = bundle.read(name) if name in bundle.paths else None
-        if found != expected.get(name):
+        if bundle.sha256(name) != claimed.provenance.verifier.artifacts.get(name):
+            found = bundle.read(name) if name in bundle.paths else b""
             rows: list[int | None] = [*_differing_rows(found, expected.get(name), cases)]
             for case in rows or [None]:
                 yield Difference(name, case, f"it does not follow from {CASES}")
@@ -224,9 +224,9 @@ def _derived(bundle: Payload, sealed: SealedRun, claimed: Result) -> Iterator[Di
     yield from _differing_fields(PROVENANCE, sealed.provenance, claimed.provenance)
 
 
-def _differing_rows(found: bytes | None, expected: bytes | None, cases: list[int]) -> list[int]:
+def _differing_rows(found: bytes, expected_rows: object, cases: list[int]) -> list[int]:
     try:
-        found_rows, expected_rows = parse_json(found or b""), parse_json(expected or b"")
+        found_rows = parse_json(found)
     except ValueError:
         return []
     if not isinstance(found_rows, list) or not isinstance(expected_rows, list):

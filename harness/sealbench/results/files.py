@@ -1,6 +1,5 @@
 """The files that follow from a scorecard."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +10,14 @@ from sealbench.results.deviations import deviations_of, methodology_of
 from sealbench.results.provenance import Landing, Provenance, Thinking
 from sealbench.results.scorecard import Scorecard
 from sealbench.results.summary import Summary, summarize
-from sealbench.storage import strict_json, upstream_json, write_atomically
+from sealbench.storage import Content, Record, strict_json, upstream_chunks, upstream_sha256, write_atomically
 
 PROVENANCE, SUMMARY, REPORT = "provenance.json", "summary.json", "report.html"
 CASES, CONTROLS, UNSCORED, LOG = "cases.jsonl", "controls.jsonl", "unscored.jsonl", "run.log"
 UPSTREAM_FILES = RESPONSES, JUDGED, STATS = "responses.json", "judge_responses.json", "stats.json"
 UPSTREAM = "upstream/"
 PROMPTS = f"{UPSTREAM}prompts.json"
-MATERIALS, ATTACHMENTS = "materials/", "attachments.json"
+MATERIALS, ATTACHMENTS = "materials/", "attachments.jsonl"
 AS_GIVEN = "given-responses.json"  # where upstream's scoring rewrites the file that it was given
 
 
@@ -29,23 +28,24 @@ class Result:
     scorecard: Scorecard
     provenance: Provenance
     summary: Summary
-    upstream: dict[str, bytes]
+    upstream: Record  # the value of each of upstream's files
 
-    def files(self) -> dict[str, bytes]:
+    def files(self) -> dict[str, Content]:
         scorecard, cases = self.scorecard, self.scorecard.cases
-        baselines, files = (scorecard.baselines or {}).values(), dict(self.upstream)
-        files |= {MATERIALS + path: text.encode() for path, text in cases.materials.items()}
-        if cases.attachments:
-            files[ATTACHMENTS] = strict_json(cases.attachments)
-        if scorecard.request is None and not self.provenance.redacted:
-            given = upstream_json(scorecard.rows)
-            files |= {} if given == files[UPSTREAM + RESPONSES] else {AS_GIVEN: given}
-        return files | {
+        files: dict[str, Content] = {
             PROVENANCE: strict_json(self.provenance, indent=2),
             SUMMARY: strict_json(self.summary, indent=2),
-            CASES: b"".join(map(strict_json, self.scorecard.results)),
-            CONTROLS: b"".join(map(strict_json, baselines)),
+            CASES: map(strict_json, scorecard.results),
+            CONTROLS: map(strict_json, (scorecard.baselines or {}).values()),
+            **{name: upstream_chunks(value) for name, value in self.upstream.items()},
+            **{MATERIALS + path: text.encode() for path, text in cases.materials.items()},
         }
+        if cases.attachments:
+            files[ATTACHMENTS] = map(strict_json, cases.attachments.items())
+        rewritten = self.upstream.get(UPSTREAM + RESPONSES, scorecard.rows) != scorecard.rows
+        if scorecard.request is None and rewritten:
+            files[AS_GIVEN] = upstream_chunks(scorecard.rows)
+        return files
 
 
 def conclude(scorecard: Scorecard, observed: Provenance, gates: Sequence[GateResult]) -> Result:
@@ -54,7 +54,7 @@ def conclude(scorecard: Scorecard, observed: Provenance, gates: Sequence[GateRes
     labelled = {"deviations": deviations, "methodology": methodology_of(deviations)}
     files, baselines = _upstream_folder(scorecard), (scorecard.baselines or {}).values()
     found = {
-        "artifacts": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+        "artifacts": {name: upstream_sha256(value) for name, value in files.items()},
         "unbuildable": [baseline.record for baseline in baselines if not baseline.builds],
     }
     provenance = observed.model_copy(
@@ -67,15 +67,15 @@ def conclude(scorecard: Scorecard, observed: Provenance, gates: Sequence[GateRes
     return Result(scorecard, provenance, summarize(scorecard, gates), files)
 
 
-def upstream_files(scorecard: Scorecard) -> dict[str, bytes]:
+def upstream_files(scorecard: Scorecard) -> Record:
     suite, scored = scorecard.cases.suite, scorecard.scored()
     rows = suite.final_rows(scored) if scorecard.complete else [*filter(None, scorecard.rows)]
-    files = {RESPONSES: upstream_json(rows)}
+    files: Record = {RESPONSES: rows}
     if (judged := suite.judged_rows(scored)) is not None:
-        files[JUDGED] = upstream_json(judged)
+        files[JUDGED] = judged
     # A mean over only the cases that got through would pass for a score.
     if scorecard.complete:
-        files[STATS] = upstream_json(suite.stats(scored))
+        files[STATS] = suite.stats(scored)
     return files
 
 
@@ -85,7 +85,7 @@ def write_upstream_files(
     files = upstream_files(scorecard)
     for name in names:
         if name in files:
-            write_atomically(folder / name, files[name])
+            write_atomically(folder / name, upstream_chunks(files[name]))
         else:
             (folder / name).unlink(missing_ok=True)  # an earlier attempt's
 
@@ -94,20 +94,20 @@ def landing(separate: bool, leaked: bool) -> Landing:
     return "content" if leaked else "reasoning_field" if separate else "nowhere"
 
 
-def _upstream_folder(scorecard: Scorecard) -> dict[str, bytes]:
+def _upstream_folder(scorecard: Scorecard) -> Record:
     files = {UPSTREAM + name: data for name, data in upstream_files(scorecard).items()}
-    return files | {PROMPTS: upstream_json(scorecard.cases.records)}
+    return files | {PROMPTS: scorecard.cases.records}
 
 
 def _thinking(scorecard: Scorecard, observed: Provenance) -> Thinking:
-    replies = [reply for result in scorecard.results if (reply := result.reply)]
-    separate = sum(reply.thought for reply in replies)
+    replies = [(r.thought, r.reasoning_field) for each in scorecard.results if (r := each.reply)]
+    separate = sum(thought for thought, _ in replies)
     answers = (r.answer for r in scorecard.results if r.answer and r.kind != "pending")
     leaking = sum(bool(leaked_mark(answer.content or "")) for answer in answers)
     # A responses file keeps no reasoning, so there only a leak can be seen.
     return Thinking(
         landed=landing(bool(separate), bool(leaking)) if replies or leaking else None,
-        fields=sorted({reply.reasoning_field for reply in replies if reply.reasoning_field}),
+        fields=sorted({field for _, field in replies if field}),
         replies_with_reasoning=separate,
         replies_leaking=leaking,
         probes=observed.thinking.probes,

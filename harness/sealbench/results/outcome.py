@@ -1,6 +1,7 @@
 """What run, resume and score hand back, and the sealing that ends them."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -10,8 +11,8 @@ from sealbench.report import render_result
 from sealbench.results.collection import SUITES, split_name
 from sealbench.results.files import REPORT, Result
 from sealbench.results.summary import Status, Summary
-from sealbench.storage import Record, plain, write_atomically
-from sealbench_bundles import open_bundle, portable_name, seal
+from sealbench.storage import Content, Record, plain, atomic_file, write_atomically
+from sealbench_bundles import open_bundle, portable_name, seal_to
 
 REPORT_ENDINGS = (".html", ".md", ".csv")
 
@@ -37,33 +38,30 @@ def bundle_path(folder: Path, complete: bool = True) -> Path:
     return folder / (f"{name}.zip" if complete else f"{name}-incomplete.zip")
 
 
-def write_bundle(folder: Path, result: Result, other_files: Mapping[str, bytes]) -> Outcome:
+def write_bundle(folder: Path, result: Result, other_files: Mapping[str, Content]) -> Outcome:
     path = bundle_path(folder, result.summary.status == "complete")
     return Outcome(folder, result.summary, path, write_result(path, result, other_files))
 
 
-def write_result(path: Path, result: Result, other_files: Mapping[str, bytes]) -> str:
+def write_result(path: Path, result: Result, other_files: Mapping[str, Content]) -> str:
     info = {
         "Bag-Software-Agent": f"sealbench {result.provenance.harness.version}",
         "Bagging-Date": result.provenance.finished[:10],
     }
-    files = {**other_files, **result.files(), REPORT: render_result(result, "html").encode()}
-    archive, bundle_id = seal(path.stem, files, info)
-    write_atomically(path, archive)
-    return bundle_id
+    files = {**other_files, **result.files(), REPORT: render_result(result, "html")}
+    with atomic_file(path) as file:
+        return seal_to(file, path.stem, files, info)
 
 
 def write_collection(path: Path, bundles: Mapping[str, Path]) -> str:
     """One bundle from one for each suite."""
-    files: dict[str, bytes] = {}
-    for suite, each in bundles.items():
-        with open_bundle(each) as bundle:
-            files |= {f"{SUITES}{suite}/{name}": bundle.read(name) for name in bundle.paths}
-    archive, bundle_id = seal(
-        path.stem, files, {"Bag-Software-Agent": f"sealbench {version('sealbench')}"}
-    )
-    write_atomically(path, archive)
-    return bundle_id
+    files: dict[str, Content] = {}
+    with ExitStack() as stack:
+        for suite, each in bundles.items():
+            bundle = stack.enter_context(open_bundle(each))
+            files |= {f"{SUITES}{suite}/{name}": bundle.chunks(name) for name in bundle.paths}
+        info = {"Bag-Software-Agent": f"sealbench {version('sealbench')}"}
+        return seal_to(stack.enter_context(atomic_file(path)), path.stem, files, info)
 
 
 def report_path(bundle: Path, format: str) -> Path:
@@ -76,7 +74,7 @@ def check_outside(bundles: list[Path], path: Path) -> None:
         raise InputError(f"Writing {path} would break a bundle's seal. Name another place.")
 
 
-def write_beside(bundles: list[Path], path: Path, data: bytes, replace: bool = False) -> None:
+def write_beside(bundles: list[Path], path: Path, data: Content, replace: bool = False) -> None:
     """Write a file made from bundles, anywhere but into one. Only an earlier report is replaced."""
     check_outside([path] if path.suffix.lower() == ".zip" else bundles, path)
     if path.is_dir() or (

@@ -15,7 +15,7 @@ from sealbench.results.collection import parts_of
 from sealbench.results.consistency import read_result
 from sealbench.results.files import PROMPTS, STATS, UPSTREAM, Result
 from sealbench.results.outcome import check_outside, write_collection, write_result
-from sealbench.storage import Record, strict_json, upstream_json
+from sealbench.storage import Record, strict_json
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.suite import Suite
 from sealbench_bundles import portable_name
@@ -54,7 +54,7 @@ def redacted(result: Result, bundle_id: str) -> Result:
         _case(case, row) for case, row in zip(scorecard.results, scorecard.rows, strict=True)
     ]
     rows = [row and {"model": row["model"]} for row in scorecard.rows]
-    kept = {PROMPTS: upstream_json(cases.records)}
+    kept: Record = {PROMPTS: cases.records}
     kept |= {name: data for name, data in result.upstream.items() if name == UPSTREAM + STATS}
     return Result(
         replace(scorecard, cases=cases, results=results, rows=rows),
@@ -71,15 +71,11 @@ def _hashed(text: str | None) -> str | None:
 def _case(case: CaseResult, row: Record | None) -> CaseResult:
     content = _hashed(case.answer.content if case.answer else None)
     withheld = {"detail": "", "facts": {}}
-    return case.model_copy(
+    return case.with_exchanges(_exchange).model_copy(
         update={
             "fault": _fault(case.fault),
             "grade": case.grade and case.grade.model_copy(update=withheld),
             "repaired": _hashed(case.repaired),
-            "tries": [*map(_exchange, case.tries)],
-            "turns": [
-                t.model_copy(update={"tries": [*map(_exchange, t.tries)]}) for t in case.turns
-            ],
             "answer": Answer(content=content) if row else None,
         }
     )

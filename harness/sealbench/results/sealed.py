@@ -34,6 +34,8 @@ from sealbench.results.methods import Method
 from sealbench.results.provenance import FORMAT_VERSION, Provenance
 from sealbench.results.rows import cases_of_rows
 from sealbench.results.summary import Summary
+from collections.abc import Iterator
+from sealbench.spool import Spool
 from sealbench.storage import MAX_DEPTH, Model, first_problem, parse_json
 from sealbench.suites import find_suite
 from sealbench.suites.suite import Suite
@@ -70,14 +72,15 @@ def read_sealed(bundle: Payload) -> SealedRun:
         raise CheckFailed(f"The bundle files its {suite.name} result under another suite's name.")
     asked = provenance.request is not None  # a responses file need not hold its prompts
     records = parse_records(bundle.read(PROMPTS), PROMPTS, suite, need_prompt=asked)
+    spool = Spool()
     return SealedRun(
         provenance,
         read_summary(bundle),
         Cases(
             provenance.cases, records, _materials(bundle, suite), _attachments(bundle, provenance)
         ),
-        _lines(bundle, CASES, CaseResult),
-        _lines(bundle, CONTROLS, Baseline),
+        [each.with_exchanges(lambda e: e.kept_in(spool)) for each in _lines(bundle, CASES, CaseResult)],
+        list(_lines(bundle, CONTROLS, Baseline)),
     )
 
 
@@ -139,17 +142,20 @@ def _materials(bundle: Payload, suite: Suite) -> dict[str, str]:
 
 
 def _attachments(bundle: Payload, provenance: Provenance) -> dict[str, str]:
-    fields = read_json(bundle, ATTACHMENTS) if ATTACHMENTS in bundle.paths else {}
-    texts = _validated(RootModel[dict[str, str]], fields, ATTACHMENTS).root
+    pairs = _lines(bundle, ATTACHMENTS, RootModel[tuple[str, str]])
+    texts = dict(pair.root for pair in pairs) if ATTACHMENTS in bundle.paths else {}
     if texts_sha256(texts) != provenance.cases.attachments_sha256:
         raise CheckFailed(f"The bundle's {ATTACHMENTS} is not the one that {PROVENANCE} names.")
     return texts
 
 
-def _lines(bundle: Payload, name: str, model: type[Model]) -> list[Model]:
-    lines = bundle.read(name).split(b"\n", MAX_RECORDS + 1)
-    places = ((f"{name}, line {number}", line) for number, line in enumerate(lines, start=1))
-    return [_validated(model, _parsed(line, place), place) for place, line in places if line]
+def _lines(bundle: Payload, name: str, model: type[Model]) -> Iterator[Model]:
+    for number, line in enumerate(bundle.lines(name), start=1):
+        place = f"{name}, line {number}"
+        if number > MAX_RECORDS:
+            raise InputError(f"The bundle's {name} has more than {MAX_RECORDS} lines.")
+        if line.strip():
+            yield _validated(model, _parsed(line, place), place)
 
 
 def read_summary(bundle: Payload) -> Summary:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
@@ -194,10 +195,11 @@ def _counts(results: Sequence[CaseResult]) -> dict[str, int]:
 
 
 def _usage(results: Sequence[CaseResult]) -> Usage:
-    replies = [reply for result in results for reply in result.replies]
+    fields = list(Usage.model_fields)
+    used = [attrgetter(*fields)(reply) for result in results for reply in result.replies]
 
     def total(field: str) -> Any:
-        values = [getattr(reply, field) for reply in replies]
+        values = [each[fields.index(field)] for each in used]
         return round(math.fsum(values), 8) if values and None not in values else None
 
     return Usage(**{field: total(field) for field in Usage.model_fields})

@@ -1,27 +1,30 @@
 """What a bundle keeps of the journals besides the scored replies."""
 
-from sealbench.results.files import LOG, UNSCORED
+from collections.abc import Iterator
+
 from sealbench.runs.cast import Cast
 from sealbench.runs.journal import PROBE, Asked, Began, Entry, Judged, Observed
 from sealbench.storage import strict_json
 from sealbench.text import printable
 
 
-def history_files(cast: Cast) -> dict[str, bytes]:
-    log, unscored = [], []
+def log_of(cast: Cast) -> bytes:
+    lines = []
     for station in cast.stations:
-        role, journal = station.roles[0], station.journal
-        whose = "" if role == "model" else f"{role}'s "
-        for attempt, entry in journal.entries:
+        whose = "" if "model" in station.roles else f"{station.roles[0]}'s "
+        for attempt, entry in station.journal.entries:
             text = printable(_described(entry), keep="")
-            log.append((entry.at, f"{entry.at} {whose}attempt {attempt} {text}\n"))
-            if isinstance(entry, Asked) and (
-                attempt != journal.attempt or entry.key.startswith(PROBE)
-            ):
-                fields = {"role": role, "attempt": attempt, "key": entry.key}
-                unscored.append(strict_json(fields | {"exchange": entry.exchange}))
-    log.sort(key=lambda line: line[0])
-    return {LOG: "".join(line for _, line in log).encode(), UNSCORED: b"".join(unscored)}
+            lines.append((entry.at, f"{entry.at} {whose}attempt {attempt} {text}\n"))
+    return "".join(line for _, line in sorted(lines, key=lambda line: line[0])).encode()
+
+
+def unscored_of(cast: Cast) -> Iterator[bytes]:
+    for station in cast.stations:
+        for attempt, entry in station.journal.entries:
+            superseded = attempt != station.journal.attempt
+            if isinstance(entry, Asked) and (superseded or entry.key.startswith(PROBE)):
+                fields = {"role": station.roles[0], "attempt": attempt, "key": entry.key}
+                yield strict_json(fields | {"exchange": entry.exchange})
 
 
 def _described(entry: Entry) -> str:

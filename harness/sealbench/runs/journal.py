@@ -14,6 +14,7 @@ from sealbench.endpoint.reply import read_reply, shareable
 from sealbench.errors import InputError
 from sealbench.gates.result import Gate, GateResult
 from sealbench.results.provenance import Session
+from sealbench.spool import Spool
 from sealbench.storage import first_problem, strict_json
 
 PROBE = "probe: "  # begins the key of a request that is no case
@@ -65,7 +66,7 @@ class Journal:
         self._answering: dict[int, Session] = {}
         self.has_answers = False
         self._tries: dict[tuple[int, str], list[Exchange]] = defaultdict(list)
-        self._lock = threading.Lock()
+        self._lock, self._spool = threading.Lock(), Spool()
         self._whole_bytes = self._load(path) if path.exists() else 0
         self._file = path.open("ab", buffering=0)
         folder = os.open(path.parent, os.O_RDONLY)
@@ -132,8 +133,8 @@ class Journal:
             self.sessions.append(entry.session)
         elif isinstance(entry, Asked):
             exchange = shareable(entry.exchange)
-            entry = entry.model_copy(update={"exchange": exchange})
-            self._tries[self.attempt, entry.key].append(exchange)
+            entry = entry.model_copy(update={"exchange": exchange.kept_in(self._spool)})
+            self._tries[self.attempt, entry.key].append(entry.exchange)
             if exchange.status and self.sessions and not entry.key.startswith(PROBE):
                 self._answering[self.attempt] = self.sessions[-1]
             if reply := read_reply(exchange.body):

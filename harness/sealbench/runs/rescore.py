@@ -27,7 +27,7 @@ from sealbench.results.sealed import examiner_of, is_bundle, read_sealed
 from sealbench.results.summary import summarize
 from sealbench.runs.cast import Cast
 from sealbench.runs.folder import check_unused, locked
-from sealbench.runs.history import history_files
+from sealbench.runs.history import log_of, unscored_of
 from sealbench.runs.judging import judge_stored
 from sealbench.runs.plan import Pacing, Player
 from sealbench.storage import Record
@@ -82,7 +82,7 @@ def score_stored(
         with locked(folder), ExitStack() as stack:
             cast.open(stack)
             gate, scorecard = judge_stored(cast, examiner, scorecard, gate, how.pacing, on_event)
-            history = history_files(cast)
+            history = {LOG: log_of(cast), UNSCORED: b"".join(unscored_of(cast))}
         scorecard = _noting_self_judges(scorecard, stored.facts["model"])
     if gate.passed:
         try:

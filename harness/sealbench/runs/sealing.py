@@ -3,11 +3,11 @@
 from sealbench.endpoint.marks import leaked_mark
 from sealbench.endpoint.reply import read_reply
 from sealbench.request import RequestFacts
-from sealbench.results.files import conclude, landing
+from sealbench.results.files import LOG, UNSCORED, conclude, landing
 from sealbench.results.local_facts import harness_facts, verifier_facts
 from sealbench.results.outcome import Outcome, write_bundle
 from sealbench.results.provenance import Landing, Provenance, Thinking
-from sealbench.runs.history import history_files
+from sealbench.runs.history import log_of, unscored_of
 from sealbench.runs.journal import PROBE, Asked, Journal
 from sealbench.runs.run import Run
 from sealbench.text import without_home
@@ -31,7 +31,7 @@ def seal_run(run: Run) -> Outcome:
         sessions=journal.sessions,
     )
     result = conclude(scorecard, provenance, run.gates)
-    return write_bundle(run.folder, result, history_files(run.cast))
+    return write_bundle(run.folder, result, {LOG: log_of(run.cast), UNSCORED: unscored_of(run.cast)})
 
 
 def _probe_landings(journal: Journal) -> dict[str, Landing]:

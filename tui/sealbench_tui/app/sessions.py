@@ -11,7 +11,7 @@ from sealbench.runs.series import SeriesOutcome, folder_for, is_series, resume_r
 from sealbench.runs.steering import Steering
 from sealbench.verifier import open_verifier
 from sealbench_tui.app.job import Job
-from sealbench_tui.choices import RunChoices
+from sealbench.choices import RunChoices
 
 
 @dataclass

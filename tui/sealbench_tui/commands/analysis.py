@@ -30,7 +30,7 @@ def audit(
     from sealbench.results.local_facts import toolchain_of
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
-    from sealbench_tui.choices import CasesChoice
+    from sealbench.choices import CasesChoice
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.analysis import audit_lines
 
@@ -116,12 +116,12 @@ def report(
         text = render_comparison(compare_bundles(bundles), format)
         usual = Path(f"comparison-report.{format}")
     if out == Path("-") and not as_json:
-        sys.stdout.write(text)
+        sys.stdout.buffer.writelines(text)
         return ExitCode.DONE
     if out == Path("-"):
         raise InputError("--out - and --json both want stdout. Leave out one.")
     path = out or usual
-    write_beside(bundles, path, text.encode())
+    write_beside(bundles, path, text)
     return _wrote({"report": path}, as_json)
 
 

@@ -1,5 +1,6 @@
 """verify and reproduce."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -86,7 +87,7 @@ def reproduce(
     from sealbench.runs.regenerate import regenerate as ask_again
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
-    from sealbench_tui.choices import ModelChoice, resolve_roles
+    from sealbench.choices import ModelChoice, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.reproduction import regeneration_lines, reproduction_lines
     from sealbench_tui.views.summary import EXIT_CODES
@@ -169,11 +170,11 @@ def _reproduce_suites(
     return REPRODUCTION_CODES[status]
 
 
-def _write_report(bundle: Path, bundle_id: str, report: Path | None, page: str) -> Path:
+def _write_report(bundle: Path, bundle_id: str, report: Path | None, page: Iterable[bytes]) -> Path:
     from platformdirs import user_cache_path
 
     from sealbench.results.outcome import write_beside
 
     report = report or user_cache_path("sealbench") / "reports" / f"{bundle_id[7:23]}.html"
-    write_beside([bundle], report, page.encode())
+    write_beside([bundle], report, page)
     return report

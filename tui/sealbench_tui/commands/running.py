@@ -60,7 +60,7 @@ def run(
     from sealbench.runs.series import start_runs
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
-    from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices
+    from sealbench.choices import CasesChoice, ModelChoice, RunChoices
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
@@ -111,7 +111,7 @@ def resume(
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
     from sealbench_profiles import own_server
-    from sealbench_tui.choices import ModelChoice, resolve_roles
+    from sealbench.choices import ModelChoice, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
@@ -162,7 +162,7 @@ def score(
     from sealbench.runs.rescore import Scoring, score_stored
     from sealbench.suites.source import Source
     from sealbench.verifier import open_verifier
-    from sealbench_tui.choices import pairs_of, resolve_roles
+    from sealbench.choices import pairs_of, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 

@@ -29,7 +29,7 @@ from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.screens.suites import SuitesScreen
 from sealbench_tui.app.widgets.case_table import CaseRows, CaseTable
 from sealbench_tui.app.widgets.lines import Lines
-from sealbench_tui.choices import command_to_repeat
+from sealbench_tui.app.repeating import command_to_repeat
 from sealbench_tui.output import PASSED, QUIET, WARNING, Line, field, prose
 from sealbench_tui.views.reproduction import TITLES, reproduction_lines
 from sealbench_tui.views.summary import summary_lines
@@ -156,7 +156,7 @@ class ResultScreen(Screen[None]):
         def write(_: OnEvent) -> str:
             page = render_result(self._result, "html", self._bundle_id, self._assurance)
             path = report_path(self.path, "html")
-            write_beside([self.path], path, page.encode())
+            write_beside([self.path], path, page)
             return f"Wrote {path}"
 
         self.app.push_screen(Busy("Writing the report", write, self._say))

@@ -24,7 +24,7 @@ from sealbench.text import printable
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.marked_list import MarkedList
-from sealbench_tui.choices import CasesChoice, ModelChoice, RunChoices, pairs_of, typed_path
+from sealbench.choices import CasesChoice, ModelChoice, RunChoices, pairs_of, typed_path
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, field, line
 
 SUITES = {suite.name: suite for suite in all_suites()}

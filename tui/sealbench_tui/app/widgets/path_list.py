@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.widgets import Input, OptionList
 
 from sealbench_tui.app.widgets.marked_list import MarkedList
-from sealbench_tui.choices import typed_path
+from sealbench.choices import typed_path
 from sealbench_tui.output import line
 
 

@@ -1,4 +1,4 @@
-"""What a person asks for, by options or in the app, and the plan that it comes to."""
+"""What a person asks for, by options, in the app or in Python, and the plan that it comes to."""
 
 import os
 import shlex
@@ -213,40 +213,6 @@ class RunChoices:
         )
         roles = resolve_roles(self.roles, model)
         return make_plan(model, request, *self.cases.resolve(verifier, on_event), roles)
-
-
-def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
-    """With the same settings, fixes included, and on the same cases."""
-    model, request = plan.model, plan.request
-    if isinstance(model, ManagedModel):
-        label = None if plan.label == model.profile.name else plan.label
-        options = {"profile": folder / PROFILE, "model": label, "llama-server": model.server}
-    else:
-        options = {"endpoint": model.url, "model": plan.label, "provider": request.provider}
-        options |= {"key-variable": model.key_variable, "model-file": model.model_file}
-    options["prompts"] = bundle
-    options |= {role: _role_text(plan, role, folder) for role in plan.roles}
-    defaults = {
-        "epochs": (plan.selection.epochs, 1),
-        "concurrency": (plan.pacing.concurrency, 1),
-        "response-format": (request.response_format, "json_object"),
-    }
-    options |= {name: str(value) for name, (value, usual) in defaults.items() if value != usual}
-    words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
-    return shlex.join(["sealbench", "run", *words])
-
-
-def _role_text(plan: Plan, role: Role, folder: Path) -> str:
-    if (player := plan.roles[role]) is None:
-        return "self"
-    model, request = player.model, player.request
-    first = next(name for name, other in plan.roles.items() if other == player)
-    place = model.url if isinstance(model, RemoteModel) else str(folder / first / PROFILE)
-    named = {"model": request.label, "provider": request.provider}
-    named["key-variable"] = model.key_variable if isinstance(model, RemoteModel) else None
-    if request.response_format != "json_object":
-        named["response-format"] = request.response_format
-    return ",".join([place, *(f"{name}={value}" for name, value in named.items() if value)])
 
 
 def typed_path(text: str) -> Path:

@@ -1,0 +1,55 @@
+"""Keeps long replies on disk, so that a run's memory does not grow with its reasoning."""
+
+import json
+import os
+import tempfile
+import threading
+import weakref
+from functools import cached_property
+from typing import IO, Any
+
+from platformdirs import user_cache_path
+
+SHORTEST_SPOOLED = 2048
+
+
+class Spool:
+    """A file with no name, which lasts as long as anything in it is referred to."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        folder = user_cache_path("sealbench", ensure_exists=True)  # /tmp may be memory too
+        file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
+
+    def keep(self, value: Any) -> Any:
+        """A stand-in for a long JSON value, or a short one as it is."""
+        data = json.dumps(value).encode()
+        if len(data) < SHORTEST_SPOOLED:
+            return value
+        with self._lock:
+            start = self._file.tell()
+            self._file.write(data)
+            self._file.flush()
+        return Spooled(self, start, len(data))
+
+    def read(self, start: int, length: int) -> Any:
+        return json.loads(os.pread(self._file.fileno(), length, start))
+
+
+class Spooled:
+    __slots__ = ("_length", "_spool", "_start")
+
+    def __init__(self, spool: Spool, start: int, length: int) -> None:
+        self._spool, self._start, self._length = spool, start, length
+
+    def load(self) -> Any:
+        return self._spool.read(self._start, self._length)
+
+
+def loaded(value: Any) -> Any:
+    return value.load() if isinstance(value, Spooled) else value

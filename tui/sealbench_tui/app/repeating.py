@@ -1,0 +1,42 @@
+"""The headless command that repeats a run."""
+
+import shlex
+from pathlib import Path
+
+from sealbench.faults import Role
+from sealbench.runs.folder import PROFILE
+from sealbench.runs.plan import ManagedModel, Plan, RemoteModel
+
+
+def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
+    """With the same settings, fixes included, and on the same cases."""
+    model, request = plan.model, plan.request
+    if isinstance(model, ManagedModel):
+        label = None if plan.label == model.profile.name else plan.label
+        options = {"profile": folder / PROFILE, "model": label, "llama-server": model.server}
+    else:
+        options = {"endpoint": model.url, "model": plan.label, "provider": request.provider}
+        options |= {"key-variable": model.key_variable, "model-file": model.model_file}
+    options["prompts"] = bundle
+    options |= {role: _role_text(plan, role, folder) for role in plan.roles}
+    defaults = {
+        "epochs": (plan.selection.epochs, 1),
+        "concurrency": (plan.pacing.concurrency, 1),
+        "response-format": (request.response_format, "json_object"),
+    }
+    options |= {name: str(value) for name, (value, usual) in defaults.items() if value != usual}
+    words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
+    return shlex.join(["sealbench", "run", *words])
+
+
+def _role_text(plan: Plan, role: Role, folder: Path) -> str:
+    if (player := plan.roles[role]) is None:
+        return "self"
+    model, request = player.model, player.request
+    first = next(name for name, other in plan.roles.items() if other == player)
+    place = model.url if isinstance(model, RemoteModel) else str(folder / first / PROFILE)
+    named = {"model": request.label, "provider": request.provider}
+    named["key-variable"] = model.key_variable if isinstance(model, RemoteModel) else None
+    if request.response_format != "json_object":
+        named["response-format"] = request.response_format
+    return ",".join([place, *(f"{name}={value}" for name, value in named.items() if value)])
