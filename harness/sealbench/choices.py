@@ -1,7 +1,6 @@
 """What a person asks for, by options, in the app or in Python, and the plan that it comes to."""
 
 import os
-import shlex
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from sealbench.faults import Role
 from sealbench.request import RequestFacts, ResponseFormat
 from sealbench.results.collection import parts_of
 from sealbench.results.sealed import cases_of_bundle, is_bundle
-from sealbench.runs.folder import PROFILE
 from sealbench.runs.plan import ManagedModel, Plan, Player, RemoteModel, make_plan
 from sealbench.storage import from_options
 from sealbench.suites import find_suite

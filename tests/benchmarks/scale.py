@@ -29,8 +29,13 @@ def write_cases(count):
 def measured(*arguments, expected=0):
     """CPU seconds and peak MB."""
     command = [sys.executable, "-m", "sealbench_tui", *arguments]
-    quiet = [(os.POSIX_SPAWN_OPEN, n, "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600) for n in (1, 2)]
-    _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0)
+    quiet = [
+        (os.POSIX_SPAWN_OPEN, n, "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        for n in (1, 2)
+    ]
+    _, status, usage = os.wait4(
+        os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0
+    )
     assert os.waitstatus_to_exitcode(status) == expected, Path("log").read_text()[-2000:]
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 

@@ -53,7 +53,10 @@ def raise_scores_everywhere(files, cases):
         r.model_copy(update=false) if r.slot.case in cases else r for r in honest.scorecard.results
     ]
     scorecard = replace(honest.scorecard, results=results).explained(honest.scorecard.baselines)
-    files.update(conclude(scorecard, honest.provenance, honest.summary.gates).files())
+    for name, content in (
+        conclude(scorecard, honest.provenance, honest.summary.gates).files().items()
+    ):
+        files[name] = content if isinstance(content, bytes) else b"".join(content)
 
 
 def test_an_honest_bundle_reproduces_and_other_tools_accept_it(honest, sealbench, tmp_path):

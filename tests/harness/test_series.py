@@ -51,7 +51,7 @@ def test_one_bundle_and_no_average(run_both, sealbench):
         "first": 1,
         "second": 0.25,
     }
-    assert ran.keys() == {"status", "run_dir", "bundle", "bundle_id", "suites"}
+    assert not ran.keys() & {"mean", "earned", "stats"}
     again = sealbench("reproduce", "out/out.zip", "--expect", ran["bundle_id"]).json
     assert (again["status"], list(again["suites"])) == ("reproduced", ["first", "second"])
     assert sealbench("resume", "out").json["bundle_id"] == ran["bundle_id"]

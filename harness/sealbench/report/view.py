@@ -53,7 +53,9 @@ class CaseView:
         share = characters // sum(map(bool, texts.values()))
         note = "\n[{:,} more characters are in the CSV report]"
         long = {name: text for name, text in texts.items() if len(text) > share}
-        return replace(self, **{n: t[:share] + note.format(len(t) - share) for n, t in long.items()})
+        return replace(
+            self, **{n: t[:share] + note.format(len(t) - share) for n, t in long.items()}
+        )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,14 @@ from sealbench.results.deviations import deviations_of, methodology_of
 from sealbench.results.provenance import Landing, Provenance, Thinking
 from sealbench.results.scorecard import Scorecard
 from sealbench.results.summary import Summary, summarize
-from sealbench.storage import Content, Record, strict_json, upstream_chunks, upstream_sha256, write_atomically
+from sealbench.storage import (
+    Content,
+    Record,
+    strict_json,
+    upstream_chunks,
+    upstream_sha256,
+    write_atomically,
+)
 
 PROVENANCE, SUMMARY, REPORT = "provenance.json", "summary.json", "report.html"
 CASES, CONTROLS, UNSCORED, LOG = "cases.jsonl", "controls.jsonl", "unscored.jsonl", "run.log"

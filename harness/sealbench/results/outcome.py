@@ -11,7 +11,7 @@ from sealbench.report import render_result
 from sealbench.results.collection import SUITES, split_name
 from sealbench.results.files import REPORT, Result
 from sealbench.results.summary import Status, Summary
-from sealbench.storage import Content, Record, plain, atomic_file, write_atomically
+from sealbench.storage import Content, Record, atomic_file, plain, write_atomically
 from sealbench_bundles import open_bundle, portable_name, seal_to
 
 REPORT_ENDINGS = (".html", ".md", ".csv")

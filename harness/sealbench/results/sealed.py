@@ -1,7 +1,7 @@
 """Reads the records inside a bundle. They are a stranger's, and are checked as such."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -34,7 +34,6 @@ from sealbench.results.methods import Method
 from sealbench.results.provenance import FORMAT_VERSION, Provenance
 from sealbench.results.rows import cases_of_rows
 from sealbench.results.summary import Summary
-from collections.abc import Iterator
 from sealbench.spool import Spool
 from sealbench.storage import MAX_DEPTH, Model, first_problem, parse_json
 from sealbench.suites import find_suite
@@ -79,7 +78,10 @@ def read_sealed(bundle: Payload) -> SealedRun:
         Cases(
             provenance.cases, records, _materials(bundle, suite), _attachments(bundle, provenance)
         ),
-        [each.with_exchanges(lambda e: e.kept_in(spool)) for each in _lines(bundle, CASES, CaseResult)],
+        [
+            each.with_exchanges(lambda e: e.kept_in(spool))
+            for each in _lines(bundle, CASES, CaseResult)
+        ],
         list(_lines(bundle, CONTROLS, Baseline)),
     )
 

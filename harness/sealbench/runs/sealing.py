@@ -31,7 +31,9 @@ def seal_run(run: Run) -> Outcome:
         sessions=journal.sessions,
     )
     result = conclude(scorecard, provenance, run.gates)
-    return write_bundle(run.folder, result, {LOG: log_of(run.cast), UNSCORED: unscored_of(run.cast)})
+    return write_bundle(
+        run.folder, result, {LOG: log_of(run.cast), UNSCORED: unscored_of(run.cast)}
+    )
 
 
 def _probe_landings(journal: Journal) -> dict[str, Landing]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sealbench.choices import RunChoices
 from sealbench.results.outcome import Outcome
 from sealbench.runs.folder import holds_run, load_plan
 from sealbench.runs.plan import Plan
@@ -11,7 +12,6 @@ from sealbench.runs.series import SeriesOutcome, folder_for, is_series, resume_r
 from sealbench.runs.steering import Steering
 from sealbench.verifier import open_verifier
 from sealbench_tui.app.job import Job
-from sealbench.choices import RunChoices
 
 
 @dataclass

@@ -26,11 +26,11 @@ def audit(
     as_json: AsJson = False,
 ) -> int:
     """Say what answers that never read a case score on it. Needs no model."""
+    from sealbench.choices import CasesChoice
     from sealbench.results import baseline
     from sealbench.results.local_facts import toolchain_of
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
-    from sealbench.choices import CasesChoice
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.analysis import audit_lines
 

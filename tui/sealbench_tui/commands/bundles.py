@@ -80,6 +80,7 @@ def reproduce(
     as_json: AsJson = False,
 ) -> int:
     """Check the seal, then score the raw replies again, offline, and compare each case."""
+    from sealbench.choices import ModelChoice, resolve_roles
     from sealbench.report import REPRODUCED, render_result
     from sealbench.results.collection import parts_of
     from sealbench.results.reproduce import reproduce as reproduce_bundle
@@ -87,7 +88,6 @@ def reproduce(
     from sealbench.runs.regenerate import regenerate as ask_again
     from sealbench.storage import plain
     from sealbench.verifier import open_verifier
-    from sealbench.choices import ModelChoice, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.reproduction import regeneration_lines, reproduction_lines
     from sealbench_tui.views.summary import EXIT_CODES

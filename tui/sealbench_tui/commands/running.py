@@ -55,12 +55,12 @@ def run(
     as_json: AsJson = False,
 ) -> int:
     """Take a model through the four gates, and seal the result."""
+    from sealbench.choices import CasesChoice, ModelChoice, RunChoices
     from sealbench.faults import Role
     from sealbench.gates.result import Gate
     from sealbench.runs.series import start_runs
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
-    from sealbench.choices import CasesChoice, ModelChoice, RunChoices
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
@@ -105,13 +105,13 @@ def resume(
     as_json: AsJson = False,
 ) -> int:
     """Go on with a run. No finished case is asked again."""
+    from sealbench.choices import ModelChoice, resolve_roles
     from sealbench.gates.result import Gate
     from sealbench.runs.plan import Plan
     from sealbench.runs.series import is_series, resume_runs
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
     from sealbench_profiles import own_server
-    from sealbench.choices import ModelChoice, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 
@@ -157,12 +157,12 @@ def score(
     as_json: AsJson = False,
 ) -> int:
     """Score stored replies, and seal the result. No model is asked, except a judge."""
+    from sealbench.choices import pairs_of, resolve_roles
     from sealbench.events import as_events
     from sealbench.runs.plan import Pacing
     from sealbench.runs.rescore import Scoring, score_stored
     from sealbench.suites.source import Source
     from sealbench.verifier import open_verifier
-    from sealbench.choices import pairs_of, resolve_roles
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.summary import report_outcome
 

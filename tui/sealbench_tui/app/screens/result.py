@@ -25,11 +25,11 @@ from sealbench.results.summary import Summary
 from sealbench.runs.plan import Plan
 from sealbench.text import printable
 from sealbench.verifier import open_verifier
+from sealbench_tui.app.repeating import command_to_repeat
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.screens.suites import SuitesScreen
 from sealbench_tui.app.widgets.case_table import CaseRows, CaseTable
 from sealbench_tui.app.widgets.lines import Lines
-from sealbench_tui.app.repeating import command_to_repeat
 from sealbench_tui.output import PASSED, QUIET, WARNING, Line, field, prose
 from sealbench_tui.views.reproduction import TITLES, reproduction_lines
 from sealbench_tui.views.summary import summary_lines

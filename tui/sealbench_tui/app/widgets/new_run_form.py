@@ -15,6 +15,7 @@ from textual.widgets import Button, Input, Label, OptionList
 
 from sealbench.cases import Facet
 from sealbench.catalog import Listing
+from sealbench.choices import CasesChoice, ModelChoice, RunChoices, pairs_of, typed_path
 from sealbench.errors import InputError
 from sealbench.runs.plan import ROLE_ORDER
 from sealbench.suites import all_suites
@@ -24,7 +25,6 @@ from sealbench.text import printable
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.marked_list import MarkedList
-from sealbench.choices import CasesChoice, ModelChoice, RunChoices, pairs_of, typed_path
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, field, line
 
 SUITES = {suite.name: suite for suite in all_suites()}
