@@ -22,7 +22,7 @@ def figures(scored: Sequence[Scored], deadline: int) -> list[Figure]:
     return [
         _share("working fixes", scored, _fix_works),
         _share("false alarms", scored, _false_alarm),
-        _share("completed", scored, lambda each: each.kind == "clean"),
+        _share("completed", scored, _gradable),
         *_changes(scored),
         *_seconds(scored),
         _share(f"score within {deadline} s", scored, in_time),
@@ -41,15 +41,19 @@ def stats(scored: Sequence[Scored]) -> Record:
     }
 
 
+def _gradable(each: Scored) -> bool:
+    return each.kind == "clean" and each.grade.outcome != "no_input"
+
+
 def _fix_works(each: Scored) -> float | None:
     case = case_from_record(each.record)
     if not grader_for(case.brief.kind).needs_fix(case):
         return None
-    return each.kind == "clean" and each.grade.facts.get("fix_works") is True
+    return _gradable(each) and each.grade.facts.get("fix_works") is True
 
 
 def _false_alarm(each: Scored) -> float | None:
-    return each.grade.facts.get("false_alarm") if each.kind == "clean" else None
+    return each.grade.facts.get("false_alarm") if _gradable(each) else None
 
 
 def _share(name: str, scored: Sequence[Scored], read: Reading) -> Figure:
