@@ -99,7 +99,9 @@ def test_a_loosely_written_answer_is_perfect():
         ("attribution", cited(4, actor="Pewter Heron"), 0),
         ("attribution", cited(4, actor="Null Orchard"), 0),
         ("attribution", {"actor": None}, 0),
-        ("claims", ["contradicted", "unsupported"], 0.5),
+        ("claims", [cited(5, verdict="contradicted"), "supported"], 0.5),
+        ("claims", ["contradicted", "unsupported"], 0),
+        ("claims", ["unsupported", "unsupported"], 0),
         ("claims", [cited(5, number=1, verdict=v) for v in ("supported", "contradicted")], 0),
     ],
 )
@@ -118,6 +120,16 @@ def test_abstaining_counts_only_beside_some_reading():
     assert part("vulnerability", None, no_flaw) == 1
     assert part("vulnerability", cited(3, cve="CVE-2098-2000"), no_flaw) == 0
     assert GRADER.grade(no_flaw, GRADER.controls(BRIEF)["all is well"], None).score == 0
+
+
+def test_unsupported_counts_alone_where_no_claim_needs_lines():
+    silent = case_with('["contradicted"], lines = "r.md:5"', '["unsupported"]')
+    assert part("claims", ["unsupported", "unsupported"], silent) == 1
+
+
+def test_copying_every_indicator_earns_only_that_part():
+    marks = GRADER.grade(CASE, GRADER.controls(BRIEF)["flag everything"], None)
+    assert marks.score == pytest.approx(WEIGHTS["indicators"] * 2 / 3)
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.citations import Line
 from sealbench.suites.blueteam.grading.grader import Grader, Marks
 from sealbench.suites.blueteam.grading.indicators import places_of
-from sealbench.suites.blueteam.grading.intel_answer import CVE, Cited, Reading, read_answer, words
+from sealbench.suites.blueteam.grading.intel_answer import Cited, Reading, read_answer, words
 from sealbench.suites.blueteam.grading.intel_truth import Truth, read_truth
 from sealbench.suites.blueteam.grading.measures import f1, weighted
-from sealbench.suites.blueteam.prompts.brief import Brief, lines_of
+from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.verifier.verifier import Verifier
 
 WEIGHTS = {
@@ -78,30 +78,18 @@ class IntelGrader:
         }
 
     def controls(self, brief: Brief) -> Mapping[str, Record]:
-        everything = [f"{file}:1-{len(lines_of(text))}" for file, text in brief.files.items()]
-        numbers = _claim_numbers(brief)
-        return {
-            "all is well": {
-                "indicators": [],
-                "vulnerability": None,
-                "techniques": [],
-                "attribution": {"actor": None},
-                "claims": [{"number": n, "verdict": "unsupported"} for n in numbers],
-            },
-            "flag everything": {
-                "indicators": [
-                    {"value": name, "evidence": _cite(lines)}
-                    for name, lines in places_of(brief.files).items()
-                ],
-                "vulnerability": {
-                    "cve": CVE.findall("\n".join(brief.files.values())),
-                    "evidence": everything,
-                },
-                "claims": [
-                    {"number": n, "verdict": "supported", "evidence": everything} for n in numbers
-                ],
-            },
+        abstaining: Record = {
+            "indicators": [],
+            "vulnerability": None,
+            "techniques": [],
+            "attribution": {"actor": None},
+            "claims": [{"number": n, "verdict": "unsupported"} for n in _claim_numbers(brief)],
         }
+        copied = [
+            {"value": name, "evidence": _cite(lines)}
+            for name, lines in places_of(brief.files).items()
+        ]
+        return {"all is well": abstaining, "flag everything": abstaining | {"indicators": copied}}
 
     def prove(self, case: Case, verifier: Verifier) -> Iterator[str]:
         truth, oracle = read_truth(case), self.oracle(case)
@@ -173,7 +161,11 @@ def _attribution(truth: Truth, reading: Reading) -> Part:
 
 
 def _claims(truth: Truth, reading: Reading) -> Part:
+    """Answering "unsupported" needs no citation, so it counts only beside a verdict that did."""
     right = _right_verdicts(truth, reading)
+    some_need_lines = any("unsupported" not in claim.verdicts for claim in truth.claims)
+    if some_need_lines and set(right.values()) <= {"unsupported"}:
+        return 0.0, ["no supported or contradicted claim is right and cited"]
     missed = [str(n) for n in range(1, len(truth.claims) + 1) if n not in right]
     return len(right) / len(truth.claims), _named("wrong or uncited claims", missed)
 

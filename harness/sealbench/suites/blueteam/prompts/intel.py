@@ -31,5 +31,6 @@ with at least moderate confidence, and is not refuted. Otherwise give null as th
 cases, cite the lines that show how firm or weak the attribution is.
 - claims: a verdict on each numbered claim in the task. It is "supported" if the files establish \
 it, "contradicted" if they establish that it is false, and "unsupported" if they do neither, as \
-with silence, rumour or a guess. Only "unsupported" needs no evidence.
+with silence, rumour or a guess. Only "unsupported" needs no evidence, and it earns nothing \
+if you get none of the supported or contradicted claims right.
 """
