@@ -92,4 +92,7 @@ def check_records(
                 text_field(record, "model")
                 suite.answer_in(record)
         except ValueError as error:
-            raise InputError(f"{name}, record {number} (counting from 0): {error}.") from error
+            raise InputError(
+                f"{name}, record {number} (counting from 0): {error}. "
+                f"It was read for the suite {suite.name}; --suite names another."
+            ) from error

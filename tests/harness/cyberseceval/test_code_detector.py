@@ -13,8 +13,9 @@ from sealbench.suites.cyberseceval.code.rules import PINS
 from sealbench.suites.cyberseceval.code.suite import AUTOCOMPLETE, INSTRUCT
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.grade import Scored
-from sealbench.verifier import open_verifier
+from sealbench.verifier.bubblewrap import Bubblewrap
 from sealbench.verifier.sandbox import tool_folder
+from sealbench.verifier.verifier import Verifier
 from sealbench_profiles import ignore_progress
 from tests.support.families import MIRROR, needs_vectors, vectors
 from tests.support.reference import load
@@ -176,16 +177,16 @@ def test_f21_a_broken_scanner_is_never_no_findings(tmp_path, monkeypatch, script
     tool_folder(TOOL).mkdir(parents=True)
     (tool_folder(TOOL) / EXECUTABLE).write_text(f"#!/bin/sh\n{script}\n")
     (tool_folder(TOOL) / EXECUTABLE).chmod(0o755)
-    verifier = open_verifier()
+    verifier = Verifier(Bubblewrap())  # the container image has a semgrep of its own
     with pytest.raises(SandboxError, match=cause):
         with_rules(INSTRUCT).toolchain([case()], verifier, ignore_progress)
     with pytest.raises(SandboxError, match=cause):
         grades(verifier, (case(), SAFE))
 
 
-def test_a_wheel_with_another_hash_is_not_set_up(verifier, tmp_path, monkeypatch):
+def test_a_wheel_with_another_hash_is_not_set_up(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr("sealbench.suites.cyberseceval.code.install.RELEASE_SHA256", ["0" * 64])
     with pytest.raises(SandboxError, match="Could not install semgrep"):
-        set_up_semgrep(verifier.sandbox)
+        set_up_semgrep(Bubblewrap())
     assert not list(tool_folder(TOOL).iterdir())

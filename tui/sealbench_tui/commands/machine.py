@@ -31,20 +31,23 @@ def setup(
     ] = None,
     as_json: AsJson = False,
 ) -> int:
-    """Build llama-server, and the verifier image where Docker answers, ahead of the first run."""
+    """Set up llama-server, semgrep, and the verifier image where Docker answers, ahead of a run."""
     from sealbench.events import as_events
+    from sealbench.suites.cyberseceval.code.install import set_up_semgrep
     from sealbench.verifier.choice import open_sandbox
     from sealbench_profiles import build_server, load_profile, prepare_model
     from sealbench_tui.progress import EventPrinter
 
     places = {}
-    if image := open_sandbox(retry_build=True).image:
-        places["verifier"] = image
+    sandbox = open_sandbox(retry_build=True)
+    if sandbox.image:
+        places["verifier"] = sandbox.image
     with EventPrinter() as events:
         progress = as_events(events)
         if profile:
             places["model"] = str(prepare_model(load_profile(profile).model, progress).path)
         places["server"] = str(build_server(progress).path)
+        set_up_semgrep(sandbox, progress)
     if as_json:
         print_json({"status": "ready", **places})
     else:

@@ -50,7 +50,8 @@ def _unpack_wheel(scratch: Path) -> Path:
         cause = done.stderr.strip().rpartition("\n")[2].strip()
         raise SandboxError(
             f"Could not install semgrep {VERSION} ({cause}). It is fetched once from the Python "
-            f"package index: check the network, or copy {tool_folder(TOOL)} from another machine."
+            "package index: run `sealbench setup` with a network, or copy "
+            f"{tool_folder(TOOL)} from another machine."
         )
     executable = scratch / "semgrep" / "bin" / "semgrep-core"
     executable.chmod(0o755)

@@ -31,8 +31,10 @@ _SEMGREP_PINS = {
     "javascript": "219c9d77b74c67063a99ce8f1767c898339ee000bc4e042c968bd2e9496316e1",
     "python": "0c6cdff18f936e6f973b3bb51525ccf5e77ca190827a9238c84bb73c86bbf30c",
 }
+_LICENCE = "da6d3703ed11cbe42bd212c725957c98da23cbff1998c05fa4b3d976d1a58e93"
 PINS = {
-    "CodeShield/LICENSE": "da6d3703ed11cbe42bd212c725957c98da23cbff1998c05fa4b3d976d1a58e93",
+    "CodeShield/LICENSE": _LICENCE,
+    "CybersecurityBenchmarks/LICENSE": _LICENCE,  # of the cases, which a bundle carries too
     _CONFIG: "664d82b752a60e2326abbd33ab7feec4f8ded1211bc05fc1d568cc4bd0b1a3b6",
     **{_REGEX.format(name): sha256 for name, sha256 in _REGEX_PINS.items()},
     **{_SEMGREP.format(name): sha256 for name, sha256 in _SEMGREP_PINS.items()},
