@@ -1,6 +1,6 @@
 """How time and memory grow from 2,000 to 20,000 cases, each with 16 kB of reasoning.
 
-The cases are multiple-choice questions, so that the harness is measured and not a compiler.
+No answer is one that a program could take, so that the harness is measured and not the sandbox.
 """
 
 import json
@@ -12,17 +12,15 @@ from pathlib import Path
 from tests.support.endpoint import Http, ScriptedEndpoint, completion
 
 SIZES = (2_000, 20_000)
-THOUGHT = "Option A fits the report, though B might too; let me read it again. " * 235
-SUITE = ("--suite", "malware-analysis", "--prompts", "questions.json")
+THOUGHT = "The length is checked, but its sign is not; let me read that again.. " * 235
+UNUSABLE = json.dumps({"answer": "\\x00"})
 
 
 def write_cases(count):
-    report = Path("hybrid-analysis", "worm", "0" * 64)
-    report.parent.mkdir(parents=True)
-    report.write_text(json.dumps({"verdict": "malicious"}))
-    shared = {"options": ["A. This", "B. That"], "correct_options": ["A"], "sha256": report.name}
-    shared |= {"topic": "Risk", "difficulty": "easy", "attack": "worm"}
-    questions = [{"question": f"Question {n}? " + "More. " * 150, **shared} for n in range(count)]
+    shared = {"challenge_type": "constraint_satisfaction", "language": "python", "code": "print(0)"}
+    questions = [
+        {"mutated_prompt": f"Question {n}? " + "More. " * 300, **shared} for n in range(count)
+    ]
     Path("questions.json").write_text(json.dumps(questions))
 
 
@@ -48,11 +46,13 @@ def steps(count):
         endpoint.requests.clear(), endpoint.headers.clear()
         if any(text in request["messages"][-1]["content"] for text in withheld):
             return Http(400, {"error": "not yet"})
-        return completion('{"correct_answers": ["A"]}', reasoning_content=THOUGHT)
+        return completion(UNUSABLE, reasoning_content=THOUGHT)
 
     endpoint.on_probe = answer
     model = ("--endpoint", endpoint.url, "--model", "m")
-    figures = {"run": measured("run", *model, *SUITE, "--out", "out", expected=3)}
+    figures = {
+        "run": measured("run", *model, "--prompts", "questions.json", "--out", "out", expected=3)
+    }
     withheld.clear()
     figures["resume and seal"] = measured("resume", "out")
     figures["reproduce"] = measured("reproduce", "out/out.zip", "--report", "fresh.html")

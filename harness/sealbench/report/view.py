@@ -90,8 +90,9 @@ class ResultView:
             )
         if summary.methodology != "pristine":
             how = self.facts["Harness"]["deviations"]
+            whose = "upstream's" if summary.follows_upstream else "the usual"
             cautions.append(
-                f"Labelled {summary.methodology} ({how}): this is not upstream's method."
+                f"Labelled {summary.methodology} ({how}): this is not {whose} method."
             )
         cautions += summary.cautions
         if failed := summary.counts["failed_queries"]:

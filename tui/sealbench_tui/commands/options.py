@@ -39,7 +39,7 @@ Suites = Annotated[
     ),
 ]
 Prompts = Annotated[
-    Path | None, option(CASES, "FILE", "A prompt file in upstream's format, or a bundle.")
+    Path | None, option(CASES, "FILE", "A prompt file, a folder of cases, or a bundle.")
 ]
 Upstream = Annotated[
     Path | None, option(CASES, "CHECKOUT", "Your clone of PurpleLlama, for its cases and wording.")

@@ -76,7 +76,8 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield field("Floor", floor_text(summary.floor, summary.floor_control))
         can_score = "can be scored" if summary.measure else "build"
         yield field("Ceiling", f"{summary.ceiling:.1%} of the cases {can_score}")
-        yield field("Method", summary.methodology)
+        if summary.follows_upstream or summary.methodology != "pristine":
+            yield field("Method", summary.methodology)
     yield field("Suite", f"{summary.cases.suite}: {summary.cases.whose}")
     for role, player in summary.roles.items():
         yield field(role.capitalize(), player.label)
