@@ -27,9 +27,12 @@ lint: setup
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
 
 bench: setup
 	"$(BIN)/python" -m tests.benchmarks.key_latency
+	"$(BIN)/python" -m tests.benchmarks.startup
+	"$(BIN)/python" -m tests.benchmarks.verify
 
 bench-sandbox: setup
 	"$(BIN)/python" -m tests.benchmarks.sandbox_speed

@@ -4,9 +4,11 @@ import hashlib
 import json
 import math
 import os
+import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -20,13 +22,26 @@ Content = bytes | Iterable[bytes]  # of a file; a large one comes in pieces, onc
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_DEPTH = 32
+MAX_VALUES = 2_000_000  # parsed, the three bytes of "{}," take seventy
+
+_MARKS = ",[{"  # outside strings, about one for each value
+_UP_TO_A_MARK = re.compile(r'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+"?)*+(?:[\[{,]|\Z)', re.DOTALL)
 
 
-def parse_json(text: str | bytes, max_depth: int = MAX_DEPTH) -> Any:
-    """Parse someone else's JSON. Raises ValueError, for deep nesting too."""
+def parse_json(text: str | bytes, max_depth: int = MAX_DEPTH, max_values: int = MAX_VALUES) -> Any:
+    """Parse someone else's JSON. Raises ValueError, also if it is too deep or too numerous."""
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"JSON is text, not {type(text).__name__}")
+    decoded = (
+        text.decode(json.detect_encoding(text), "surrogatepass")
+        if isinstance(text, bytes)
+        else text
+    )
+    if holds_more(lambda: [decoded], max_values):
+        raise ValueError(f"it holds more than {max_values:,} values")
     too_deep = ValueError(f"it nests deeper than {max_depth} levels")
     try:
-        value = json.loads(text)
+        value = json.loads(decoded)
     except RecursionError:
         raise too_deep from None
     level = [value]
@@ -40,6 +55,14 @@ def parse_json(text: str | bytes, max_depth: int = MAX_DEPTH) -> Any:
         if not level:
             return value
     raise too_deep
+
+
+def holds_more(texts: Callable[[], Iterable[str]], values: int) -> bool:
+    """Whether these JSON texts hold more than so many values in all, found without parsing."""
+    if sum(text.count(mark) for text in texts() for mark in _MARKS) <= values:
+        return False
+    marks = chain.from_iterable(map(_UP_TO_A_MARK.finditer, texts()))
+    return any(islice(marks, values, None))
 
 
 def upstream_json(value: object) -> bytes:

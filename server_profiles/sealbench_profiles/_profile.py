@@ -1,5 +1,6 @@
 """A profile: which model, and the settings that it is served with."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,9 +14,12 @@ from sealbench_profiles._settings import Settings, Table
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
 MAX_PROFILE_BYTES = 256 * 1024
+MAX_KEY_PARTS = 32  # the cost of parsing a dotted key is quadratic in its parts
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 _SEGMENT = r"[A-Za-z0-9_][A-Za-z0-9._-]*"
+_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(f"(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}")
 RepositoryFile = Annotated[str, Field(pattern=rf"^{_SEGMENT}(/{_SEGMENT})*$")]
 
 
@@ -79,7 +83,9 @@ def load_profile(name_or_file: str) -> Profile:
             f"No profile {name_or_file!r}. Name a TOML file, or one of: {', '.join(known)}."
         )
     try:
-        table = tomllib.loads(_read_small(path))
+        if _DEEP_KEY.search(text := _read_small(path)):
+            raise SetupError(f"Profile {path}: a key nests deeper than {MAX_KEY_PARTS} levels.")
+        table = tomllib.loads(text)
         _resolve_paths(table, path.parent)
         profile = Profile.model_validate({"name": path.stem, **table})
     except ValidationError as error:

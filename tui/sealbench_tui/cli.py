@@ -82,8 +82,11 @@ def root(
 def execute(arguments: list[str]) -> int:
     """Run one command line, and return its exit code."""
     as_json = "--json" in arguments
+    group = typer.main.get_command(app)
+    for flag in group.params:
+        flag.default = False  # for the completion flags' None, typer would load pydantic
     try:
-        return int(app(arguments, prog_name="sealbench", standalone_mode=False) or 0)
+        return int(group(arguments, prog_name="sealbench", standalone_mode=False) or 0)
     except typer.TyperException as error:
         return fail(f"{error.format_message()} See --help.", as_json)
     except BrokenSeal as error:

@@ -15,6 +15,7 @@ from sealbench.spool import Spool
 from sealbench.storage import Record, parse_json
 
 MAX_REPLY_BYTES = 8 * 1024**2
+ENCODINGS = ("", "identity", "none", "utf-8", "gzip", "deflate")
 CONNECT_SECONDS = 10
 LOOKUP_SECONDS = 30
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -101,6 +102,9 @@ class Client:
             content=None if request is None else json.dumps(request),
             timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
         ) as response:
+            # httpx unpacks each chunk whole. One gzip grows it a thousandfold, two a millionfold.
+            if response.headers.get("Content-Encoding", "").lower() not in ENCODINGS:
+                raise httpx.DecodingError("the reply is compressed, and not with one gzip")
             body = bytearray()
             for chunk in response.iter_bytes():
                 body += chunk

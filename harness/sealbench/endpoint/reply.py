@@ -9,6 +9,7 @@ from sealbench.spool import loaded
 from sealbench.storage import Record, parse_json
 from sealbench.text import without_home
 
+MAX_REPLY_VALUES = 100_000
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 # Any other reason, such as error, abort or insufficient_system_resource, is the server's failure.
 FINISHES = {
@@ -48,8 +49,9 @@ class Reply:
 def shareable(exchange: Exchange) -> Exchange:
     """The journal's raw exchange as a bundle holds it: parsed, and naming no home folder."""
     body = exchange.body
-    with contextlib.suppress(TypeError, ValueError):
-        body = parse_json(body)
+    if isinstance(body, str):
+        with contextlib.suppress(ValueError):
+            body = parse_json(body, max_values=MAX_REPLY_VALUES)
     if isinstance(body, dict):
         # What the model wrote is scored, so it stays exactly as it came.
         body = {k: v if k == "choices" else without_home(v) for k, v in body.items()}

@@ -1,6 +1,7 @@
 """Reads the records inside a bundle. They are a stranger's, and are checked as such."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -35,9 +36,11 @@ from sealbench.results.provenance import FORMAT_VERSION, Provenance
 from sealbench.results.rows import cases_of_rows
 from sealbench.results.summary import Summary
 from sealbench.spool import Spool
-from sealbench.storage import MAX_DEPTH, Model, first_problem, parse_json
+from sealbench.storage import MAX_DEPTH, Model, first_problem, holds_more, parse_json
 from sealbench.suites import find_suite
 from sealbench.suites.suite import Suite
+
+MAX_FILE_VALUES = 16_000_000  # in all the lines of one file
 
 
 @dataclass(frozen=True)
@@ -152,10 +155,16 @@ def _attachments(bundle: Payload, provenance: Provenance) -> dict[str, str]:
 
 
 def _lines(bundle: Payload, name: str, model: type[Model]) -> Iterator[Model]:
+    def texts() -> Iterator[str]:
+        for number, line in enumerate(bundle.lines(name), start=1):
+            if number > MAX_RECORDS:
+                raise InputError(f"The bundle's {name} has more than {MAX_RECORDS} lines.")
+            yield line.decode(json.detect_encoding(line), "replace")
+
+    if holds_more(texts, MAX_FILE_VALUES):
+        raise InputError(f"The bundle's {name} holds more than {MAX_FILE_VALUES:,} values.")
     for number, line in enumerate(bundle.lines(name), start=1):
         place = f"{name}, line {number}"
-        if number > MAX_RECORDS:
-            raise InputError(f"The bundle's {name} has more than {MAX_RECORDS} lines.")
         if line.strip():
             yield _validated(model, _parsed(line, place), place)
 
@@ -172,7 +181,7 @@ def _parsed(data: bytes, name: str) -> Any:
     try:
         return parse_json(data, 2 * MAX_DEPTH)  # a reply lies inside our own records
     except ValueError as error:
-        raise InputError(f"The bundle's {name} is not JSON: {error}.") from error
+        raise InputError(f"The bundle's {name} cannot be read as JSON: {error}.") from error
 
 
 def _validated(model: type[Model], fields: object, name: str) -> Model:

@@ -1,9 +1,9 @@
 """The append-only record of a run. Every score and file is a function of it."""
 
-import json
 import os
 import threading
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,8 +15,9 @@ from sealbench.errors import InputError
 from sealbench.gates.result import Gate, GateResult
 from sealbench.results.provenance import Session
 from sealbench.spool import Spool
-from sealbench.storage import first_problem, strict_json
+from sealbench.storage import first_problem, parse_json, strict_json
 
+MAX_LINE_BYTES = 64 * 1024**2  # the longest reply, with every byte escaped
 PROBE = "probe: "  # begins the key of a request that is no case
 
 
@@ -111,16 +112,18 @@ class Journal:
     def _load(self, path: Path) -> int:
         whole_bytes = 0
         with path.open("rb") as file:
-            for number, line in enumerate(file, start=1):
-                if not line.endswith(b"\n"):
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
+                if not line.endswith(b"\n") and not file.peek(1):
                     break
                 try:
-                    self._index(_ENTRY.validate_python(json.loads(line)))
-                except (ValueError, RecursionError) as error:
+                    if not line.endswith(b"\n"):
+                        raise ValueError(f"it is over {MAX_LINE_BYTES >> 20} MiB")
+                    self._index(_ENTRY.validate_python(parse_json(line)))
+                except ValueError as error:
                     # A power cut can leave zeros in the last line, which was never confirmed.
                     if b"\0" in line and not file.read(1):
                         break
-                    problem = first_problem(error) if isinstance(error, ValueError) else "nesting"
+                    problem = first_problem(error)
                     raise InputError(
                         f"{path} is damaged at line {number} ({problem}). Restore the file, or "
                         "delete that line and those after it to have their cases asked again."
