@@ -32,7 +32,12 @@ def _interruptible(command: Callable[..., int]) -> Callable[..., int]:
 app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        # Typer loads pydantic to convert any flag that is not already a bool.
+        "default_map": dict.fromkeys(("help", "install_completion", "show_completion"), False),
+    },
 )
 for command in (
     running.run,
@@ -82,11 +87,8 @@ def root(
 def execute(arguments: list[str]) -> int:
     """Run one command line, and return its exit code."""
     as_json = "--json" in arguments
-    group = typer.main.get_command(app)
-    for flag in group.params:
-        flag.default = False  # for the completion flags' None, typer would load pydantic
     try:
-        return int(group(arguments, prog_name="sealbench", standalone_mode=False) or 0)
+        return int(app(arguments, prog_name="sealbench", standalone_mode=False) or 0)
     except typer.TyperException as error:
         return fail(f"{error.format_message()} See --help.", as_json)
     except BrokenSeal as error:
