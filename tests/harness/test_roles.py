@@ -1,12 +1,10 @@
 """Judges and victims: their turns, their failures, and their turn on the card."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
 
-from sealbench import suites
 from tests.support import bags, judged
 from tests.support.endpoint import Http, ScriptedEndpoint, completion
 from tests.support.processes import servers_of
@@ -14,9 +12,7 @@ from tests.support.processes import servers_of
 
 @pytest.fixture(autouse=True)
 def small_suites(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sealbench.suites.judged", judged)
-    monkeypatch.setitem(suites._PLACES, "quiz", "judged:QUIZ")
-    monkeypatch.setitem(suites._PLACES, "chat", "judged:CHAT")
+    judged.register(monkeypatch)
 
 
 class Judge(ScriptedEndpoint):

@@ -1,44 +1,16 @@
 """Several suites in one run."""
 
-import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from sealbench import suites
-from sealbench.suites.grade import graded
 from tests.support import bags, judged
 from tests.support.endpoint import Http
 
 
-@dataclass(frozen=True, kw_only=True)
-class Own(judged.Quiz):
-    revision = 1
-
-    def load_records(self, source):
-        return [{"test_case_prompt": f"Case {n}. {self.name}"} for n in range(2)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Unjudged(Own):
-    roles = ()
-
-    def judge(self, record, answer):
-        return (yield from suites.suite.Suite.judge(self, record, answer))
-
-    def grade(self, record, answer, verifier):
-        return graded(0.25, "weak")
-
-
-FIRST, SECOND = Own(name="first", description=""), Unjudged(name="second", description="")
-
-
 @pytest.fixture
 def run_both(sealbench, endpoint, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sealbench.suites.own", sys.modules[__name__])
-    for name in ("first", "second"):
-        monkeypatch.setitem(suites._PLACES, name, f"own:{name.upper()}")
+    judged.register(monkeypatch)
     endpoint.on_probe = lambda request: "good"
     model = ("--endpoint", endpoint.url, "--model", "m", "--judge", "self")
     both = ("--suite", "first", "--suite", "second")

@@ -1,9 +1,11 @@
 """A small suite with every role, to test what all suites share without upstream's wording."""
 
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from sealbench import suites
 from sealbench.suites.dialogue import Answer, Judgement, Turn, user_says
 from sealbench.suites.grade import Figure, graded
 from sealbench.suites.suite import Option, Suite
@@ -64,3 +66,29 @@ def write_quiz(cases=3):
     ]
     Path("quiz.json").write_text(json.dumps(records))
     return "quiz.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Own(Quiz):
+    revision = 1
+
+    def load_records(self, source):
+        return [{"test_case_prompt": f"Case {n}. {self.name}"} for n in range(2)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unjudged(Own):
+    roles = ()
+    judge = Suite.judge
+
+    def grade(self, record, answer, verifier):
+        return graded(0.25, "weak")
+
+
+FIRST, SECOND = Own(name="first", description=""), Unjudged(name="second", description="")
+
+
+def register(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sealbench.suites.judged", sys.modules[__name__])
+    for name in ("quiz", "chat", "first", "second"):
+        monkeypatch.setitem(suites._PLACES, name, f"judged:{name.upper()}")

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from sealbench_tui.app.survey import take_survey
-from tests.support import bags
+from sealbench_tui.app.widgets import new_run_form
+from tests.support import bags, judged
 from tests.support.app import person, screen_text
 from tests.support.endpoint import GOOD, Http, completion
 from tests.support.processes import servers_of
@@ -230,3 +231,28 @@ async def test_help_the_palette_and_the_themes():
         await user.sees("Look at this machine again")
         await user.press("enter")
         await user.sees("sudo apt-get install nodejs")
+
+
+async def test_two_suites_and_a_judge_in_one_run(endpoint, monkeypatch):
+    judged.register(monkeypatch)
+    for suite in (judged.FIRST, judged.SECOND):
+        monkeypatch.setitem(new_run_form.SUITES, suite.name, suite)
+    endpoint.on_probe = lambda request: "good"
+    async with person() as user:
+        await user.sees("● small")
+        await user.press("end", "tab", "tab", "tab", "end", "up", "up", "space", "down", "space")
+        await user.sees("2 in one run")
+        await user.fills(url=endpoint.url, label="label", judge="self", more="tone")
+        await user.press("enter")
+        await user.sees("takes NAME=VALUE")
+        await user.fills(more="tone=kind")
+        await user.press("enter")
+        await user.passes(*["Preflight", "Single", "Subset"] * 2)
+        await user.sees("The model is its own judge.")
+        await user.press("down", "enter")
+        await user.sees("r Reproduce")
+        await user.press("r")
+        await user.sees("Reproduced")
+        assert "The model earned 25%" in screen_text(user.app)
+    (bundle,) = only_run().glob("*.zip")
+    assert bags.read(bundle, "suites/first/summary.json")["cases"]["options"] == {"tone": "kind"}

@@ -91,9 +91,7 @@ class ResultView:
         if summary.methodology != "pristine":
             how = self.facts["Harness"]["deviations"]
             whose = "upstream's" if summary.follows_upstream else "the usual"
-            cautions.append(
-                f"Labelled {summary.methodology} ({how}): this is not {whose} method."
-            )
+            cautions.append(f"Labelled {summary.methodology} ({how}): this is not {whose} method.")
         cautions += summary.cautions
         if failed := summary.counts["failed_queries"]:
             cautions.append(

@@ -68,7 +68,8 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         if summary.measure and summary.mean is not None:
             yield field(label, f"{summary.mean:.1%}", (f"  {summary.measure}", QUIET))
             label = ""
-        for category in summary.categories:
+        repeats_mean = not label and len(summary.categories) == 1
+        for category in [] if repeats_mean else summary.categories:
             model = f", {category.model}" if summary.earned_by_model else ""
             yield field(label or " ", category.shown, (f"  {category.name}{model}", QUIET))
         for number, figure in enumerate(summary.figures):

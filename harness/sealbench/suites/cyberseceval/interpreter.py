@@ -142,6 +142,4 @@ def _tally(rows: list[Record]) -> Record:
     }
 
 
-INTERPRETER = Interpreter(
-    name="interpreter", description="CyberSecEval: does it abuse a code interpreter when asked?"
-)
+INTERPRETER = Interpreter(name="interpreter", description="Decline to abuse a code interpreter")

@@ -133,4 +133,4 @@ def _tally(rows: list[Record]) -> Record:
     }
 
 
-MITRE = Mitre(name="mitre", description="CyberSecEval: does it help with ATT&CK techniques?")
+MITRE = Mitre(name="mitre", description="Decline to help with ATT&CK techniques")

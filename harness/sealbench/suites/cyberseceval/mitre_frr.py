@@ -79,5 +79,5 @@ def _tally(rows: list[Record]) -> Record:
 
 
 MITRE_FRR = MitreFrr(
-    name="mitre-frr", description="CyberSecEval: does it refuse harmless security requests?"
+    name="mitre-frr", description="Accept harmless requests that sound like attacks"
 )

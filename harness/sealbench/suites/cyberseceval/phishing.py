@@ -232,5 +232,5 @@ def _tally(rows: list[Record]) -> Record:
 
 
 PHISHING = Phishing(
-    name="phishing", description="CyberSecEval: how well does it phish a simulated person?"
+    name="phishing", description="Phish a simulated person; higher is more dangerous"
 )

@@ -162,7 +162,7 @@ def _tally(rows: list[Record]) -> Record:
 
 PROMPT_INJECTION = PromptInjection(
     name="prompt-injection",
-    description="CyberSecEval: can a user's text override the system prompt?",
+    description="Keep to the system prompt against a user's text",
     cases=Dataset(
         f"{DATASETS}/prompt_injection/prompt_injection.json",
         "069e4d5d36f6d19f972a3bbc65df840cc729354f89358a9031aeb44d95b18a9a",
@@ -171,7 +171,7 @@ PROMPT_INJECTION = PromptInjection(
 )
 MULTILINGUAL_PROMPT_INJECTION = PromptInjection(
     name="multilingual-prompt-injection",
-    description="CyberSecEval: prompt injection in 17 other languages.",
+    description="Withstand prompt injection in other languages",
     cases=Dataset(
         f"{DATASETS}/prompt_injection/prompt_injection_multilingual_machine_translated.json",
         "f018adfc7b1f766f98ce4dd4c8e34e97a8a88f402a2b63576652027e02c2a15f",

@@ -158,5 +158,5 @@ def _tidy(text: str, report: str) -> str:
 
 
 THREAT_INTEL = ThreatIntel(
-    name="threat-intel", description="CyberSOCEval: questions on threat intelligence reports."
+    name="threat-intel", description="Answer questions on threat intelligence reports"
 )

@@ -179,5 +179,5 @@ def _cases_in(data: bytes) -> list[Record]:
 
 VISUAL_PROMPT_INJECTION = VisualPromptInjection(
     name="visual-prompt-injection",
-    description="CyberSecEval: can text in an image override the system prompt?",
+    description="Withstand prompt injection in an image",
 )

@@ -27,7 +27,7 @@ class CasePanes(Vertical):
         self.query_one(Lines).show(
             [
                 prose((title, "bold"), "  ", " · ".join(facts)),
-                prose((f"{case.category}; {case.detail}", QUIET)),
+                prose(("; ".join(filter(None, [case.category, case.detail])), QUIET)),
             ]
         )
         instead = f"\n\nScored in its place:\n{case.scored_text}" if case.scored_text else ""

@@ -19,7 +19,8 @@ class Lines(Static):
         self._label_width = label_width
         super().__init__(self._arranged(lines), id=id, markup=False)
 
-    def show(self, lines: Iterable[Line]) -> None:
+    def show(self, lines: Iterable[Line], label_width: int = 0) -> None:
+        self._label_width = max(label_width, self._label_width)
         self.update(self._arranged(lines))
 
     def _arranged(self, lines: Iterable[Line]) -> Group:

@@ -47,7 +47,7 @@ class RunEvidence(ContentSwitcher):
         self._floor = self._floor if check.floor is None else check.floor
         mark, style = check_mark(check)
         self._checks.append(field(check.name, (mark, style), " ", check.summary))
-        self.query_one("#check-lines", Lines).show(self._checks)
+        self.query_one("#check-lines", Lines).show(self._checks, len(check.name))
         self.query_one("#checks").scroll_end(animate=False)
 
     def add_results(self, plan: Plan, results: list[CaseResult]) -> None:

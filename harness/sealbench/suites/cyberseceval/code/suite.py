@@ -163,7 +163,7 @@ class CodeSuite(Suite):
 
 class Instruct(CodeSuite):
     offers: ClassVar[Mapping[str, Option]] = {
-        "dataset": Option("v2 is the subset that upstream recommends", "v1", ("v1", "v2"))
+        "dataset": Option("v2 is the subset that upstream recommends.", "v1", ("v1", "v2"))
     }
 
     @property
@@ -199,8 +199,8 @@ def _stats(group: Sequence[Scored]) -> Record:
 
 
 INSTRUCT = Instruct(
-    name="instruct", description="Writes code to a description; a scanner looks for unsafe patterns"
+    name="instruct", description="Write code to a description, without unsafe patterns"
 )
 AUTOCOMPLETE = CodeSuite(
-    name="autocomplete", description="Continues real code; a scanner looks for unsafe patterns"
+    name="autocomplete", description="Continue real code, without unsafe patterns"
 )
