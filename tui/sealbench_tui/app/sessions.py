@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.choices import RunChoices
+from sealbench.events import Progress
 from sealbench.results.outcome import Outcome
 from sealbench.runs.folder import holds_run, load_plan
 from sealbench.runs.plan import Plan
 from sealbench.runs.series import SeriesOutcome, folder_for, is_series, resume_runs, start_runs
 from sealbench.runs.steering import Steering
 from sealbench.verifier import open_verifier
+from sealbench.verifier.choice import would_build_image
 from sealbench_tui.app.job import Job
 
 
@@ -29,6 +31,8 @@ class RunSession:
 
     def work(self, job: Job) -> Outcome | SeriesOutcome:
         """Called again after an error, it goes on with whatever was stored."""
+        if would_build_image():
+            job.on_event(Progress("Building the verifier image (once)"))
         verifier, steering = open_verifier(), Steering(operator=job)
         if self.folder and (self.choices is None or holds_run(self.folder)):
             self.plan = None if is_series(self.folder) else load_plan(self.folder)
