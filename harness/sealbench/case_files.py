@@ -28,7 +28,10 @@ def load_cases(suite: Suite, source: Source, prompts: Path | None = None) -> Cas
         records = suite.read_folder(prompts) if prompts.is_dir() else read_records(prompts, suite)
         check_records(records, str(prompts), suite, need_prompt=True)
         return make_cases(suite, records, origin="file", file=prompts.resolve().name)
-    return as_own(suite, suite.load_records(source))
+    records = suite.load_records(source)
+    if suite.revision is None:
+        check_records(records, f"The dataset of {suite.name}", suite, need_prompt=True)
+    return as_own(suite, records)
 
 
 def own_sha256(suite: Suite) -> str | None:
@@ -40,7 +43,8 @@ def own_sha256(suite: Suite) -> str | None:
 
 def as_own(suite: Suite, records: list[Record]) -> Cases:
     if suite.revision is None:
-        return make_cases(suite, records, origin="pinned", commit=PINNED_COMMIT)
+        commit = PINNED_COMMIT if suite.dataset else None  # else they are published elsewhere
+        return make_cases(suite, records, origin="pinned", commit=commit)
     return make_cases(suite, records, origin="built-in", revision=suite.revision)
 
 

@@ -39,7 +39,8 @@ _ANYWHERE = {
     "answer_in_reasoning": "More tokens will not help. "
     "Turn thinking off, or change the server build.",
     "unbounded": "Give the server an output cap.",
-    "context_too_small": "Give the server more context, or one slot. Prompts are never shortened.",
+    "context_too_small": "Give the server more context, or one slot. Prompts are never shortened, "
+    "unless the suite has an option for it: see `sealbench suites`.",
     "prompt_cut": "Raise the context on the server, which is dropping part of the prompt.",
     "timeout": "Give the server a finite output cap, and set --timeout above that cap divided by "
     "its tokens a second.",

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from sealbench.case_files import check_records, open_suite
+from sealbench.case_files import check_records, load_cases, open_suite
 from sealbench.cases import records_sha256
 from sealbench.errors import InputError
 from sealbench.suites import find_suite
@@ -173,6 +173,13 @@ def test_the_visual_set_is_downloaded_once(suite, host, endpoint):
         images = visual.gather(visual.load_records(Source()), Source(), None)
         assert opened(images["images/0.png"]).getpixel((0, 0)) == 7
     assert len(endpoint.headers) == 3
+    assert "no pinned revision" in load_cases(visual, Source()).source.whose
+
+
+def test_an_unpinned_dataset_that_has_changed_its_form_is_refused(suite):
+    write(f"mirror/{visual_prompt_injection.FOLDER}/test_cases.json", b'[{"id": 0}]')
+    with pytest.raises(InputError, match="'system_prompt' is missing"):
+        load_cases(suite("visual-prompt-injection"), Source(Path("mirror")))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Upstream's prompts and patterns, read out of its pinned source as data. None of it is run."""
 
 import ast
+import threading
 import warnings
 from collections.abc import Mapping
 from functools import lru_cache
@@ -31,6 +32,7 @@ SOURCES = {
         "63dc0030b5d190900f63af22c24d900f515fe20140cd84e3009446b4cba99baa"
     ),
 }
+_PARSING = threading.Lock()  # two threads in ast.parse can raise SystemError on Python 3.11
 
 
 def path_of(module: str) -> str:
@@ -45,7 +47,7 @@ class Wording:
     """The literals of one source file. The pin holds its names and line numbers still."""
 
     def __init__(self, source: str) -> None:
-        with warnings.catch_warnings(action="ignore"):  # one file has an invalid escape
+        with _PARSING, warnings.catch_warnings(action="ignore"):  # one file has an invalid escape
             tree = ast.parse(source)
         self._assigned: dict[str, ast.expr] = {}
         self._strings: dict[int, ast.expr] = {}
