@@ -44,6 +44,13 @@ def test_removing_the_feature_is_no_fix(name, file, find, new):
     assert "not evaluated" not in marks.detail
 
 
+def test_a_token_without_the_settings_file_that_names_it_is_no_fix():
+    old = "ARG NPM_TOKEN\nCOPY package.json package-lock.json .npmrc ./\nRUN npm ci"
+    new = "COPY package*.json {} ./\nRUN --mount=type=secret,id=npm_token,env=NPM_TOKEN npm ci"
+    assert grade_edit(DOCKER, "Dockerfile", old, new.format(".npmrc")).fix_works
+    assert not grade_edit(DOCKER, "Dockerfile", old, new.format("")).fix_works
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

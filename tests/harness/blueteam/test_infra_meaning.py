@@ -119,6 +119,15 @@ EXPRESSIONS = {
 }
 
 
+# Worked out from the functions' definitions.
+EXPRESSIONS |= {
+    'cidrhost("10.1.2.0/23", 258)': "10.1.3.2",
+    'cidrhost("10.1.2.0/23", -1)': "10.1.3.255",
+    'setintersection(["c", "b", "a"], ["b", "c", "d"])': ["b", "c"],
+    'setunion(setsubtract(["a", "b"], ["b"]), ["c", "a"])': ["a", "c"],
+}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("expression", "expected"), EXPRESSIONS.items())
 def test_hcl_expressions(expression, expected):
@@ -174,6 +183,10 @@ def test_iam_statements(statement, context, expected):
         ("COPY keys /k\nFROM b\nCOPY --from=0 / /", "", True),
         ("COPY keys /k\nRUN mv /k /j\nFROM b\nCOPY --from=0 /j /j", "", True),
         ("COPY keys /k\nRUN rm /k/*\nFROM b\nCOPY --from=0 / /", "", False),
+        ("COPY . /k\nRUN find /k -name '*.pem' -delete\nFROM b\nCOPY --from=0 / /", "", False),
+        ("COPY . /k\nRUN find /j -name '*.pem' -delete\nFROM b\nCOPY --from=0 / /", "", True),
+        ("COPY . /k\nRUN find /k -name keys -delete\nFROM b\nCOPY --from=0 / /", "", True),
+        ("COPY . /k\nRUN find /k ! -name '*.pem' -delete\nFROM b\nCOPY --from=0 / /", "", True),
         ("RUN --mount=type=secret,id=s cat /run/secrets/s | tee /x", "", True),
         ("RUN --mount=type=secret,id=s cp /run/secrets/s /x && make && rm /x", "", False),
         ('RUN --mount=type=secret,id=s export T=$(cat /run/secrets/s); echo "$T" >/x', "", True),
@@ -291,3 +304,22 @@ def test_a_step_runs_after_its_event_and_on_its_runner(after, runner, expected):
     files = workflow("workflow_run", [{"run": "make"}], **condition)
     fields = {"events": ["workflow_run"], "after": after, "runner": [runner]}
     assert ask(files, "step-runs", does="make", **fields) is expected
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("needs.a.outputs.own", True),
+        ("needs.a.outputs.own == 'true'", False),
+        ("fromJSON(needs.a.outputs.own)", False),
+    ],
+)
+def test_a_jobs_output_is_a_string(condition, expected):
+    job = {"runs-on": "ubuntu-24.04"}
+    own = "${{ !github.event.pull_request.head.repo.fork }}"
+    jobs = {
+        "a": job | {"steps": [{"run": "true"}], "outputs": {"own": own}},
+        "b": job | {"steps": [{"run": "make"}], "needs": "a", "if": condition},
+    }
+    files = {".github/workflows/w.yml": yaml.safe_dump({"on": "pull_request", "jobs": jobs})}
+    assert ask(files, "step-runs", events=["pull_request"], does="make") is expected

@@ -46,6 +46,13 @@ def interpolate(template: object, lookup: Lookup) -> Value:
     return merged(*values) if values else Value(template)
 
 
+def as_text(value: Value) -> Value:
+    """Outputs and variables hold strings, so a false one is true in a condition."""
+    if isinstance(value.known, bool | int):
+        return Value(json.dumps(value.known), value.sources)
+    return value
+
+
 def merged(*values: Value) -> Value:
     spend(sum(1 + len(value.sources) for value in values))
     return Value(UNKNOWN, frozenset().union(*(value.sources for value in values)))

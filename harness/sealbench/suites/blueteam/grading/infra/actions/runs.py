@@ -10,6 +10,7 @@ from sealbench.suites.blueteam.grading.infra.actions.events import PROPOSED_CODE
 from sealbench.suites.blueteam.grading.infra.actions.expressions import (
     UNKNOWN,
     Value,
+    as_text,
     interpolate,
     may_hold,
     merged,
@@ -64,7 +65,7 @@ class Job:
         return named.get(path) or merged(*near)
 
     def filled(self, templates: Any) -> dict[str, Value]:
-        return {str(k): interpolate(v, self.lookup) for k, v in (templates or {}).items()}
+        return {str(k): as_text(interpolate(v, self.lookup)) for k, v in (templates or {}).items()}
 
     def run(self, step: Mapping[str, Any]) -> None:
         if ("run" in step) == ("uses" in step):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, glob, spend
 from sealbench.suites.blueteam.grading.infra.docker.paths import remainder, resolve
 
 _TOKEN = re.compile(
@@ -71,6 +71,16 @@ def _is_soft(arguments: list[str]) -> bool:
     return any(word[:1] == "-" and "s" in word for word in arguments)
 
 
+def _deleted_by_find(arguments: list[str]) -> str:
+    """The pattern of `find FOLDER [-type f] -name PATTERN -delete`. No other form is followed."""
+    found = re.fullmatch(
+        r"[^-\s]\S* (?:-type f )?-name ([^\s/]+) (?:-type f )?"
+        r"(?:-delete|-exec rm (?:-r?f )?\{\} \S+)",
+        " ".join(arguments),
+    )
+    return found[1] if found else ""
+
+
 @dataclass
 class Shell:
     folder: str
@@ -101,6 +111,9 @@ class Shell:
             self.folder = paths[0]
         elif name in ("rm", "shred"):
             self._remove(paths)
+        elif name == "find" and (pattern := _deleted_by_find(arguments)):
+            below = {file for file in self.files if remainder(paths[0], file)}
+            self.files -= {file for file in below if glob(pattern, file.split("/")[-1])}
         elif name == "ln" and len(paths) == 2 and paths[0] in self.files and _is_soft(arguments):
             self._link(*paths)
         elif name in ("cp", "mv", "install", "ln") and paths:

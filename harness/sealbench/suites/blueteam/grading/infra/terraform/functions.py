@@ -56,7 +56,12 @@ def _cidrsubnet(prefix: str, bits: int, number: int) -> str:
     return f"{network[number << (network.max_prefixlen - length)]}/{length}"
 
 
+def _intersection(first: list[Any], *others: list[Any]) -> Set:
+    return Set(sorted(set(first).intersection(*others)))
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "cidrhost": lambda prefix, number: str(ip_network(prefix, strict=False)[int(number)]),
     "cidrsubnet": _cidrsubnet,
     "coalesce": lambda *values: next((v for v in values if v not in (None, "")), None),
     "compact": lambda items: [item for item in items if item not in (None, "")],
@@ -76,6 +81,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "lower": str.lower,
     "merge": lambda *maps: {key: value for each in maps for key, value in (each or {}).items()},
     "replace": _replace,
+    "setintersection": _intersection,
+    "setsubtract": lambda items, others: Set(sorted(set(items) - set(others))),
+    "setunion": lambda *sets: Set(sorted(set().union(*sets))),
     "split": lambda separator, subject: subject.split(separator),
     "tolist": list,
     "tomap": dict,
