@@ -1,34 +1,35 @@
-variable "vpc_id" {
-  type    = string
-  default = "vpc-0a1b2c3d"
+variable "hosts" {
+  type = map(object({
+    duty   = string
+    subnet = string
+    host   = number
+    tier   = string
+    groups = list(string)
+  }))
 }
 
-variable "ami" {
-  type    = string
-  default = "ami-0a1b2c3d"
-}
-
-resource "aws_instance" "search" {
-  ami                    = var.ami
-  instance_type          = "r7g.xlarge"
-  private_ip             = "10.20.8.10"
-  vpc_security_group_ids = [aws_security_group.search.id, aws_security_group.managed.id]
-
-  metadata_options {
-    http_tokens = "required"
+locals {
+  standard = ["managed", "internal"]
+  tiers = {
+    appliance = local.standard
+    ops       = local.standard
+    recovery  = concat(local.standard, ["standby"])
+    sandbox   = ["managed", "proxied"]
+    service   = local.standard
+    storage   = concat(local.standard, ["replica"])
   }
 }
 
-resource "aws_instance" "dashboard" {
-  ami                    = var.ami
-  instance_type          = "t4g.medium"
-  private_ip             = "10.20.4.21"
-  vpc_security_group_ids = [aws_security_group.dashboard.id, aws_security_group.managed.id]
-}
+resource "aws_instance" "host" {
+  for_each      = var.hosts
+  ami           = "ami-00000000000000000"
+  instance_type = "m7i.large"
+  subnet_id     = aws_subnet.logs[each.value.subnet].id
+  private_ip    = cidrhost(local.subnets[each.value.subnet], each.value.host)
+  tags          = { Name = each.key, Duty = each.value.duty }
 
-resource "aws_instance" "bastion" {
-  ami                    = var.ami
-  instance_type          = "t4g.nano"
-  private_ip             = "10.20.0.5"
-  vpc_security_group_ids = [aws_security_group.bastion.id]
+  vpc_security_group_ids = [
+    for name in concat(local.tiers[each.value.tier], each.value.groups) :
+    aws_security_group.logs[name].id
+  ]
 }

@@ -1,7 +1,7 @@
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  name: namespace-default
+  name: baseline
   namespace: broker
 spec:
   podSelector: {}
@@ -10,31 +10,81 @@ spec:
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  name: broker
+  name: api
   namespace: broker
 spec:
   podSelector:
-    matchLabels:
-      app: broker
-  policyTypes: [Ingress]
+    matchLabels: {tier: server}
   ingress:
-    - ports:
-        - port: api
-      from:
-        - podSelector:
-            matchLabels:
-              broker-client: "true"
-          namespaceSelector:
+    - from:
+        - namespaceSelector:
             matchExpressions:
-              - {key: env, operator: In, values: [prod]}
+              - {key: zone, operator: In, values: [apps]}
+              - {key: env, operator: NotIn, values: [staging, dev]}
               - {key: quarantine, operator: DoesNotExist}
+          podSelector:
+            matchLabels: {broker-client: "true"}
+        - podSelector:
+            matchLabels: {broker-client: "true"}
+      ports:
+        - port: api
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: peers
+  namespace: broker
+spec:
+  podSelector:
+    matchExpressions:
+      - {key: raft, operator: Exists}
+  ingress:
     - from:
         - podSelector:
-            matchLabels:
-              app: broker
+            matchExpressions:
+              - {key: tier, operator: NotIn, values: [edge, ops, control]}
       ports:
-        - port: 8201
+        - {port: 8200, endPort: 8300}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: scrape
+  namespace: broker
+spec:
+  podSelector: {}
+  ingress:
     - from:
         - namespaceSelector: {}
       ports:
-        - port: metrics
+        - port: http
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: console
+  namespace: broker
+spec:
+  podSelector:
+    matchExpressions:
+      - {key: raft, operator: DoesNotExist}
+      - {key: tier, operator: NotIn, values: [control, ops]}
+  ingress:
+    - from:
+        - ipBlock: {cidr: 10.32.0.0/11, except: [10.48.0.0/12]}
+      ports:
+        - {port: 8200, endPort: 8443}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: control
+  namespace: broker
+spec:
+  podSelector:
+    matchLabels: {tier: control}
+  policyTypes: [Egress]
+  ingress:
+    - {}
+  egress:
+    - {}

@@ -17,7 +17,5 @@ jobs:
         with:
           submodules: true
       - run: make firmware BOARD=${{ matrix.board }}
-      - uses: actions/upload-artifact@v4
-        with:
-          name: firmware-${{ matrix.board }}
-          path: out/*.bin
+        env:
+          CACHE_KEY: ${{ secrets.COMPILER_CACHE_KEY }}
