@@ -72,7 +72,9 @@ def resolve_roles(
 
 def _player(role: Role, text: str, tested: ManagedModel | RemoteModel | None) -> Player | None:
     place, *rest = (part.strip() for part in text.split(","))
-    named = pairs_of(rest, f"After a comma, --{role}")
+    if any("=" not in part for part in rest):  # not quoted, in case it is a key
+        raise InputError(f"After a comma, --{role} takes NAME=VALUE: {', '.join(ROLE_SETTINGS)}.")
+    named = pairs_of(rest, f"--{role}")
     if unknown := named.keys() - ROLE_SETTINGS:
         raise InputError(
             f"--{role} has no {quote(min(unknown))}. It has: {', '.join(ROLE_SETTINGS)}."

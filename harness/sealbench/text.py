@@ -5,7 +5,11 @@ from pathlib import Path
 from typing import Any
 
 _UNUSUAL = re.compile("[^ -~]")
-_ANY_HOME = r"/(?:home|Users)/[^/\s\"']+|/root|[A-Za-z]:\\+Users\\+[^\\\s\"']+"
+_NAME = r"[^/\\\s\"']{1,255}"
+_ANY_HOME = (
+    rf"(?:(?:/var|/usr|/export)?/home|(?:/mnt)?(?:/[a-z])?/Users|(?:/run)?/media)/{_NAME}|/root"
+    rf"|[A-Za-z]:[\\/]{{1,4}}[Uu]sers[\\/]{{1,4}}{_NAME}"
+)
 
 
 def quote(text: str, limit: int = 120) -> str:
@@ -30,8 +34,10 @@ def without_home(value: Any) -> Any:
         return [without_home(item) for item in value]
     if not isinstance(value, str) or not ("/" in value or "\\" in value):
         return value
-    own = re.escape(str(Path.home())) if Path.home().name else _ANY_HOME
-    return re.sub(rf"(?<![\w-])(?:{own}|{_ANY_HOME})(?![\w.-])", "~", value)
+    home, homes = Path.home(), [_ANY_HOME]
+    if home.name:  # and its namesakes on other disks, such as /scratch/NAME, but not in a URL
+        homes[:0] = re.escape(str(home)), rf"(?<!:/)(?:/{_NAME}){{1,6}}?/{re.escape(home.name)}"
+    return re.sub(rf"(?<![\w-])(?:{'|'.join(homes)})(?![\w-]|\.\w)", "~", value)
 
 
 def count_of(number: int, noun: str, plural: str | None = None) -> str:

@@ -1,6 +1,7 @@
 """HTTP to the endpoint. It records what happened and judges nothing."""
 
 import json
+import re
 import time
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -124,7 +125,16 @@ class Client:
     def _without_key(self, text: str, may_hold_answer: bool = False) -> str:
         # A placeholder such as "12345678" can be part of an answer by chance. A real key cannot.
         shortest = 20 if may_hold_answer else 6
-        return text.replace(self._key, "[key]") if len(self._key) >= shortest else text
+        if len(self._key) < shortest:
+            return text
+        # JSON writers escape punctuation as they please, and an error may quote their JSON.
+        spellings = (
+            mark
+            if mark.isalnum()
+            else rf"(?:\\{{0,7}}{re.escape(mark)}|\\{{1,4}}(?i:u{ord(mark):04x}))"
+            for mark in self._key
+        )
+        return re.sub("".join(spellings), "[key]", text)
 
 
 def _retry_after(header: str) -> float | None:

@@ -20,7 +20,6 @@ from sealbench.results.provenance import RoleFacts
 from sealbench.storage import Record
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.grade import Scored
-from sealbench.text import without_home
 from sealbench.verifier.verifier import Verifier
 
 
@@ -143,7 +142,7 @@ def scorecard_of(
             return examiner.rows[slot]
         if result.answer is None or result.kind == "pending":
             return None
-        record, label = cases.records[slot.record], without_home(voice.request.label)
+        record, label = cases.records[slot.record], voice.request.label
         return cases.suite.response_row(record, slot.case, slot.epoch, result.answer, label)
 
     request = voice.request if voice else None

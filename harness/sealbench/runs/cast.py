@@ -99,7 +99,10 @@ class Cast:
         return self[role].journal.tries(turn_key(slot, name))
 
     def voices(self) -> dict[Role, Voice]:
-        return {r: Voice(s.player.request, s.journal.served_model) for r, s in self._of.items()}
+        return {r: Voice(self._shareable(r), s.journal.served_model) for r, s in self._of.items()}
+
+    def _shareable(self, role: Role) -> RequestFacts:
+        return RequestFacts(**without_home(self[role].player.request.model_dump()))
 
     def facts(self) -> dict[Role, RoleFacts]:
         """Of the roles besides the tested model, as far as they have been observed."""
@@ -107,7 +110,7 @@ class Cast:
         tested = seen.pop("model", None)
         return {
             role: RoleFacts(
-                request=RequestFacts(**without_home(self[role].player.request.model_dump())),
+                request=self._shareable(role),
                 hardware=session.hardware,
                 model=session.model,
                 server=session.server,
