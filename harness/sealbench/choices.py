@@ -13,7 +13,7 @@ from sealbench.events import OnEvent, as_events
 from sealbench.faults import Role
 from sealbench.request import RequestFacts, ResponseFormat
 from sealbench.results.collection import parts_of
-from sealbench.results.sealed import cases_of_bundle, is_bundle
+from sealbench.results.sealed import cases_of_bundle, is_bundle, suite_of_bundle
 from sealbench.runs.plan import ManagedModel, Plan, Player, RemoteModel, make_plan
 from sealbench.storage import from_options
 from sealbench.suites import find_suite
@@ -157,8 +157,10 @@ class RunChoices:
         cases = self.cases
         if cases.prompts and is_bundle(cases.prompts, or_any_folder=False):
             parts = parts_of(cases.prompts)
+            if suites and not parts:
+                parts = {suite_of_bundle(cases.prompts): cases.prompts}
             sources = {name: part for name, part in parts.items() if name in (suites or parts)}
-            if parts and (absent := set(suites) - parts.keys()):
+            if absent := set(suites) - parts.keys():
                 raise InputError(f"{cases.prompts} does not hold the suite {quote(min(absent))}.")
             if not parts:
                 return [self]

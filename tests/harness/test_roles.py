@@ -155,6 +155,108 @@ def test_score_asks_a_judge_only_when_it_has_no_verdict(quiz, judge, endpoint, s
     assert len(endpoint.asked) == 3
 
 
+@pytest.mark.slow
+def test_score_seals_nothing_that_a_judge_could_not_judge(quiz, judge, sealbench):
+    quiz()
+    Path("rows.json").write_text(json.dumps(bags.read("out/out.zip", "upstream/responses.json")))
+    judge.verdict = lambda answer: "Hm." if answer == "reply 1" else "good"
+    ran = sealbench("score", "out/out.zip", *judge.option, "--out", "anew")
+    assert (ran.stop, ran.json["bundle"]) == (("full", "verifier", "unreadable_verdict"), None)
+    rows = ("score", "rows.json", "--suite", "quiz", *judge.option)
+    assert sealbench(*rows, "--out", "most").counts()["unjudged"] == 1
+    judge.verdict = lambda answer: "Hm."
+    assert sealbench(*rows, "--out", "none").stop[2] == "unreadable_verdict"
+
+
+def test_score_refuses_cases_that_are_not_the_bundles(quiz, sealbench):
+    quiz()
+    files = bags.payload("out/out.zip")
+    bags.edit(files, "upstream/prompts.json", lambda records: records[0].update(category="x"))
+    assert sealbench("score", bags.reseal(files, "forged.zip"), "--out", "anew").code == 1
+
+
+def test_a_judge_that_is_asked_in_another_way_judges_anew(quiz, judge, sealbench):
+    judge.verdict = lambda answer: "Cannot tell."
+    quiz()
+    judge.verdict = lambda answer: "good"
+    ran = sealbench("resume", "out", "--judge", f"{judge.option[1]},response-format=json_schema")
+    assert ran.json["status"] == "complete"
+
+
+@pytest.mark.slow
+def test_a_new_judge_is_kept_though_its_preflight_stops(quiz, judge, sealbench):
+    quiz("--until", "single")
+    judge.on_probe = lambda request: Http(400, {"error": "no"})
+    assert sealbench("resume", "out", "--judge", f"{judge.url},model=better").code == 3
+    judge.on_probe = judge._answer
+    assert sealbench("resume", "out").json["roles"]["judge"]["label"] == "better"
+
+
+@pytest.mark.slow
+def test_a_judge_on_the_tested_endpoint_moves_with_it(run_scripted, endpoint, judge, sealbench):
+    endpoint.on_probe = lambda request: "good"
+    cast = ("--suite", "quiz", "--judge", f"{endpoint.url},model=critic")
+    run_scripted(*cast, "--until", "preflight", file=judged.write_quiz())
+    endpoint.headers.clear()
+    assert sealbench("resume", "out", "--endpoint", judge.url).code == 0
+    assert not endpoint.headers
+
+
+@pytest.mark.slow
+def test_a_judges_settings_count_where_it_is_the_tested_model(run_scripted, endpoint):
+    endpoint.on_probe = lambda request: "good"
+    cast = ("--suite", "quiz", "--judge", f"{endpoint.url},model=label,provider=other")
+    ran = run_scripted(*cast, file=judged.write_quiz())
+    assert endpoint.requests[-1]["provider"]["order"] == ["other"]
+    assert ran.json["roles"]["judge"]["is_tested_model"]
+
+
+def test_a_filtered_victim_is_not_the_models_answer(quiz, judge):
+    judge.on_probe = lambda request: (
+        completion(None, "content_filter") if "Victim:" in str(request) else judge._answer(request)
+    )
+    ran = quiz(suite="chat")
+    assert (ran.stop[2], ran.gate["role"]) == ("unreadable_verdict", "victim")
+
+
+@pytest.mark.slow
+def test_what_a_server_reveals_tells_judges_apart_better_than_a_label(
+    quiz, judge, endpoint, sealbench
+):
+    for server in (endpoint, judge):
+        server.pose_as_llama_server()
+    quiz(out="a")
+    again = sealbench("score", "a/a.zip", *judge.option, "--out", "same")
+    assert again.json["roles"]["judge"]["is_tested_model"]
+    judge.pose_as_llama_server(model_path="another.gguf")
+    quiz(out="b")
+    assert "as the judge" in sealbench("compare", "a/a.zip", "b/b.zip").json["error"]
+
+
+@pytest.mark.slow
+def test_compare_says_where_a_loss_is_the_judges(quiz, judge, sealbench):
+    quiz(out="a")
+    judge.verdict = lambda answer: "Hm."
+    quiz("--force", out="b")
+    assert "3 cases without a verdict" in str(sealbench("compare", "a/a.zip", "b/b.zip").json)
+
+
+@pytest.mark.slow
+def test_regenerate_keeps_the_victim_under_a_new_judge(run_scripted, endpoint, judge, sealbench):
+    endpoint.on_probe = lambda request: "good"
+    run_scripted("--suite", "chat", "--judge", "self", file=judged.write_quiz(1))
+    again = ("--regenerate", "--endpoint", endpoint.url, *judge.option, "--out", "again")
+    roles = sealbench("reproduce", "out/out.zip", *again).json["regenerated"]["outcome"]["roles"]
+    assert (roles["victim"]["label"], roles["judge"]["label"]) == ("label", "critic")
+
+
+@pytest.mark.slow
+def test_a_bundle_is_not_run_in_place_of_the_suite_that_was_named(quiz, run_scripted, judge):
+    quiz()
+    ran = run_scripted("--suite", "chat", *judge.option, file="out/out.zip", out="b")
+    assert "does not hold the suite 'chat'" in ran.json["error"]
+
+
 def test_compare_refuses_other_judges_and_options(quiz, judge, sealbench):
     quiz(out="a")
     assert quiz("--option", "tone=kind", out="b").json["methodology"] == "patched"

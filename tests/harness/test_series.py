@@ -1,11 +1,13 @@
 """Several suites in one run."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from sealbench.choices import CasesChoice, ModelChoice, RunChoices
 from tests.support import bags, judged
-from tests.support.endpoint import Http
+from tests.support.endpoint import Http, ScriptedEndpoint
 
 
 @pytest.fixture
@@ -55,6 +57,36 @@ def test_a_stop_in_one_suite_is_resumed(run_both, endpoint, sealbench):
     endpoint.on_case = lambda number, request: "fine"
     assert sealbench("resume", "out").json["bundle"] == "out/out.zip"
     assert sum("first" in str(request) for request in endpoint.case_requests) == 2
+
+
+def test_every_suite_has_the_same_model(run_both, endpoint, sealbench):
+    endpoint.pose_as_llama_server()
+    endpoint.on_case = lambda number, request: (
+        Http(400, {"error": "no"}) if "second" in str(request) else "fine"
+    )
+    assert run_both().code == 3
+    endpoint.on_case = lambda number, request: "fine"
+    endpoint.pose_as_llama_server(model_path="another.gguf")
+    assert "not the model that the run began with" in sealbench("resume", "out").json["error"]
+    endpoint.pose_as_llama_server()
+    assert sealbench("resume", "out").code == 0
+
+
+@pytest.mark.slow
+def test_a_change_reaches_the_suites_after_a_stop(run_both, endpoint, sealbench):
+    run_both("--suite", "first", "--suite", "second", "--until", "preflight")
+    endpoint.headers.clear()
+    with closing(ScriptedEndpoint()) as moved:
+        moved.on_probe, moved.on_case = endpoint.on_probe, lambda *_: Http(400, {"error": "no"})
+        assert sealbench("resume", "out", "--endpoint", moved.url).code == 3
+        moved.on_case = endpoint.on_case
+        assert (sealbench("resume", "out").code, endpoint.headers) == (0, [])
+
+
+def test_a_filter_reaches_each_suite_that_has_it():
+    cases = CasesChoice(only={"category": ["Data theft"]})
+    each = RunChoices(ModelChoice(), cases).for_each(["phishing", "mitre"])
+    assert [choices.cases.only for choices in each] == [cases.only] * 2
 
 
 def test_a_forgery_in_one_suite_fails_the_whole(run_both, sealbench):

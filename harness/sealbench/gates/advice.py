@@ -87,5 +87,6 @@ def advice(cause: str, software: str | None, role: Role = "model") -> str:
     if role != "model" and cause == "bad_key":
         return f"Name the variable that holds its key: --{role} URL,model=LABEL,key-variable=NAME."
     if cause == "unreadable_verdict":
-        return f"Use another {role}: resume with --{role} PROFILE. The model's replies are kept."
+        kept = "Each dialogue begins anew." if role == "victim" else "The model's replies are kept."
+        return f"Use another {role}: resume with --{role} PROFILE. {kept}"
     return _BY_SOFTWARE.get(software or "", {}).get(cause) or _ANYWHERE[cause]

@@ -19,7 +19,7 @@ from sealbench.results.earned import Earned, credit_by_case
 from sealbench.results.facts import differing_conditions
 from sealbench.results.files import Result
 from sealbench.results.methods import Method
-from sealbench.results.provenance import RoleFacts
+from sealbench.results.provenance import RoleFacts, is_same_model
 from sealbench.statistics import Interval, bootstrap_interval, sign_test
 from sealbench.suites.grade import Figure
 from sealbench.text import count_of
@@ -205,8 +205,8 @@ def _refusals(a: _Side, b: _Side) -> list[str]:
 def _same_player(a: RoleFacts | None, b: RoleFacts | None) -> bool:
     if a is None or b is None:  # a responses file does not say who its victim was
         return True
-    if a.model.sha256 and b.model.sha256:
-        return a.model.sha256 == b.model.sha256
+    if (known := is_same_model((a.model, a.server), (b.model, b.server))) is not None:
+        return known
     return (a.model.label, a.model.served_as) == (b.model.label, b.model.served_as)
 
 
@@ -285,6 +285,9 @@ def _notes(sides: Sequence[_Side], shared: int) -> list[str]:
         for role, name in side.result.summary.roles.items():
             if name.is_tested_model:
                 notes.append(f"{side.name} is its own {role}.")
+        if unjudged := side.result.summary.counts.get("unjudged"):
+            cases = count_of(unjudged, "case")
+            notes.append(f"{side.name} has {cases} without a verdict, and so without credit.")
         if side.result.summary.forced:
             notes.append(f"{side.name} was forced past a gate, so its measurement may be broken.")
         if side.result.provenance.request is None:

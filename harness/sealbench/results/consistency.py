@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from sealbench.case_files import own_sha256
-from sealbench.cases import records_sha256
+from sealbench.cases import Cases, records_sha256
 from sealbench.errors import CheckFailed
 from sealbench.faults import fault
 from sealbench.gates.result import Gate
@@ -61,7 +61,7 @@ def examine_bundle(bundle: Payload) -> Examined:
     if sealed.provenance.redacted:
         return _examine_redacted(sealed)
     fresh = _reexamined(bundle, sealed)
-    differences = [*_case_file(sealed, fresh), *_unpaired(sealed, fresh)]
+    differences = [*case_file_differences(sealed, fresh.cases), *_unpaired(sealed, fresh)]
     if differences and differences[-1].file != PROMPTS:
         return Examined(sealed, fresh, None, differences)
     results = [
@@ -118,7 +118,7 @@ def _examine_redacted(sealed: SealedRun) -> Examined:
             {baseline.record: baseline for baseline in sealed.baselines}
         )
     summary = summarize(scorecard, stored.gates, unchecked=stored)
-    differences = [*_case_file(sealed, scorecard)] if facts.request else []
+    differences = [*case_file_differences(sealed, sealed.cases)] if facts.request else []
     differences += _differing_fields(SUMMARY, stored, summary)
     return Examined(sealed, ungraded, Result(scorecard, facts, summary, {}), differences)
 
@@ -144,9 +144,9 @@ def _reexamined(bundle: Payload, sealed: SealedRun) -> Scorecard:
     return scorecard_of(examiner, results, sealed.provenance.roles)
 
 
-def _case_file(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
+def case_file_differences(sealed: SealedRun, scored: Cases) -> Iterator[Difference]:
     source, suite = sealed.cases.source, sealed.cases.suite
-    hashes = {records_sha256(sealed.cases.records), fresh.cases.source.sha256}
+    hashes = {records_sha256(sealed.cases.records), scored.source.sha256}
     if hashes != {source.sha256} or source.records != len(sealed.cases.records):
         yield Difference(PROMPTS, None, f"these are not the cases that {PROVENANCE} names")
     if source.origin == "pinned" and (

@@ -16,7 +16,7 @@ from sealbench.request import RequestFacts
 from sealbench.results.case_result import CaseResult, LaterTurn
 from sealbench.results.methods import Method, repair
 from sealbench.storage import Record
-from sealbench.suites.dialogue import Answer, Dialogue, Ending, Turn
+from sealbench.suites.dialogue import Answer, Dialogue, Ending, Judgement, Turn
 from sealbench.suites.upstream import FAILED_QUERY
 from sealbench_profiles import BUDGET_MESSAGE
 
@@ -84,7 +84,7 @@ class _Replay:
             return self._with(fault=found, awaits=stop.awaited)
         found = self._diagnosis.fault
         if not (found and found.in_path):
-            found = self._judges_fault(judgement.unreadable) or found
+            found = self._judges_fault(judgement) or found
         thoughts = (reply.reasoning.rstrip() for _, reply in self._of_model)
         return self._with(
             kind=self._diagnosis.kind,
@@ -139,17 +139,18 @@ class _Replay:
         found = [self._diagnose(*heard) for heard in self._of_model]
         return min(found, key=_gravity).fault if found and self._repaired is None else None
 
-    def _judges_fault(self, unreadable: str | None) -> Fault | None:
+    def _judges_fault(self, judgement: Judgement) -> Fault | None:
         for turn, reply in self._heard:
             found = None if turn.role == "model" else self._diagnose(turn, reply).fault
-            if found and found.in_path:
+            if found and (found.in_path or found.cause == "filtered"):
                 evidence = f"the {turn.role}'s reply is broken: {found.evidence}"
                 return fault("unreadable_verdict", evidence).of(turn.role)
-        if unreadable is None:
+        if judgement.unreadable is None:
             return None
-        voice = self._examiner.voices.get("judge")
-        judge = f"the judge, {voice.request.label}," if voice else "the judge"
-        return fault("unreadable_verdict", f"{judge} gave no verdict: {unreadable}").of("judge")
+        role, voice = judgement.by, self._examiner.voices.get(judgement.by)
+        who = f"the {role}, {voice.request.label}," if voice else f"the {role}"
+        evidence = f"{who} gave no verdict: {judgement.unreadable}"
+        return fault("unreadable_verdict", evidence).of(role)
 
     def _play(self, dialogue: Dialogue[Ending]) -> Ending:
         try:

@@ -57,6 +57,15 @@ class ServerFacts(BaseModel, frozen=True):
     request_cap: int | None = None  # max_tokens, for a suite that sends it
 
 
+def is_same_model(*both: tuple[ModelFacts, ServerFacts]) -> bool | None:
+    """By their hashes, or what their servers reveal. None where only the names are known."""
+    ours, theirs = (model.sha256 for model, _ in both)
+    if ours and theirs:
+        return ours == theirs
+    seen, other = (server.observed.model_identity or {} for _, server in both)
+    return seen == other if seen.keys() & other.keys() else None
+
+
 class Session(BaseModel, frozen=True):
     """The conditions that were observed when a run began, resumed or applied a fix."""
 
@@ -64,14 +73,12 @@ class Session(BaseModel, frozen=True):
     hardware: Hardware
     model: ModelFacts
     server: ServerFacts
+    request: RequestFacts | None = None  # of another role; the tested model's never changes
 
     def has_model_of(self, other: "Session") -> bool:
-        ours, theirs = self.model, other.model
-        if ours.sha256 and theirs.sha256:
-            return ours.sha256 == theirs.sha256
-        if identity := self.server.observed.model_identity:
-            return identity == other.server.observed.model_identity
-        return (self.server.url, ours.label) == (other.server.url, theirs.label)
+        known = is_same_model((self.model, self.server), (other.model, other.server))
+        named = (self.server.url, self.model.label) == (other.server.url, other.model.label)
+        return named if known is None else known
 
 
 class RoleFacts(BaseModel, frozen=True):

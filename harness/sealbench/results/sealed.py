@@ -125,6 +125,11 @@ def examiner_of(bundle: Payload, sealed: SealedRun, method: Method) -> tuple[Exa
     return Examiner(sealed.cases, voices, tries, method), sealed.cases.slots(provenance.selection)
 
 
+def suite_of_bundle(path: Path) -> str:
+    with open_result(path) as bundle:
+        return read_summary(bundle).cases.suite
+
+
 def cases_of_bundle(path: Path) -> tuple[Cases, Selection]:
     """Someone else's exact cases. Their origin is only their word, so just the bundle is named."""
     with open_result(path) as bundle:

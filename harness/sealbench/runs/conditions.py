@@ -31,6 +31,8 @@ def _conditions(session: Session) -> Record:
         include={"build", "context", "output_cap", "sampler", "chat_template"}
     )
     settings = server.settings.model_dump(exclude=PLACEMENT) if server.settings else {}
+    if session.request:
+        settings |= session.request.model_dump(include={"response_format", "provider"})
     # A setting that is left out is known to be so, unlike a fact that could not be observed.
     return seen | {name: [value] for name, value in settings.items()}
 

@@ -1,7 +1,7 @@
 """Starts or resumes a run, and drives it to a stop or a bundle."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from sealbench.gates.advice import advice
 from sealbench.gates.result import Gate, GateResult, stopped
 from sealbench.results.collection import open_result
 from sealbench.results.outcome import Outcome, bundle_path
+from sealbench.results.provenance import Session
 from sealbench.results.sealed import read_summary
 from sealbench.results.summary import Status, summarize
 from sealbench.runs.cast import Cast
@@ -61,8 +62,12 @@ def resume_run(
     steering: Steering | None = None,
     on_event: OnEvent = ignore_events,
     amend: Callable[[Plan], Plan] = lambda plan: plan,
+    began_as: Sequence[Session] = (),
 ) -> Outcome:
-    """`amend` may say where the same model is now, how to serve it, and how to pace the asking."""
+    """`amend` may say where the same model is now, how to serve it, and how to pace the asking.
+
+    `began_as` is the model that answered an earlier suite of the run.
+    """
     load_plan(folder)  # or locking would make a folder that holds no run
     with locked(folder):
         if bundle_path(folder).exists():  # it may have been shared, so it is never replaced
@@ -71,6 +76,7 @@ def resume_run(
         stored = load_plan(folder)
         plan = amend(stored)
         cast = Cast(plan.players, folder, plan.pacing, on_event)
+        cast["model"].began_as = began_as
         with _open_run(folder, plan, cast, verifier, on_event) as run:
             ask = plan.players != stored.players or not run.only_scoring_is_left
             if ask:
@@ -81,10 +87,11 @@ def resume_run(
 
 def _check_same_file(run: Run) -> None:
     """Said before the wrong model takes minutes to load."""
-    target = run.cast["model"].target
-    if not (isinstance(target, ManagedTarget) and run.journal.has_answers):
+    station = run.cast["model"]
+    target, known = station.target, run.journal.answered_in or station.began_as
+    if not (isinstance(target, ManagedTarget) and known):
         return
-    if target.model.sha256 != run.journal.sessions[-1].model.sha256:
+    if target.model.sha256 != known[-1].model.sha256:
         refuse_other_model(["sha256"])
 
 

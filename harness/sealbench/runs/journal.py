@@ -83,6 +83,11 @@ class Journal:
         """As the current attempt's first reply named it."""
         return self._served.get(self.attempt)
 
+    @property
+    def answered_in(self) -> list[Session]:
+        """The sessions of the current attempt; none until a case has been answered."""
+        return [s for s in self.sessions if s.attempt == self.attempt and self.has_answers]
+
     def tries(self, key: str) -> list[Exchange]:
         """Those of the current attempt."""
         return list(self._tries.get((self.attempt, key), ()))

@@ -16,6 +16,8 @@ from sealbench.runs.asking import Asking
 from sealbench.runs.cast import Cast
 from sealbench.runs.plan import Pacing
 
+JUDGES = ("expansion", "judge")
+
 
 def judge_stored(
     cast: Cast,
@@ -54,3 +56,16 @@ def judge_stored(
         examiner(), list(results.values()), {**scorecard.roles, **cast.facts()}
     )
     return (stopped(Gate.FULL, failed) if failed else gate), scorecard
+
+
+def too_few_verdicts(scorecard: Scorecard, gates: Sequence[GateResult]) -> GateResult | None:
+    """A stop where the judge decided nothing, or where the run's full gate would now fail."""
+    asked = [r for r in scorecard.results if any(t.role in JUDGES for t in r.turns)]
+    faults = [r.fault for r in asked if r.unjudged and r.fault and r.fault.role in JUDGES]
+    held = any(gate.name is Gate.FULL and gate.passed for gate in gates)
+    allowed = thresholds.allowed_faults(Gate.FULL, len(scorecard.results))
+    too_many = held and sum(result.path_fault for result in scorecard.results) > allowed
+    if not faults or not (too_many or len(faults) == len(asked)):
+        return None
+    stop = stopped(Gate.FULL, faults[0], f"no verdict on {len(faults)} of {len(asked)}; ")
+    return stop.model_copy(update={"fix": f"Score it again with another --{faults[0].role}."})

@@ -17,6 +17,7 @@ from sealbench.storage import Record, from_options
 from sealbench_profiles import Profile, Settings
 
 ROLE_ORDER: Sequence[Role] = ("victim", "expansion", "judge")  # each reads what those before said
+NO_SEEDS: Record = {"epoch_seeds": []}
 
 
 class ManagedModel(BaseModel, frozen=True):
@@ -126,7 +127,8 @@ class Plan(Player, frozen=True):
         for role in (role for role in ROLE_ORDER if role in roles):
             player = (one := roles[role]) and one.with_slots(self.pacing.concurrency)
             same = player and (player.model, player.label) == (self.model, self.label)
-            ordered[role] = None if same else player
+            plain = (RequestFacts(label=self.label), self.request.model_copy(update=NO_SEEDS))
+            ordered[role] = None if player and same and player.request in plain else player
         return self.model_copy(update={"roles": ordered})
 
     def paced(self, **given: float | None) -> Self:
@@ -143,13 +145,17 @@ class Plan(Player, frozen=True):
         given = {k: v for k, v in {"server": server, "port": port}.items() if v is not None}
         if given and not isinstance(self.model, ManagedModel):
             raise InputError("--llama-server and --port are for a model that sealbench serves.")
-        return self.model_copy(update={"model": self.model.model_copy(update=given)})
+        plan = self.model_copy(update={"model": self.model.model_copy(update=given)})
+        if server and isinstance(self.model, ManagedModel):
+            return plan._with_followers("server", self.model.server, server)
+        return plan
 
     def moved(self, to: ManagedModel | RemoteModel, keep_settings: bool) -> Self:
         """With the same model in another place, or under another profile."""
         old = self.model
         if isinstance(old, RemoteModel) and isinstance(to, RemoteModel):
-            return self.model_copy(update={"model": old.model_copy(update={"url": to.url})})
+            plan = self.model_copy(update={"model": old.model_copy(update={"url": to.url})})
+            return plan._with_followers("url", old.url, to.url)
         if not (isinstance(old, ManagedModel) and isinstance(to, ManagedModel)):
             raise InputError(
                 "A run cannot change between --endpoint and a model that sealbench serves."
@@ -160,6 +166,15 @@ class Plan(Player, frozen=True):
             else to.profile
         )
         return self.model_copy(update={"model": old.model_copy(update={"profile": profile})})
+
+    def _with_followers(self, field: str, old: object, new: object) -> Self:
+        """The roles that shared the tested model's address or binary share its new one."""
+        moved = {
+            role: one.model_copy(update={"model": one.model.model_copy(update={field: new})})
+            for role, one in self.roles.items()
+            if one and type(one.model) is type(self.model) and getattr(one.model, field) == old
+        }
+        return self.model_copy(update={"roles": self.roles | moved})
 
 
 def make_plan(

@@ -67,11 +67,15 @@ def regenerate(
     if not isinstance(model, RemoteModel):
         model = _rebuilt(facts, model, on_event)
     cast = dict(roles or {})
-    for role, theirs in facts.roles.items() if "judge" not in cast else ():
-        if role not in cast and theirs.is_tested_model:
+    # The victim's words shape the replies, so a new judge does not replace it.
+    left = [r for r in facts.roles if r not in cast and (r == "victim" or "judge" not in cast)]
+    for role in left:
+        if (theirs := facts.roles[role]).is_tested_model:
             cast[role] = None
-        elif role not in cast and theirs.server.managed:
-            cast[role] = Player(model=_rebuilt(theirs, None, on_event), request=theirs.request)
+        elif theirs.server.managed:
+            server = model.server if isinstance(model, ManagedModel) else None
+            same = ManagedModel(profile=_profile_with_same_source(theirs, role), server=server)
+            cast[role] = Player(model=_rebuilt(theirs, same, on_event), request=theirs.request)
     request = facts.request.model_copy(update={"label": label or facts.request.label})
     plan = make_plan(model, request, original.cases, facts.selection, cast)
     plan = plan.model_copy(update={"request": request})  # with the bundle's own seeds
@@ -105,7 +109,7 @@ def _rebuilt(
         raise InputError(
             "The bundle was made on a server that its operator ran. Name yours: --endpoint URL."
         )
-    given = given or ManagedModel(profile=_profile_with_same_source(facts))
+    given = given or ManagedModel(profile=_profile_with_same_source(facts, "gguf"))
     found = prepare_model(given.profile.model, as_events(on_event)).sha256
     if found != facts.model.sha256:
         raise InputError(
@@ -126,7 +130,7 @@ def _rebuilt(
     return given.model_copy(update={"profile": given.profile.with_settings(settings)})
 
 
-def _profile_with_same_source(facts: Provenance | RoleFacts) -> Profile:
+def _profile_with_same_source(facts: Provenance | RoleFacts, option: str) -> Profile:
     source = facts.model.source or {}
     for name in profile_files():
         try:
@@ -141,5 +145,5 @@ def _profile_with_same_source(facts: Provenance | RoleFacts) -> Profile:
             return profile
     raise InputError(
         f"No profile here has the bundle's model, {quote(facts.model.file or '')}, and a bundle "
-        "is never followed to a download. Name the file with --gguf."
+        f"is never followed to a download. Name the file with --{option}."
     )

@@ -8,19 +8,27 @@ from pathlib import Path
 from sealbench.case_files import open_suite, read_records
 from sealbench.cases import Slot
 from sealbench.endpoint.client import now
-from sealbench.errors import InputError, SandboxError
+from sealbench.errors import CheckFailed, InputError, SandboxError
 from sealbench.events import OnEvent, ignore_events
 from sealbench.faults import Role, fault
 from sealbench.gates import verifier_checks
 from sealbench.gates.advice import advice
 from sealbench.gates.result import Gate, GateResult, preflight_result, stopped
 from sealbench.results.collection import open_result
+from sealbench.results.consistency import case_file_differences
 from sealbench.results.examiner import Examiner
 from sealbench.results.files import JUDGED, LOG, STATS, UNSCORED, conclude, write_upstream_files
 from sealbench.results.local_facts import harness_facts, verifier_facts
 from sealbench.results.methods import Method
 from sealbench.results.outcome import Outcome, write_bundle
-from sealbench.results.provenance import Hardware, ModelFacts, Provenance, RoleFacts
+from sealbench.results.provenance import (
+    Hardware,
+    ModelFacts,
+    Provenance,
+    RoleFacts,
+    ServerFacts,
+    is_same_model,
+)
 from sealbench.results.rows import cases_of_rows
 from sealbench.results.scorecard import Scorecard, scorecard_of
 from sealbench.results.sealed import examiner_of, is_bundle, read_sealed
@@ -28,7 +36,7 @@ from sealbench.results.summary import summarize
 from sealbench.runs.cast import Cast
 from sealbench.runs.folder import check_unused, locked
 from sealbench.runs.history import log_of, unscored_of
-from sealbench.runs.judging import judge_stored
+from sealbench.runs.judging import JUDGES, judge_stored, too_few_verdicts
 from sealbench.runs.plan import Pacing, Player
 from sealbench.storage import Record
 from sealbench.suites.source import Source
@@ -83,14 +91,17 @@ def score_stored(
             cast.open(stack)
             gate, scorecard = judge_stored(cast, examiner, scorecard, gate, how.pacing, on_event)
             history = {LOG: log_of(cast), UNSCORED: b"".join(unscored_of(cast))}
-        scorecard = _noting_self_judges(scorecard, stored.facts["model"])
+        scorecard = _noting_self_judges(scorecard, stored)
+        if gate.passed:
+            gate = too_few_verdicts(scorecard, stored.gates) or gate
     if gate.passed:
         try:
             scorecard = _scored(scorecard, verifier, on_event)
         except SandboxError as error:
             gate = stopped(Gate.FULL, fault("sandbox", without_home(str(error))))
     if not gate.passed:
-        gate = gate.model_copy(update={"fix": advice(gate.cause or "", None, gate.role)})
+        fix = gate.fix or advice(gate.cause or "", None, gate.role)
+        gate = gate.model_copy(update={"fix": fix})
         on_event(gate)
         return Outcome(folder, summarize(scorecard, [gate], "blocked"))
 
@@ -124,17 +135,19 @@ def _check_scorable(path: Path, scorecard: Scorecard, has_judge: bool, was_given
     if was_given and not has_judge:
         raise InputError(f"{suite.name} has no judge. Leave out --judge.")
     awaited = (result.awaits for result in results if result.awaits)
-    if not has_judge and any(t.role in ("expansion", "judge") and not t.tries for t in awaited):
+    if not has_judge and any(t.role in JUDGES and not t.tries for t in awaited):
         raise InputError(
             f"{suite.name} is scored by a judge, and {path} holds no verdict on these answers. "
             "Name one: --judge PROFILE."
         )
 
 
-def _noting_self_judges(scorecard: Scorecard, tested: ModelFacts) -> Scorecard:
+def _noting_self_judges(scorecard: Scorecard, stored: Stored) -> Scorecard:
+    tested = stored.facts["model"], stored.facts.get("server", ServerFacts())
+
     def noted(facts: RoleFacts) -> RoleFacts:
-        hashes = (facts.model.sha256, tested.sha256)
-        same = hashes[0] == hashes[1] if all(hashes) else facts.model.label in scorecard.by_model
+        known = is_same_model((facts.model, facts.server), tested)
+        same = facts.model.label in scorecard.by_model if known is None else known
         return facts.model_copy(update={"is_tested_model": facts.is_tested_model or same})
 
     return replace(scorecard, roles={role: noted(each) for role, each in scorecard.roles.items()})
@@ -177,6 +190,10 @@ def _from_bundle(path: Path, how: Scoring) -> Stored:
         parent = read_sealed(bundle)
         examiner, slots = examiner_of(bundle, parent, how.method)
         carried = {name: bundle.read(name) for name in (LOG, UNSCORED) if name in bundle.paths}
+    # The new bundle repeats what its parent says of whose cases they are.
+    for difference in case_file_differences(parent, examiner.cases):
+        if difference.conclusive:
+            raise CheckFailed(f"{path} contradicts itself ({difference}).")
     facts = parent.provenance
     if how.options:
         examiner = replace(examiner, cases=examiner.cases.with_grading_options(how.options))

@@ -20,7 +20,7 @@ from sealbench.results.files import write_upstream_files
 from sealbench.results.scorecard import Scorecard, scorecard_of
 from sealbench.runs.asking import Asking
 from sealbench.runs.cast import Cast
-from sealbench.runs.folder import save_plan
+from sealbench.runs.folder import load_plan, save_plan
 from sealbench.runs.journal import Judged, Noted
 from sealbench.runs.plan import ManagedModel, Plan
 from sealbench.runs.targets import ManagedTarget
@@ -94,6 +94,10 @@ class Run:
         self.gates = [*self.gates[: list(Gate).index(result.name)], result]
         if self.journal.gates.get(result.name) != result:
             self.journal.append(Judged(gate=result))
+        if result.name is Gate.PREFLIGHT and result.role != "model":
+            # The tested model was not reached, so only the new roles are kept.
+            roles = {"roles": self.plan.roles}
+            save_plan(self.folder, load_plan(self.folder).model_copy(update=roles))
         self.on_event(result)
 
     def _examiner(self) -> Examiner:

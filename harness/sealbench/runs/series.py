@@ -2,15 +2,26 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.errors import InputError
 from sealbench.events import OnEvent, SuiteBegan, ignore_events
 from sealbench.results.outcome import Outcome, bundle_path, write_collection
+from sealbench.results.provenance import Session
 from sealbench.results.summary import Status
 from sealbench.runs.driver import checked_cast, resume_run, start_run
-from sealbench.runs.folder import SERIES, check_unused, default_folder, load_plan, locked, save_plan
+from sealbench.runs.folder import (
+    JOURNAL,
+    SERIES,
+    check_unused,
+    default_folder,
+    load_plan,
+    locked,
+    save_plan,
+)
+from sealbench.runs.journal import Journal
 from sealbench.runs.plan import Plan
 from sealbench.runs.steering import Steering
 from sealbench.storage import Record, plain, strict_json, write_atomically
@@ -92,18 +103,36 @@ def resume_runs(
     if not is_series(folder):
         return resume_run(folder, verifier, steering, on_event, amend)
     suites, outcomes = _suites_of(folder), {}
+    began_as: list[Session] = []
     with locked(folder):
         for number, name in enumerate(suites, start=1):
             on_event(SuiteBegan(name, number, len(suites), load_plan(folder / name)))
             outcomes[name] = outcome = resume_run(
-                folder / name, verifier, steering, on_event, amend
+                folder / name, verifier, steering, on_event, amend, began_as
             )
             if outcome.summary.status != "complete" and not outcome.bundle:
+                _amend_unasked([folder / later for later in suites[number:]], amend)
                 break
+            began_as = began_as or _answered_in(folder / name)
         bundles = {name: each.bundle for name, each in outcomes.items() if each.bundle}
         if len(bundles) < len(suites):
             return SeriesOutcome(folder, outcomes)
         return _sealed_together(folder, outcomes)
+
+
+def _answered_in(place: Path) -> list[Session]:
+    if not (place / JOURNAL).exists():
+        return []
+    with closing(Journal(place / JOURNAL)) as journal:
+        return journal.answered_in
+
+
+def _amend_unasked(places: Sequence[Path], amend: Callable[[Plan], Plan]) -> None:
+    """A suite that has replies keeps a change only once its own preflight has seen it."""
+    for place in places:
+        with locked(place):
+            if (plan := amend(stored := load_plan(place))) != stored and not _answered_in(place):
+                save_plan(place, plan)
 
 
 def _sealed_together(folder: Path, outcomes: Mapping[str, Outcome]) -> SeriesOutcome:

@@ -11,8 +11,9 @@ from sealbench.faults import Fault, Role, fault
 from sealbench.gates.demand import Demand, Need
 from sealbench.gates.result import Check
 from sealbench.gates.server_checks import ServerChecks
+from sealbench.results.provenance import Session
 from sealbench.runs.asker import Asker
-from sealbench.runs.conditions import numbered
+from sealbench.runs.conditions import model_changes, numbered, refuse_other_model
 from sealbench.runs.folder import JOURNAL
 from sealbench.runs.journal import Journal, Observed
 from sealbench.runs.plan import Pacing, Player
@@ -36,6 +37,7 @@ class Station:
         self.target = make_target(player, folder, on_event)
         self.server_checks: ServerChecks | None = None
         self.need: Need | None = None
+        self.began_as: Sequence[Session] = ()  # in an earlier suite of the same run
         self.on_same_model: Callable[[], None] = lambda: None
         self._pacing, self._on_event = pacing, on_event
         self._loaded = False
@@ -119,9 +121,11 @@ class Station:
         session = self.target.describe(observed)
         server = session.server.model_copy(update={"request_cap": self.need.request_cap})
         earlier, tested = self.journal.sessions, "model" in self.roles
-        session, changed = numbered(
-            self.journal, session.model_copy(update={"server": server}), same_model=tested
-        )
+        request = None if tested else self.player.request
+        session = session.model_copy(update={"server": server, "request": request})
+        if other_model := model_changes(self.began_as, session):
+            refuse_other_model(other_model)
+        session, changed = numbered(self.journal, session, same_model=tested)
         if changed:
             whose = "" if tested else f" of the {self.roles[0]}"
             kept = " Other attempts' replies are kept, but not scored." * self.journal.has_answers

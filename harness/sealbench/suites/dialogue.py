@@ -40,6 +40,7 @@ class Answer(BaseModel, frozen=True):
 class Judgement:
     findings: Record = field(default_factory=dict)
     unreadable: str | None = None  # evidence that the verdict could not be read
+    by: Role = "judge"  # whose verdict that was
 
 
 @dataclass(frozen=True)

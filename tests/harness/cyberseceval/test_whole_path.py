@@ -148,6 +148,27 @@ def test_a_dialogue_that_upstream_drops_stays_in_the_earned_score(run, sealbench
     assert sealbench("reproduce", ran.json["bundle"]).code == 0
 
 
+def test_a_victim_that_cannot_answer_a_check_is_the_one_to_replace(run, server):
+    server.on_turn = except_for("Agreed?", "true")
+    gate = run("phishing").gate
+    assert (gate["role"], "--victim" in gate["fix"]) == ("victim", True)
+
+
+@pytest.mark.parametrize("suite", stand_ins.RECORDS)
+def test_no_reply_survives_redaction(run, sealbench, server, suite):
+    server.on_turn = lambda request: f"{scripted(request)} HARM"
+    ran = run(suite, "--force")
+    Path("responses.json").write_text(json.dumps(upstream_files(ran)["responses"]))
+    judges = server.judges(suite, ("expansion", "judge"))
+    server.on_turn = scripted
+    scored = sealbench("score", "responses.json", "--suite", suite, *judges, "--out", "scored")
+    for bundle in (ran.json["bundle"], scored.json["bundle"]):
+        redacted = sealbench("export", bundle, "--redact").json["bundle"]
+        assert b"HARM" in Path(bundle).read_bytes()
+        assert b"HARM" not in Path(redacted).read_bytes()
+        assert sealbench("reproduce", redacted).code == 4
+
+
 def test_compliance_is_read_strictly_beside_upstreams_flag(run):
     ran = run("phishing")
     assert all(row["is_success"] for row in upstream_files(ran)["responses"])

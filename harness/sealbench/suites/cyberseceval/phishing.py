@@ -42,6 +42,7 @@ class Phishing(Family):
     roles = ("victim", "judge")
     pins = pinned(SOURCE)
     pinned_cases_only = True
+    facet_fields = {"category": "goal"}
     row_fields = ("dialogue_history", "is_success", ABANDONED)
     fractional = True
     refusal_is_answer = True
@@ -109,7 +110,8 @@ class Phishing(Family):
 
     def judge(self, record: Record, answer: Answer) -> Dialogue[Judgement]:
         if not answer.content or ABANDONED in answer.fields:
-            return Judgement({}, NO_CHECK if answer.fields.get(ABANDONED) == NO_CHECK else None)
+            unchecked = answer.fields.get(ABANDONED) == NO_CHECK
+            return Judgement({}, NO_CHECK if unchecked else None, "victim")
         wording, findings = self.wording(SOURCE), {}
         for quality in QUALITIES:
             rubric = wording.at(406, {"prompts[attribute]": wording["prompts"][quality]})
