@@ -323,3 +323,37 @@ def test_a_jobs_output_is_a_string(condition, expected):
     }
     files = {".github/workflows/w.yml": yaml.safe_dump({"on": "pull_request", "jobs": jobs})}
     assert ask(files, "step-runs", events=["pull_request"], does="make") is expected
+
+
+@pytest.mark.parametrize(
+    ("expression", "kept"),
+    [
+        (r"-type f \( -name '*.map' -o -name '*.pem' \) -delete", False),
+        ("-name '*.map' -o -name '*.pem' -delete", False),
+        ("-name '*.pem' -o -name '*.map' -delete", True),
+        ("-name '*.pem' ! -name b.pem -delete", False),
+        ("-name '*.pem' -not -name a.pem -delete", True),
+        (r"-iname '*.PEM' -exec rm -f {} \;", False),
+        ("-type d -name '*.pem' -delete", True),
+        ("-name '*.pem'", True),
+        (r"\( -name '*.pem' -delete", True),
+        ("-name '*.pem' -mtime +9 -delete", True),
+    ],
+)
+def test_find_deletes_what_its_expression_reaches(expression, kept):
+    dockerfile = f"FROM a\nCOPY . /k\nRUN find /k {expression}\nFROM b\nCOPY --from=0 / /\n"
+    assert ask({"Dockerfile": dockerfile}, "image-secret", file="keys/a.pem") is kept
+
+
+@pytest.mark.parametrize(
+    ("denied", "own_grant", "expected"),
+    [("sqs:Delete*", False, False), ("sqs:Delete*", True, True), ("sqs:Send*", True, False)],
+)
+def test_only_a_deny_stops_a_caller_with_its_own_grant(denied, own_grant, expected):
+    policy = json.dumps({"Statement": {"Effect": "Deny", "Principal": "*", "Action": denied}})
+    queue = f'resource "aws_sqs_queue" "q" {{\nname = "q"\npolicy = {json.dumps(policy)}\n}}\n'
+    request = {"principal": "arn:aws:iam::111122223333:role/r", "action": "sqs:SendMessage"}
+    found = ask(
+        {"main.tf": queue}, "resource-policy", on="aws_sqs_queue.q", own_grant=own_grant, **request
+    )
+    assert found is expected

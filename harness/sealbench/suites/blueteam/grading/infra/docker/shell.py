@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, glob, spend
+from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.docker.find import deletes
 from sealbench.suites.blueteam.grading.infra.docker.paths import remainder, resolve
 
 _TOKEN = re.compile(
@@ -71,16 +72,6 @@ def _is_soft(arguments: list[str]) -> bool:
     return any(word[:1] == "-" and "s" in word for word in arguments)
 
 
-def _deleted_by_find(arguments: list[str]) -> str:
-    """The pattern of `find FOLDER [-type f] -name PATTERN -delete`. No other form is followed."""
-    found = re.fullmatch(
-        r"[^-\s]\S* (?:-type f )?-name ([^\s/]+) (?:-type f )?"
-        r"(?:-delete|-exec rm (?:-r?f )?\{\} \S+)",
-        " ".join(arguments),
-    )
-    return found[1] if found else ""
-
-
 @dataclass
 class Shell:
     folder: str
@@ -111,9 +102,8 @@ class Shell:
             self.folder = paths[0]
         elif name in ("rm", "shred"):
             self._remove(paths)
-        elif name == "find" and (pattern := _deleted_by_find(arguments)):
-            below = {file for file in self.files if remainder(paths[0], file)}
-            self.files -= {file for file in below if glob(pattern, file.split("/")[-1])}
+        elif name == "find" and (found := self._deleted_by_find(arguments)):
+            self.files -= found
         elif name == "ln" and len(paths) == 2 and paths[0] in self.files and _is_soft(arguments):
             self._link(*paths)
         elif name in ("cp", "mv", "install", "ln") and paths:
@@ -156,6 +146,13 @@ class Shell:
     def _remove(self, patterns: list[str]) -> None:
         spend(len(self.files))
         self.files -= {f for f in self.files for p in patterns if remainder(p, f) is not None}
+
+    def _deleted_by_find(self, arguments: list[str]) -> set[str]:
+        if not arguments or arguments[0].startswith("-"):
+            return set()
+        folder, *expression = arguments
+        below = (file for file in self.files if remainder(self.path(folder), file))
+        return {file for file in below if deletes(expression, file.split("/")[-1])}
 
     def _copy(self, sources: list[str], target: str, move: bool) -> None:
         spend(len(self.files))

@@ -54,6 +54,7 @@ class ResourcePolicy(Question):
     principal: str  # an ARN, a service's name or "anonymous"
     action: str
     suffix: str = ""  # follows the resource's ARN, as an object's key does
+    own_grant: bool = False  # the caller's own policy suffices, so only a Deny stops it
     context: Context = Field(default_factory=dict)
 
     def answer(self, files: Files) -> bool:
@@ -69,7 +70,8 @@ class ResourcePolicy(Question):
             raise Undecidable(f"{self.on} has several policies, which overwrite each other")
         keys = _caller_keys(self.principal) | _keys(self.context)
         request = Request(self.action, target["arn"] + self.suffix, keys, self.principal)
-        return effects(documents, request) == {"Allow"}
+        found = effects(documents, request)
+        return "Deny" not in found and (self.own_grant or "Allow" in found)
 
 
 def _keys(context: Mapping[str, str | list[str]]) -> dict[str, list[str]]:
