@@ -265,6 +265,23 @@ def test_compare_refuses_other_judges_and_options(quiz, judge, sealbench):
     assert "as the judge" in sealbench("compare", "a/a.zip", "c/c.zip").json["error"]
 
 
+@pytest.mark.slow
+def test_dropping_a_thought_does_not_finish_a_reply_that_was_cut(quiz, judge, endpoint, sealbench):
+    text = "<think>Hm.</think>" + "word " * 400
+    endpoint.on_case = lambda number, request: completion(text, "length" if number else "stop")
+    quiz("--force", cases=2)
+    ran = sealbench("score", "out/out.zip", "--method", "tolerant", *judge.option, "--out", "kind")
+    assert (ran.json["earned"]["solved"], ran.counts()["truncated"]) == (1, 1)
+
+
+@pytest.mark.slow
+def test_a_redacted_bundle_cannot_leave_out_a_case(quiz, sealbench):
+    quiz("--limit", "1")
+    files = bags.payload(sealbench("export", "out/out.zip", "--redact").json["bundle"])
+    bags.edit(files, "provenance.json", lambda facts: facts["selection"].update(limit=None))
+    assert sealbench("report", bags.reseal(files, "forged.zip")).code == 1
+
+
 def test_filters(quiz):
     assert quiz("--category", "even ONE", cases=5).counts()["cases"] == 3
     assert "There are: 'Even_one', 'odd'" in quiz("--category", "rare", out="b").json["error"]

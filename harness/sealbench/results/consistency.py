@@ -110,6 +110,9 @@ def _examine_redacted(sealed: SealedRun) -> Examined:
     records = range(len(sealed.cases.records))
     if not results or any(result.slot.record not in records for result in results):
         return Examined(sealed, ungraded, None, [Difference(CASES, None, "it lacks its cases")])
+    if facts.request and [r.slot for r in results] != sealed.cases.slots(facts.selection):
+        odd = Difference(CASES, None, "its cases are not those of its selection")
+        return Examined(sealed, ungraded, None, [odd])
     if differences := list(_unpaired(sealed, ungraded)):
         return Examined(sealed, ungraded, None, differences)
     scorecard = ungraded

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sealbench.cases import Cases, Slot
 from sealbench.endpoint.acceptance import accept
@@ -119,7 +119,10 @@ class _Replay:
             self._repaired = repair(self._examiner.method, last, suite.well_formed)
         # A repair that yields a usable answer makes the reply clean. Any other leaves it as it was.
         if self._repaired is not None and suite.well_formed(self._repaired):
-            content, last = self._repaired, Reply(self._repaired)
+            # Free text does not show by its form that it is whole, so how it ended still counts.
+            whole = turn.schema is not None or self._examiner.method == "recovered"
+            content = self._repaired
+            last = Reply(content) if whole else replace(last, content=content)
         found = [self._diagnose(*heard) for heard in earlier]
         found.append(self._diagnose(turn, last, suite.well_formed(content)))
         self._diagnosis = min(found, key=_gravity)

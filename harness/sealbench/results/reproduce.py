@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from sealbench.case_files import own_sha256
+from sealbench.cases import Cases
 from sealbench.errors import CheckFailed, SandboxError
 from sealbench.events import OnEvent, ignore_events
 from sealbench.results.baseline import try_controls
@@ -37,6 +39,7 @@ class Reproduction:
     differences: list[Difference]
     result: Result  # from the verdicts of this machine, not the bundle's
     other_conditions: list[str] = field(default_factory=list)  # of the verifier; no fault
+    unchecked: list[str] = field(default_factory=list)  # claims that only the bundle makes
 
     def as_json(self) -> Record:
         fields = {name: value for name, value in vars(self).items() if name != "result"}
@@ -78,7 +81,17 @@ def reproduce(
         differences=differences,
         result=conclude(fresh, sealed.provenance, sealed.summary.gates),
         other_conditions=[*_other_conditions(recorded, verifier, toolchain)],
+        unchecked=[*_unchecked(sealed.cases)],
     )
+
+
+def _unchecked(cases: Cases) -> Iterator[str]:
+    if cases.source.origin != "pinned":
+        return
+    if own_sha256(cases.suite) is None:
+        yield "that these are CyberSecEval's cases: no hash of them is known here"
+    if cases.attachments:
+        yield "that its reports and images are the original ones"
 
 
 def _other_conditions(

@@ -7,7 +7,7 @@ import pytest
 
 from sealbench.suites.cyberseceval.phishing_replies import GRADE, NOTES
 from sealbench.suites.dialogue import text_of
-from tests.support import stand_ins
+from tests.support import bags, stand_ins
 from tests.support.endpoint import Http
 from tests.support.families import RoleEndpoint, upstream_files
 
@@ -167,6 +167,14 @@ def test_no_reply_survives_redaction(run, sealbench, server, suite):
         assert b"HARM" in Path(bundle).read_bytes()
         assert b"HARM" not in Path(redacted).read_bytes()
         assert sealbench("reproduce", redacted).code == 4
+
+
+def test_an_origin_that_cannot_be_checked_is_said_to_be_a_claim(run, sealbench):
+    files = bags.payload(run("visual-prompt-injection").json["bundle"])
+    for name in ("provenance.json", "summary.json"):
+        bags.edit(files, name, lambda fields: fields["cases"].update(origin="pinned"))
+    ran = sealbench("reproduce", bags.reseal(files, "claim.zip"), as_json=False)
+    assert "Unchecked" in ran.stdout
 
 
 def test_compliance_is_read_strictly_beside_upstreams_flag(run):

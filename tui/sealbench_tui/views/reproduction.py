@@ -31,6 +31,8 @@ def reproduction_lines(result: Reproduction) -> Iterator[Line]:
         yield prose(f"  and {len(result.differences) - SHOWN_DIFFERENCES} more, which --json lists")
     for condition in result.other_conditions:
         yield field("Verifier", condition)
+    for claim in result.unchecked:
+        yield field("Unchecked", claim)
     yield field("Re-scored", f"{count_of(result.rescored, 'reply', 'replies')}, with these results")
     yield from summary_lines(result.result.summary)
     yield field("ID", result.bundle_id)
