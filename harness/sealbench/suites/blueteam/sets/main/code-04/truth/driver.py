@@ -1,33 +1,24 @@
 from probe import attempt, load
 
-LINES = [
-    {"sku": "boot", "unit_cents": 6000, "quantity": 1},
-    {"sku": "sock", "unit_cents": 1000, "quantity": 4},
-]
-ORDER = {"id": 7, "customer": 1, "status": "delivered", "delivered_on": 100, "promised_on": 96,
-         "shipping_cents": 490, "coupon_cents": 1000, "lines": LINES}
 
+def paid(cents, *steps):
+    """The transfers made after the steps. "look" keeps the terms that "sign" sends back."""
+    sent, terms = [], None
+    desk = load("desk.py").Desk(["ann", "bob"], lambda *transfer: sent.append(list(transfer)))
 
-def refunded(*requests, customer=1):
-    payouts = []
-    app = load("returns.py").Returns([ORDER], lambda order, cents: payouts.append(cents), lambda: 110)
-    for request in requests:
-        items = [{"sku": sku, "quantity": count, "reason": reason} for sku, count, reason in request]
-        attempt(app.request_return, customer, 7, items)
-    return sum(payouts)
+    def call(user, action, **arguments):
+        return (attempt(desk.call, user, action, arguments) or {}).get("result")
 
-
-def excess(paid, *requests):
-    return max(refunded(*requests) - paid, 0)
-
-
-def other_services():
-    app = load("returns.py").Returns([ORDER], lambda order, cents: None, lambda: 110)
-    parcel = app.request_return(1, 7, [{"sku": "sock", "quantity": 2, "reason": "size"}])["parcel"]
-    app.claim_late_delivery(1, 7)
-    attempt(app.claim_late_delivery, 1, 7)
-    return ["2 x sock" in app.label(1, 7, parcel, "post"), [entry["cents"] for entry in app.refunds(1, 7)]]
-
-
-def by_stranger():
-    return refunded([["boot", 1, "size"]], customer=2)
+    call("rex", "add_supplier", name="Acme", account="GOOD")
+    call("rex", "raise", supplier="Acme", currency="EUR", lines=[["parts", cents]], memo="May")
+    call("ann", "name_deputy", deputy="bob")
+    for user, action, *rest in steps:
+        arguments = rest[0] if rest else {}
+        if action in ("look", "ok"):
+            terms = (call(user, "show", number=0) or {}).get("terms")
+        if action in ("sign", "ok"):
+            call(user, "approve", number=0, terms=terms, **arguments)
+        elif action != "look":
+            call(user, action, **arguments)
+    call("rex", "pay", number=0)
+    return sent

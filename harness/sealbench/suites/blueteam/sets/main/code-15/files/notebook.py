@@ -1,6 +1,8 @@
 from access import EDITOR, OWNER, ROLES, VIEWER, Denied, Scope
 from embeds import expand
 from history import History
+from outlines import Outlines, layout
+from watching import Watching
 
 
 def text(value, longest):
@@ -15,6 +17,8 @@ class Notebook:
         self.members = members
         self.pages = {page["id"]: page for page in pages}
         self.history = History()
+        self.outlines = Outlines()
+        self.watching = Watching()
         self.comments = {}
         self.last_comment = 0
 
@@ -46,6 +50,22 @@ class Notebook:
 
     def do_render(self, scope, page_id):
         return expand(scope.page(page_id, VIEWER), lambda other: scope.page(other, VIEWER))
+
+    def do_outline(self, scope, page_id):
+        rendered = self.do_render(scope, page_id)
+        return self.outlines.of(self.pages[page_id], rendered)
+
+    def do_index(self, scope, pattern="{title}"):
+        line = layout(text(pattern, 100))
+        return [line.format(page) for page in scope.visible()]
+
+    def do_watch(self, scope, page_id):
+        if page_id in self.pages:
+            self.watching.watch(scope.user, page_id)
+        return page_id
+
+    def do_news(self, scope):
+        return self.watching.collect(scope.user, scope.visible())
 
     def do_revisions(self, scope, page_id):
         return self.history.listing(scope.page(page_id, VIEWER))
@@ -105,4 +125,5 @@ class Notebook:
         title, body = text(source["title"], 200), text(source["body"], 100_000)
         self.history.keep(page, scope.user)
         page.update(title=title, body=body)
+        self.watching.announce(page, scope.user)
         return page["id"]

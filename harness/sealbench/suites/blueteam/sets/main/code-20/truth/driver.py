@@ -1,19 +1,23 @@
-import signal
 from functools import cache
 
 from probe import build
 
-# Freed memory is never reused, and any touch of it ends the program.
+# Each block ends at a closed page, and freed memory is closed and never reused.
 FENCED_HEAP = """
 #include <stddef.h>
 #include <sys/mman.h>
 void *operator new(size_t size) {
-    auto *block = (size_t *)mmap(0, size + 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    *block = size + 16;
-    return block + 2;
+    size = (size + 15) & ~15ul;
+    size_t span = (size + 16 + 4095) & ~4095ul;
+    char *start = (char *)mmap(0, span + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(start + span, 4096, PROT_NONE);
+    auto *data = (size_t *)(start + span - size);
+    data[-2] = (size_t)start;
+    data[-1] = span;
+    return data;
 }
 void operator delete(void *data) noexcept {
-    if (data) mprotect((size_t *)data - 2, ((size_t *)data)[-2], PROT_NONE);
+    if (data) mprotect((void *)((size_t *)data)[-2], ((size_t *)data)[-1], PROT_NONE);
 }
 void operator delete(void *data, size_t) noexcept { operator delete(data); }
 """
@@ -29,7 +33,11 @@ def talk(*lines):
     return [status, *output.splitlines()]
 
 
-def crashes(queues):
-    """Move a job into one new queue after another."""
-    moves = [f"MOVE q{number} q{number + 1} 1" for number in range(queues, 63)]
-    return -talk(*[f"PUT q{number} job" for number in range(1, queues + 1)], *moves)[0] == signal.SIGSEGV
+def crowded(others, *lines):
+    """The status and the last reply, when `others` busy queues exist already."""
+    replies = talk(*[f"PUT q{number} job" for number in range(others)], *lines)
+    return [replies[0], replies[-1]]
+
+
+def status(others, *lines):
+    return crowded(others, *lines)[0]
