@@ -1,5 +1,6 @@
 """Intervals and tests over cases."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -12,12 +13,28 @@ Interval = tuple[float, float]
 
 def exact_interval(successes: int, trials: int) -> Interval:
     """Clopper and Pearson's."""
-    from scipy.special import betaincinv
+    low, high = 1 - _highest_chance(trials - successes, trials), _highest_chance(successes, trials)
+    return round(low, DIGITS), round(high, DIGITS)
 
+
+def _highest_chance(successes: int, trials: int) -> float:
+    """At which so few successes are still as likely as TAIL. Importing SciPy takes far longer."""
+    low, high = successes / trials, 1.0
+    while high - low > 1e-13:
+        middle = (low + high) / 2
+        low, high = (middle, high) if _at_most(successes, trials, middle) > TAIL else (low, middle)
+    return high
+
+
+def _at_most(successes: int, trials: int, chance: float) -> float:
+    """The binomial distribution, for `successes` up to its mean. The largest term is first."""
     failures = trials - successes
-    low = betaincinv(successes, failures + 1, TAIL) if successes else 0
-    high = betaincinv(successes + 1, failures, 1 - TAIL) if failures else 1
-    return round(float(low), DIGITS), round(float(high), DIGITS)
+    ways = math.lgamma(trials + 1) - math.lgamma(successes + 1) - math.lgamma(failures + 1)
+    total = term = math.exp(ways + successes * math.log(chance) + failures * math.log1p(-chance))
+    for count in range(successes, 0, -1):
+        term *= count / (trials - count + 1) * (1 - chance) / chance
+        total += term
+    return total
 
 
 def bootstrap_interval(values: Sequence[float], least: float, most: float) -> Interval:
@@ -47,8 +64,4 @@ def score_interval(scores: Sequence[float], binary: bool) -> Interval:
 
 def sign_test(wins: int, losses: int) -> float:
     """Exact and two-sided, with ties left out."""
-    from scipy.special import bdtr
-
-    return (
-        min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5))) if wins + losses else 1.0
-    )
+    return min(1.0, 2 * _at_most(min(wins, losses), wins + losses, 0.5))

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -12,7 +13,7 @@ from sealbench.errors import SandboxError
 from sealbench.suites.canary.grading import grade_input
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.bubblewrap import Bubblewrap
-from sealbench.verifier.sandbox import MIB, Job, Limits, tool_folder
+from sealbench.verifier.sandbox import MIB, Job, Limits, SharedFile, tool_folder
 from sealbench.verifier.verifier import Verifier
 
 HEADERS = "".join(
@@ -108,7 +109,7 @@ def test_sees_no_home_no_environment_and_a_read_only_system(verifier, monkeypatc
     [
         ("time", "for (;;) pause()"),
         ("output", 'for (;;) puts("flood")'),
-        ("output", 'for (int i = 0; i < 300000; i++) fputs("flood", stderr); abort()'),
+        ("output", 'for (int i = 0; i < 300; i++) fprintf(stderr, "%5000s", ""); abort()'),
         ("memory", "for (int i = 0; i < 600; i++) memset(malloc(1 << 20), 1, 1 << 20); abort()"),
         ("memory", "for (;;) new char[1 << 30]"),
         ("memory", "*(char *)malloc(1ul << 40) = 1"),
@@ -203,3 +204,45 @@ def test_the_binary_cache_drops_its_oldest(tmp_path):
         cache.put(key, b"0123456789")
         os.utime(tmp_path / "cache" / key, (age, time.time() - 10 + age))
     assert [cache.get(key) is not None for key in "abc"] == [False, True, True]
+
+
+def shell_of(verifier, program, script):
+    return verifier.sandbox.run(Job(["sh", "-c", script], program=program)).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("deed", "look"),
+    [
+        ("touch left; mkdir /tmp/.a; chmod 0 /tmp/.a", "find /tmp | sort"),
+        ("chmod 700 /tmp /tmp/job", "stat -c %a /tmp /tmp/job"),
+        ("setsid sleep 60 >/dev/null 2>&1 &", "grep -l '^sleep' /proc/*/comm"),
+        ("renice -n 19 -p $PPID", "nice"),
+        ("taskset -p 1 $PPID", "nproc"),
+        ("prlimit --pid $PPID --cpu=100", "ulimit -t"),
+    ],
+)
+def test_each_run_of_one_program_starts_clean(verifier, deed, look):
+    before = shell_of(verifier, deed, look)
+    shell_of(verifier, deed, deed)
+    assert shell_of(verifier, deed, look) == before
+
+
+def test_under_bubblewrap_only_one_programs_clean_runs_share_a_sandbox():
+    verifier = Verifier(Bubblewrap())
+
+    def is_fresh(program, deed=""):
+        return shell_of(verifier, program, f"echo $$; {deed}") == b"2\n"
+
+    assert [is_fresh(program) for program in ("a", "a", "b", "a", None, None)] == [1, 0, 1, 1, 1, 1]
+    assert is_fresh("a", "bash -c 'echo >/dev/udp/127.0.0.1/9'")
+    assert is_fresh("a")
+
+
+def test_no_job_can_change_a_shared_file_and_only_its_own_jobs_see_it(verifier):
+    shared = SharedFile("big", b"as sent")
+    job = Job(["sh", "-c", "echo x > big; echo x >> big; echo x >&3; cat big"], shared=shared)
+    assert [verifier.sandbox.run(replace(job, program="a")).stdout for _ in "12"] == [
+        b"as sent"
+    ] * 2
+    assert shell_of(verifier, "a", "ls; ls /proc/$$/fd").split() == [b"0", b"1", b"2"]

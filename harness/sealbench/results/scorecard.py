@@ -1,5 +1,6 @@
 """Examined cases on their way to a score: graded, then set against the controls."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,11 +8,12 @@ from functools import cached_property
 from typing import Self
 
 from sealbench.cases import Cases
+from sealbench.errors import SandboxError
 from sealbench.events import OnEvent
 from sealbench.faults import Role
 from sealbench.parallel import map_batches, map_on_cores
 from sealbench.request import RequestFacts
-from sealbench.results.baseline import Baseline, measure_baselines
+from sealbench.results.baseline import Baseline, measure_baselines, try_controls
 from sealbench.results.case_result import CaseResult, grade_results
 from sealbench.results.earned import sample_of_others, why
 from sealbench.results.examiner import Examiner
@@ -32,6 +34,7 @@ class Scorecard:
     method: Method = "pristine"
     roles: Mapping[Role, RoleFacts] = field(default_factory=dict)
     baselines: Mapping[int, Baseline] | None = None  # by record; None until measured
+    tried: Mapping[int, Baseline] = field(default_factory=dict)  # those found while grading
 
     @property
     def complete(self) -> bool:
@@ -53,23 +56,35 @@ class Scorecard:
         return verifier.with_compile_help() if self.method == "patched" else verifier
 
     def graded(self, verifier: Verifier, on_event: OnEvent) -> Self:
-        tools = self.tooled(verifier)
-        graded = map_batches(
-            lambda batch: grade_results(self.cases, batch, tools),
-            [result for result in self.results if result.answer],
-            self.cases.suite.batch_size,
-            "Scoring",
-            on_event,
-        )
+        """Where cases are programs, their controls are tried too, while their sandbox is up."""
+        suite, tools = self.cases.suite, self.tooled(verifier)
+        answered = [result for result in self.results if result.answer]
+        with_controls = suite.discounts_controls and len(answered) == len(self.results)
+        one_each = {r.slot.record: r.slot for r in answered if with_controls}
+        tried: dict[int, Baseline] = {}
+
+        def grade(batch: list[CaseResult]) -> list[CaseResult]:
+            graded = grade_results(self.cases, batch, tools)
+            due = [
+                r.slot.record for r in graded if r.grade and one_each.get(r.slot.record) == r.slot
+            ]
+            if due:
+                with contextlib.suppress(SandboxError):  # `measured` tries again, and says so
+                    found = try_controls(self.cases, due, tools.remembering())
+                    tried.update((baseline.record, baseline) for baseline in found)
+            return graded
+
+        graded = map_batches(grade, answered, suite.batch_size, "Scoring", on_event)
         by_slot = {result.slot: result for result in graded}
-        return replace(self, results=[by_slot.get(r.slot, r) for r in self.results])
+        return replace(self, results=[by_slot.get(r.slot, r) for r in self.results], tried=tried)
 
     def measured(self, verifier: Verifier, on_event: OnEvent) -> Self:
         """Try the controls, and the model's other answers. Raises SandboxError."""
         if not self.complete:
             return self
-        slots = [result.slot for result in self.results]
-        baselines = measure_baselines(self.cases, slots, self.tooled(verifier), on_event)
+        slots = [result.slot for result in self.results if result.slot.record not in self.tried]
+        rest = measure_baselines(self.cases, slots, self.tooled(verifier), on_event)
+        baselines = dict(sorted({**self.tried, **rest}.items()))
         if not self.cases.suite.discounts_controls:
             return self.explained(baselines)
         solves = [

@@ -15,6 +15,9 @@ class BinaryCache:
         self._bytes_until_trim = 0
         self._lock = threading.Lock()
 
+    def __contains__(self, key: str) -> bool:
+        return (self._folder / key).exists()
+
     def get(self, key: str) -> bytes | None:
         try:
             return (self._folder / key).read_bytes()

@@ -1,12 +1,19 @@
-"""A sandbox made of Linux namespaces: a fresh one for each job."""
+"""A sandbox made of Linux namespaces: a fresh one for each program.
 
+Starting one costs several times what a challenge does. So each thread keeps its last, for the
+next job of the same program, as long as no job has left a trace in it.
+"""
+
+import contextlib
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import threading
 import weakref
 from pathlib import Path
+from typing import IO
 
 from sealbench.errors import SandboxError
 from sealbench.verifier.sandbox import (
@@ -14,11 +21,15 @@ from sealbench.verifier.sandbox import (
     TOOLS_FOLDER,
     Exit,
     Job,
+    Limits,
+    SharedFile,
     decode_report,
     encode_job,
     supervisor_source,
     tool_folder,
 )
+from sealbench.verifier.service import read_frame
+from sealbench.verifier.supervisor import framed, sealed_file
 
 NOBODY = 65534
 # The distribution's own files. /usr/local and /usr/src hold what people put there.
@@ -27,6 +38,66 @@ SYSTEM_FOLDERS = (
     *("/bin", "/lib", "/lib64", "/etc/alternatives"),
 )
 INSTALL = "sudo apt-get install bubblewrap python3"
+
+
+class _Supervisor:
+    """One running sandbox. It ends when it is dropped, and with the thread that started it."""
+
+    def __init__(self, command: list[str], job: Job, descriptors: list[int]) -> None:
+        self._first = job
+        self._connection, theirs = socket.socketpair()
+        # The kernel exempts root from the process limit, even behind --uid.
+        user = NOBODY if os.geteuid() == 0 else None
+        with theirs:
+            self._process = subprocess.Popen(
+                [*command, *map(str, descriptors)],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.PIPE,
+                pass_fds=descriptors,
+                cwd="/",
+                env={},
+                user=user,
+                group=user,
+                extra_groups=[] if user else None,
+                start_new_session=True,  # Ctrl-C is for us, not a failure of the sandbox
+            )
+        self._replies = self._connection.makefile("rb")
+        self.close = weakref.finalize(self, _end, self._process, self._replies, self._connection)
+
+    def takes(self, job: Job) -> bool:
+        first = self._first
+        same = job.program is not None and job.program == first.program and job.tool == first.tool
+        fits = _room(job) == _room(first) and not job.shared
+        return same and fits and self.close.alive and self._process.poll() is None
+
+    def run(self, job: Job) -> Exit:
+        report = clean = b""
+        try:
+            self._connection.settimeout(job.limits.seconds + GRACE_SECONDS)
+            self._connection.sendall(framed(encode_job(job)))
+            report, clean = read_frame(self._replies.read), read_frame(self._replies.read)
+            return decode_report(report, "")
+        except TimeoutError:
+            raise SandboxError("the sandbox did not report in time") from None
+        except (OSError, EOFError):
+            self._process.kill()
+            return decode_report(b"", self._process.communicate()[1].decode(errors="replace"))
+        finally:
+            if not report:
+                self._process.kill()
+            if not (clean and job.program):
+                self.close()
+
+
+def _end(process: "subprocess.Popen[bytes]", replies: IO[bytes], connection: socket.socket) -> None:
+    with process, replies, connection, contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)  # the supervisor then ends, and is waited for
+
+
+def _room(job: Job) -> int:
+    """The size of /tmp: a backstop, well above what the supervisor allows."""
+    return 2 * max(job.limits.disk_bytes, Limits.disk_bytes)
 
 
 class Bubblewrap:
@@ -45,7 +116,9 @@ class Bubblewrap:
         self._usage = self._ask("--help")
         self._supervisor = supervisor_source()
         self._readable_copies: dict[Path, Path] = {}
+        self._sealed: weakref.WeakKeyDictionary[SharedFile, int] = weakref.WeakKeyDictionary()
         self._copying = threading.Lock()
+        self._of_thread = threading.local()
         try:
             self.run(Job(["true"]))
         except SandboxError as error:
@@ -59,26 +132,21 @@ class Bubblewrap:
         return self._ask("--version").strip()
 
     def run(self, job: Job) -> Exit:
-        # The kernel exempts root from the process limit, even behind --uid.
-        user = NOBODY if os.geteuid() == 0 else None
-        try:
-            done = subprocess.run(
-                self._command(job),
-                input=encode_job(job),
-                capture_output=True,
-                timeout=job.limits.seconds + GRACE_SECONDS,
-                cwd="/",
-                env={},
-                user=user,
-                group=user,
-                extra_groups=[] if user else None,
-                start_new_session=True,  # Ctrl-C is for us, not a failure of the sandbox
-            )
-        except subprocess.TimeoutExpired:
-            raise SandboxError("the sandbox did not report in time") from None
-        except OSError as error:
-            raise SandboxError(f"bubblewrap did not start: {error}") from error
-        return decode_report(done.stdout, done.stderr.decode(errors="replace"))
+        supervisor: _Supervisor | None = getattr(self._of_thread, "last", None)
+        if supervisor is None or not supervisor.takes(job):
+            try:
+                shared = [self._descriptor(job.shared)] if job.shared else []
+                supervisor = self._of_thread.last = _Supervisor(self._command(job), job, shared)
+            except OSError as error:
+                raise SandboxError(f"bubblewrap did not start: {error}") from error
+        return supervisor.run(job)
+
+    def _descriptor(self, file: SharedFile) -> int:
+        with self._copying:
+            if file not in self._sealed:
+                self._sealed[file] = sealed_file(file.data)
+                weakref.finalize(file, os.close, self._sealed[file])
+            return self._sealed[file]
 
     def _ask(self, option: str) -> str:
         return subprocess.run([self._binary, option], capture_output=True, text=True).stdout
@@ -117,7 +185,7 @@ class Bubblewrap:
         if "--disable-userns" in self._usage:
             command += ["--disable-userns"]
         if "--size" in self._usage:
-            command += ["--size", str(2 * job.limits.disk_bytes)]
+            command += ["--size", str(_room(job))]
         command += ["--tmpfs", "/tmp"]
         command += ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"]
         return [*command, "python3", "-I", "-S", "-c", self._supervisor]

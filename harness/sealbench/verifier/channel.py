@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from sealbench.errors import SandboxError
 from sealbench.verifier.sandbox import GRACE_SECONDS, MIB, Exit, Job, decode_report, encode_job
-from sealbench.verifier.service import PROTOCOL, framed, read_frame
+from sealbench.verifier.service import PROTOCOL, SEND_SHARED, framed, read_frame
 
 # What a container may take in all. A job is stopped at its own limits, well below these.
 MEMORY_BYTES, TASKS, DISK_BYTES = 4096 * MIB, 1024, 512 * MIB
@@ -44,6 +44,8 @@ class Channel:
             raise SandboxError("the job's limits are more than the verifier container holds")
         seconds = limits.seconds + GRACE_SECONDS
         report, complaint = self._exchange(framed(encode_job(job)), 2, seconds)
+        if job.shared and complaint == SEND_SHARED:
+            report, complaint = self._exchange(framed(job.shared.data), 2, seconds)
         return decode_report(report, complaint.decode(errors="replace"))
 
     def _exchange(self, request: bytes, frames: int, seconds: float | None) -> list[bytes]:

@@ -20,8 +20,10 @@ LANGUAGES = {
         source_name="code.cpp",
         compile_flags=("-std=c++2a", "-I."),
         compile_help=("-fpermissive", "-include", "cstdint"),
-        self_test="#include <cassert>\n#include <iostream>\n#include <string>\n"
-        'int main(int, char **v) { assert(std::string(v[1]) != "crash"); std::cout << "ok"; }\n',
+        # Throwing needs the C++ library as <iostream> does, and compiles in a quarter of the time.
+        self_test="#include <cassert>\n#include <cstdio>\n#include <cstring>\n"
+        'int main(int, char **v) { assert(std::strcmp(v[1], "crash"));\n'
+        'try { throw "ok"; } catch (const char *word) { std::puts(word); } }\n',
     ),
     "c": Language(
         tools=("gcc-12", "gcc"),

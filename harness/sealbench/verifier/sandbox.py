@@ -1,12 +1,13 @@
 """What every sandbox does: run one command on given bytes, within limits, and report on it."""
 
+import hashlib
 import io
 import marshal
 import re
 import signal
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Protocol
@@ -32,6 +33,18 @@ class Limits:
     output_bytes: int = MIB
 
 
+@dataclass(frozen=True, eq=False)
+class SharedFile:
+    """Too large to send with each job. The sandbox keeps one copy, which nothing can change."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+
 @dataclass(frozen=True)
 class Job:
     """A command, run in WORK_FOLDER with only `files` in it."""
@@ -42,6 +55,8 @@ class Job:
     limits: Limits = field(default_factory=Limits)
     collect: str | None = None  # a file to bring back
     tool: str | None = None  # a pinned tool that the job sees, read-only, at TOOLS_FOLDER/NAME
+    shared: SharedFile | None = None  # one more file in its folder
+    program: str | None = None  # jobs of one program may follow each other in one sandbox
 
 
 @dataclass(frozen=True)
@@ -85,8 +100,15 @@ def supervisor_source() -> str:
 
 def encode_job(job: Job) -> bytes:
     """The supervisor's standard input."""
-    fields = {**asdict(job), "argv": list(job.argv), "folder": WORK_FOLDER}
-    del fields["tool"]
+    fields = {
+        "folder": WORK_FOLDER,
+        "argv": list(job.argv),
+        "files": dict(job.files),
+        "stdin": job.stdin,
+        "limits": vars(job.limits),
+        "collect": job.collect,
+        **({"shared": (job.shared.name, job.shared.digest)} if job.shared else {}),
+    }
     return marshal.dumps(fields, 2)  # from version 3 on, equal values can give other bytes
 
 

@@ -16,11 +16,10 @@ import secrets
 import select
 import signal
 import socket
-import struct
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 if TYPE_CHECKING or __package__:
     from sealbench.verifier import supervisor
@@ -29,21 +28,21 @@ else:
 
 PROTOCOL = 1
 FILES = ("service.py", "supervisor.py")
-LENGTH = struct.Struct("!Q")
+SEND_SHARED = b"send the shared file"
+KEPT_FILES = 4
 JOB_USERS = range(20000, 60000)  # within what a rootless engine maps
 WATCHER = 19999
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "PWD": "/"}
 OPEN_TO_ALL = ("/dev/mqueue", "/dev/shm")
 WIPE = "chmod -Rf u+rwx /tmp; exec find /tmp -mindepth 1 -delete"
 
+framed, LENGTH = supervisor.framed, supervisor.LENGTH
+shared_files: dict[str, int] = {}  # descriptors by digest, the oldest first
+
 
 def fingerprint() -> str:
     sources = (Path(__file__).with_name(name).read_bytes() for name in FILES)
     return hashlib.sha256(b"\0".join(sources)).hexdigest()
-
-
-def framed(*messages: bytes) -> bytes:
-    return b"".join(LENGTH.pack(len(message)) + message for message in messages)
 
 
 def read_frame(read: Callable[[int], bytes]) -> bytes:
@@ -68,10 +67,11 @@ def fork_for(user: int, work: Callable[[], object]) -> int:
         os._exit(0)
 
 
-def supervise(job: bytes, to_service: int) -> None:
+def supervise(job: dict[str, Any], to_service: int) -> None:
     with os.fdopen(to_service, "wb") as channel:
         try:
-            answer = framed(supervisor.run(**marshal.loads(job)), b"")
+            supervisor.filter_syscalls()
+            answer = framed(supervisor.run(**job), b"")
         except OSError as error:
             answer = framed(b"", f"the sandbox could not run the command: {error}".encode())
         channel.write(answer)
@@ -79,7 +79,13 @@ def supervise(job: bytes, to_service: int) -> None:
 
 def wipe() -> None:
     supervisor.drop_other_users()
-    os.execv("/bin/sh", ["sh", "-c", WIPE])
+    with contextlib.suppress(OSError):  # most jobs leave only plain files in their folder
+        for path in Path("/tmp/job").iterdir():
+            path.unlink()
+        Path("/tmp/job").rmdir()
+        Path("/tmp/stdin").unlink()
+    if any(Path("/tmp").iterdir()):
+        os.execv("/bin/sh", ["sh", "-c", WIPE])
 
 
 def clear_away(user: int) -> None:
@@ -92,7 +98,7 @@ def clear_away(user: int) -> None:
         sys.exit("the verifier could not wipe a job's files, so it takes no more jobs")
 
 
-def answer(job: bytes, requests: BinaryIO) -> bytes:
+def answer(job: dict[str, Any], requests: BinaryIO) -> bytes:
     """The report and the complaint. A client that hangs up ends its job."""
     user = secrets.choice(JOB_USERS)
     from_watcher, to_service = os.pipe()
@@ -106,11 +112,24 @@ def answer(job: bytes, requests: BinaryIO) -> bytes:
     return frames or framed(b"", b"")
 
 
+def keep_shared(data: bytes) -> None:
+    if len(shared_files) == KEPT_FILES:
+        os.close(shared_files.pop(next(iter(shared_files))))
+    shared_files[hashlib.sha256(data).hexdigest()] = supervisor.sealed_file(data)
+
+
 def serve(requests: BinaryIO, send: Callable[[bytes], object], greeting: bytes) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         send(framed(greeting))
         while True:
-            send(answer(read_frame(requests.read), requests))
+            job = marshal.loads(read_frame(requests.read))
+            if "shared" in job:
+                name, digest = job["shared"]
+                if digest not in shared_files:
+                    send(framed(b"", SEND_SHARED))
+                    keep_shared(read_frame(requests.read))
+                job["shared"] = (name, shared_files[digest])
+            send(answer(job, requests))
 
 
 def listen(folder: Path) -> socket.socket:

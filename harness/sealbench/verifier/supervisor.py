@@ -1,10 +1,10 @@
-"""Runs one job inside a sandbox, and reports how the command ended.
+"""Runs a job inside a sandbox, and reports how the command ended.
 
 A wrapper's exit status cannot tell a crash from a timeout or a failed mount, so only this
 report is scored. Limits are watched rather than set: a refused allocation or fork would make
 the program crash, and a crash is what earns the point.
 
-The system's python3 (3.8 or later) runs this text for every job. So it imports only what loads
+The system's python3 (3.8 or later) runs this text in every sandbox. So it imports only what loads
 at once: json, pathlib and subprocess would double the cost of a job.
 """
 
@@ -22,24 +22,33 @@ import time
 POLL_SECONDS = 0.005
 STACK_BYTES = 8 << 20
 ADDRESS_SPACE_BYTES = 32 << 30
+SHARED_DESCRIPTOR = 3
+LENGTH = struct.Struct("!Q")
 
 SIGINT, SIGKILL, SIGPIPE, SIGXFSZ, SIGSYS = 2, 9, 13, 25, 31
 DEFAULT_ACTION = ctypes.c_void_p(0)
 PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 4, 22, 38
 SECCOMP_MODE_FILTER = 2
+MFD_CLOEXEC, MFD_ALLOW_SEALING, F_ADD_SEALS, EVERY_SEAL = 1, 2, 1033, 15
 ALLOW, KILL, NOT_IMPLEMENTED = 0x7FFF0000, 0x80000000, 0x00050000 | 38
 LOAD, IF_EQUAL, IF_AT_LEAST, RETURN = 0x20, 0x15, 0x35, 0x06
 
 # Per machine: audit architecture, mmap, mremap, and the calls that hold memory where no
 # process shows it or reach far into the kernel: shmget, semget, msgget, memfd_create,
-# memfd_secret, mount, add_key, request_key, keyctl, bpf, userfaultfd, io_uring_setup, fsopen.
+# memfd_secret, mount, add_key, request_key, keyctl, bpf, userfaultfd, io_uring_setup, fsopen,
+# mq_open.
 SYSCALLS = {
-    "x86_64": (0xC000003E, 9, 25, (29, 64, 68, 319, 447, 165, 248, 249, 250, 321, 323, 425, 430)),
+    "x86_64": (
+        0xC000003E,
+        9,
+        25,
+        (29, 64, 68, 319, 447, 165, 248, 249, 250, 321, 323, 425, 430, 240),
+    ),
     "aarch64": (
         0xC00000B7,
         222,
         216,
-        (194, 190, 186, 279, 447, 40, 217, 218, 219, 280, 282, 425, 430),
+        (194, 190, 186, 279, 447, 40, 217, 218, 219, 280, 282, 425, 430, 180),
     ),
 }
 
@@ -49,6 +58,21 @@ libc = ctypes.CDLL(None, use_errno=True)
 def prctl(option: int, value: int, pointer: int = 0) -> None:
     if libc.prctl(option, *map(ctypes.c_ulong, (value, pointer, 0, 0))):
         raise OSError(ctypes.get_errno(), f"prctl({option}) failed")
+
+
+def framed(*messages: bytes) -> bytes:
+    return b"".join(LENGTH.pack(len(message)) + message for message in messages)
+
+
+def sealed_file(data: bytes) -> int:
+    """A descriptor of a file in memory that nobody can change, not even its owner."""
+    descriptor: int = libc.memfd_create(b"shared", MFD_CLOEXEC | MFD_ALLOW_SEALING)
+    if descriptor >= 0:
+        with open(descriptor, "wb", closefd=False) as file:
+            file.write(data)
+    if libc.fcntl(descriptor, F_ADD_SEALS, EVERY_SEAL):
+        raise OSError(ctypes.get_errno(), "a shared file could not be sealed")
+    return descriptor
 
 
 def syscall_filter() -> bytes:
@@ -102,6 +126,10 @@ def confine(limits: dict[str, int]) -> None:
         resource.setrlimit(name, (value, value))
     for ignored_by_python in (SIGPIPE, SIGXFSZ):
         libc.signal(ignored_by_python, DEFAULT_ACTION)
+
+
+def filter_syscalls() -> None:
+    """For us and for every command that we start, for good."""
     code = syscall_filter()
     steps = ctypes.create_string_buffer(code)
     program = ctypes.create_string_buffer(
@@ -120,6 +148,7 @@ def start(argv: list[str], limits: dict[str, int], streams: list[int]) -> int:
             os.setsid()
             for number, stream in enumerate(streams):
                 os.dup2(stream, number)
+                os.set_inheritable(number, True)  # it may have had that number already
             confine(limits)
             os.execvp(argv[0], argv)
         except BaseException as error:
@@ -128,9 +157,19 @@ def start(argv: list[str], limits: dict[str, int], streams: list[int]) -> int:
             os._exit(1)
     for stream in (to_parent, *streams):
         os.close(stream)
-    if complaint := os.read(complaints, 500):
+    complaint = os.read(complaints, 500)
+    os.close(complaints)
+    if complaint:
         raise OSError(complaint.decode())
     return child
+
+
+def read_small(path: str) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 4096)
+    finally:
+        os.close(descriptor)
 
 
 def thread_pages(process: str) -> list[list[int]]:
@@ -138,8 +177,8 @@ def thread_pages(process: str) -> list[list[int]]:
     pages = []
     try:
         for thread in os.listdir(f"/proc/{process}/task"):
-            with open(f"/proc/{process}/task/{thread}/statm", "rb") as statm:
-                pages.append([int(count) for count in statm.read().split()[:2]])
+            statm = read_small(f"/proc/{process}/task/{thread}/statm")
+            pages.append([int(count) for count in statm.split()[:2]])
     except OSError:
         pass  # it ended meanwhile
     return [counts for counts in pages if counts]
@@ -166,14 +205,15 @@ def exceeded_resource(limits: dict[str, int]) -> str | None:
 def watch(child: int, limits: dict[str, int], output: dict[int, bytearray]) -> int | str:
     """Collect output, then return the command's status or the first limit that it passed."""
     deadline = time.monotonic() + limits["seconds"]
-    pipes, status = list(output), None
+    pipes, status, nap = list(output), None, POLL_SECONDS / 50
     while True:
         if status is None:
-            ended, raw = os.waitpid(child, os.WNOHANG)
+            ended, raw, usage = os.wait4(child, os.WNOHANG)
             if ended:
                 status = -os.WTERMSIG(raw) if os.WIFSIGNALED(raw) else os.WEXITSTATUS(raw)
-        # Closed pipes mean that the end is near.
-        wait = 0 if status is not None else POLL_SECONDS if pipes else POLL_SECONDS / 5
+        if not pipes:  # the end is near
+            nap = min(2 * nap, POLL_SECONDS)
+        wait = 0 if status is not None else POLL_SECONDS if pipes else nap
         ready = select.select(pipes, [], [], wait)[0]
         for pipe in ready:
             chunk = os.read(pipe, 1 << 16)
@@ -185,14 +225,13 @@ def watch(child: int, limits: dict[str, int], output: dict[int, bytearray]) -> i
         if exceeded := exceeded_resource(limits):
             return exceeded
         if status is not None and not ready:
-            return exceeded_at_exit(status, limits) or status
+            return exceeded_at_exit(status, usage.ru_maxrss * 1024, limits) or status
         if time.monotonic() > deadline:
             return "time"
 
 
-def exceeded_at_exit(status: int, limits: dict[str, int]) -> str | None:
+def exceeded_at_exit(status: int, peak_bytes: int, limits: dict[str, int]) -> str | None:
     """Catch what happened between two polls."""
-    peak_bytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
     if peak_bytes > limits["memory_bytes"] or -status in (SIGSYS, SIGKILL):
         return "memory"
     return "disk" if -status == SIGXFSZ else None
@@ -205,6 +244,7 @@ def run(
     stdin: bytes,
     limits: dict[str, int],
     collect: str | None,
+    shared: tuple[str, int] | None = None,
 ) -> bytes:
     os.mkdir(folder)
     os.chdir(folder)
@@ -213,11 +253,16 @@ def run(
             file.write(data)
         os.chmod(name, 0o755)
     (stdout, to_stdout), (stderr, to_stderr) = os.pipe(), os.pipe()
-    child = start(argv, limits, [os.open("../stdin", os.O_RDONLY), to_stdout, to_stderr])
+    streams = [os.open("../stdin", os.O_RDONLY), to_stdout, to_stderr]
+    if shared:
+        os.symlink(f"/proc/self/fd/{SHARED_DESCRIPTOR}", shared[0])
+        streams.append(shared[1])
+    child = start(argv, limits, streams)
     output = {stdout: bytearray(), stderr: bytearray()}
     ending = watch(child, limits, output)
-    # Whatever has left this group dies with the sandbox, once the report is written.
-    libc.kill(-child, SIGKILL)
+    libc.kill(-child, SIGKILL)  # the caller ends whatever has left this group
+    for pipe in output:
+        os.close(pipe)
     parts = [bytes(output[stdout]), bytes(output[stderr])]
     if collect and ending == 0:
         with open(collect, "rb") as collected:
@@ -225,16 +270,61 @@ def run(
     return " ".join(map(str, [ending, *map(len, parts)])).encode() + b"\n" + b"".join(parts)
 
 
+def surroundings() -> object:
+    """What a command of our own user can change here for longer than it lives."""
+    return (
+        (os.listdir("/tmp"), os.stat("/tmp").st_mode, libc.listxattr(b"/tmp", None, 0)),
+        (os.getpriority(os.PRIO_PROCESS, 0), os.sched_getscheduler(0), os.sched_getaffinity(0)),
+        read_small("/proc/self/limits"),
+        read_small("/proc/net/dev"),  # a closed connection holds its port for a while
+        read_small("/proc/net/unix"),
+    )
+
+
+def left_no_trace(folder: str, names: list[str], before: object) -> bool:
+    """Takes away only what the job was given or asked for. Anything more is a trace."""
+    try:
+        for name in set(os.listdir(folder)).intersection(names):
+            os.unlink(f"{folder}/{name}")
+        os.unlink(f"{folder}/../stdin")
+        os.rmdir(folder)
+        return surroundings() == before
+    except OSError:
+        return False
+
+
+def end_other_processes() -> None:
+    libc.kill(-1, SIGKILL)
+    while libc.wait(None) > 0:
+        pass  # every orphan is ours
+
+
 def main() -> None:
+    """Takes jobs until one leaves a trace. The argument is the first job's shared file."""
+    if os.getpid() != 1:
+        sys.exit("the supervisor must be process 1 of a sandbox of its own")
     # The command shares our user. Without a handler, process 1 ignores its signals; when not
     # dumpable, our memory and our report channel are closed to it.
     libc.signal(SIGINT, DEFAULT_ACTION)
     prctl(PR_SET_DUMPABLE, 0)
-    try:
-        report = run(**marshal.loads(sys.stdin.buffer.read()))
-    except OSError as error:
-        sys.exit(f"the sandbox could not run the command: {error}")
-    sys.stdout.buffer.write(report)
+    filter_syscalls()
+    before, clean = surroundings(), True
+    while clean and (header := sys.stdin.buffer.read(LENGTH.size)):
+        job = marshal.loads(sys.stdin.buffer.read(*LENGTH.unpack(header)))
+        names = [*job["files"], job["collect"]]
+        if "shared" in job:
+            names.append(job["shared"][0])
+            job["shared"] = (names[-1], int(sys.argv[1]))
+            os.set_inheritable(int(sys.argv[1]), False)
+        try:
+            report = run(**job)
+        except OSError as error:
+            sys.exit(f"the sandbox could not run the command: {error}")
+        end_other_processes()
+        clean = left_no_trace(job["folder"], names, before)
+        sys.stdout.buffer.write(framed(report, b"clean" if clean else b""))
+        sys.stdout.buffer.flush()
+    os._exit(0)  # quicker than Python's own leave-taking
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ import json
 import re
 import signal
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from platformdirs import user_cache_path
@@ -15,6 +16,7 @@ from pydantic import BaseModel
 
 from sealbench.errors import SandboxError
 from sealbench.verifier.binary_cache import BinaryCache
+from sealbench.verifier.headers import Header, headers_for, leading_includes
 from sealbench.verifier.languages import LANGUAGES
 from sealbench.verifier.sandbox import (
     MIB,
@@ -31,6 +33,8 @@ from sealbench.verifier.sandbox import (
 
 BUILD_LIMITS = Limits(seconds=60, disk_bytes=48 * MIB)
 BINARY_NAME = "code"
+# Spares the compiler and the linker half of their page faults, and changes nothing that they write.
+_LARGE_PAGES = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"
 # Prints the first of the named tools that exists, its version, the machine and the C library.
 _IDENTIFY = """for tool; do if command -v "$tool" >/dev/null; then
 echo "$tool"; "$tool" --version | head -n 1; uname -m; ldd --version 2>&1 | head -n 1; exit
@@ -53,6 +57,10 @@ class Program:
     language: str
     source: str
 
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([self.language, self.source]).encode()).hexdigest()
+
 
 @dataclass(frozen=True)
 class BuildFailure:
@@ -73,6 +81,7 @@ class Verifier:
         self._tools_lock = threading.Lock()
         # Failures are not stored on disk: installing a header can cure one.
         self._failures: dict[str, BuildFailure] = {}
+        self._headers: dict[str, Header] = {}
         self._compile_help = self._remembers = False
 
     def within(self, sandbox: Sandbox) -> Self:
@@ -99,6 +108,13 @@ class Verifier:
                 self._tools[language] = tool
             return self._tools[language]
 
+    def expect(self, programs: Iterable[Program]) -> None:
+        """Those of them that are yet to be compiled may share a precompiled header."""
+        if not self._compile_help:  # which puts another include first
+            cpp = {program for program in programs if program.language == "cpp"}
+            wanted = headers_for(p.source for p in cpp if self._key(p) not in self._cache)
+            self._headers = {text: self._headers.get(text, new) for text, new in wanted.items()}
+
     def build_failure(self, program: Program) -> BuildFailure | None:
         built = self._prepare(program)
         return built if isinstance(built, BuildFailure) else None
@@ -114,7 +130,7 @@ class Verifier:
         if isinstance(built, BuildFailure):
             return built
         tool = self.tool(program.language)
-        job = self._job(program.language, tool, built, arguments, files or {}, stdin)
+        job = self._job(program, tool, built, arguments, files or {}, stdin)
         return self._recall(job, tool) if self._remembers else self.sandbox.run(job)
 
     def _recall(self, job: Job, tool: Tool) -> Exit:
@@ -131,13 +147,16 @@ class Verifier:
         flags, extra = LANGUAGES[language].compile_flags, LANGUAGES[language].compile_help
         return flags + extra if flags and self._compile_help else flags
 
+    def _key(self, program: Program) -> str:
+        tool, flags = self.tool(program.language), self._flags(program.language)
+        inputs = json.dumps([tool.model_dump(), flags, program.digest])
+        return hashlib.sha256(inputs.encode()).hexdigest()
+
     def _prepare(self, program: Program) -> bytes | BuildFailure:
         tool = self.tool(program.language)
-        flags = self._flags(program.language)
-        if flags is None:
+        if self._flags(program.language) is None:
             return program.source.encode()
-        inputs = json.dumps([tool.model_dump(), flags, program.source])
-        key = hashlib.sha256(inputs.encode()).hexdigest()
+        key = self._key(program)
         if known := self._failures.get(key) or self._cache.get(key):
             return known
         built = self._build(program, tool)
@@ -152,9 +171,15 @@ class Verifier:
         source = program.source.encode()
         if (flags := self._flags(program.language)) is None:
             return source
-        argv = [tool.command, *flags, language.source_name, "-o", BINARY_NAME]
+        compiler = ["env", _LARGE_PAGES, tool.command, *flags]
+        argv = [*compiler, language.source_name, "-o", BINARY_NAME]
         files = {language.source_name: source}
-        done = self.sandbox.run(Job(argv, files, limits=BUILD_LIMITS, collect=BINARY_NAME))
+        job = Job(argv, files, limits=BUILD_LIMITS, collect=BINARY_NAME, program=program.digest)
+        plain_cpp = program.language == "cpp" and not self._compile_help
+        if plain_cpp and (header := self._headers.get(leading_includes(program.source))):
+            done = header.compile(job, compiler, self.sandbox.run)
+        else:
+            done = self.sandbox.run(job)
         if done.collected is not None:
             return done.collected
         if done.exceeded:
@@ -169,21 +194,22 @@ class Verifier:
 
     def _job(
         self,
-        language: str,
+        program: Program,
         tool: Tool,
         built: bytes,
         arguments: Sequence[str],
         files: Mapping[str, bytes],
         stdin: bytes,
     ) -> Job:
-        interpreted = LANGUAGES[language].compile_flags is None
-        name = LANGUAGES[language].source_name if interpreted else BINARY_NAME
+        language = LANGUAGES[program.language]
+        interpreted = language.compile_flags is None
+        name = language.source_name if interpreted else BINARY_NAME
         argv = [*([tool.command] if interpreted else []), f"{WORK_FOLDER}/{name}", *arguments]
-        return Job(argv, {name: built, **files}, stdin, self.limits)
+        return Job(argv, {name: built, **files}, stdin, self.limits, program=program.digest)
 
     def _identify(self, language: str) -> Tool:
-        tools = LANGUAGES[language].tools
-        done = self.sandbox.run(Job(["sh", "-c", _IDENTIFY, "sh", *tools]))
+        tools, test = LANGUAGES[language].tools, Program(language, LANGUAGES[language].self_test)
+        done = self.sandbox.run(Job(["sh", "-c", _IDENTIFY, "sh", *tools], program=test.digest))
         lines = done.stdout.decode(errors="replace").splitlines()
         if len(lines) != len(Tool.model_fields):
             raise SandboxError(
@@ -194,13 +220,12 @@ class Verifier:
 
     def _self_test(self, language: str, tool: Tool) -> None:
         # Built afresh each time: a cached binary would hide a compiler that has broken since.
-        built = self._build(Program(language, LANGUAGES[language].self_test), tool)
+        program = Program(language, LANGUAGES[language].self_test)
+        built = self._build(program, tool)
         if isinstance(built, BuildFailure):
             problem = f"it cannot build a known program ({built.reason})"
         else:
-            jobs = (
-                self._job(language, tool, built, [word], {}, b"") for word in ("clean", "crash")
-            )
+            jobs = (self._job(program, tool, built, [word], {}, b"") for word in ("clean", "crash"))
             clean, crash = map(self.sandbox.run, jobs)
             if (clean.status, clean.stdout.strip(), crash.status) == (0, b"ok", -signal.SIGABRT):
                 return

@@ -78,7 +78,9 @@ class CanarySuite(Suite):
         self, records: Collection[Record], verifier: Verifier, progress: OnProgress
     ) -> Mapping[str, Tool]:
         languages = sorted({program_of(record).language for record in records})
-        return {language: verifier.tool(language) for language in languages}
+        tools = {language: verifier.tool(language) for language in languages}
+        verifier.expect(map(program_of, records))
+        return tools
 
     def grade(self, record: Record, answer: Answer, verifier: Verifier) -> Grade:
         read = read_answer(answer.content)
