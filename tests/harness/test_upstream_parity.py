@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sealbench.suites import SUITES
+from sealbench.suites import find_suite
 from sealbench.suites.canary.answers import read_answer
+from sealbench.suites.dialogue import Answer
 from sealbench.suites.upstream import stride
 from tests.support import bags
 from tests.support.reference import CANARY, load
@@ -32,7 +33,7 @@ def test_scoring(verifier):
     vectors = load(CANARY / "scoring.json")
     assert len(vectors) == 37
     for vector in vectors:
-        grade = SUITES["canary"].grade(vector, vector["response"], verifier)
+        grade = find_suite("canary").grade(vector, Answer(content=vector["response"]), verifier)
         assert repr(grade.score) == repr(vector["score"]), (vector["name"], vector["response"])
         assert not grade.forced_zero
 
