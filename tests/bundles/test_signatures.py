@@ -1,10 +1,13 @@
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support import bags
+
+pytestmark = pytest.mark.slow
 
 KEPT = Path(__file__).parents[1] / "fixtures/format-1.zip"
 
@@ -123,7 +126,6 @@ def test_a_bad_key_is_found_before_anything_is_asked(run_scripted, endpoint, key
     assert not Path("out").exists()
 
 
-@pytest.mark.slow
 def test_run_resume_and_score_sign_what_they_seal(signed, run_scripted, sealbench):
     assert run_scripted("--sign", "key", "--until", "single").json["signature"] is None
     runs = [
@@ -138,10 +140,24 @@ def test_run_resume_and_score_sign_what_they_seal(signed, run_scripted, sealbenc
     assert sealbench("reproduce", "out/out.zip", "--allowed-signers", "signers").code == 1
 
 
-@pytest.mark.slow
 def test_a_key_lost_during_the_run_costs_only_the_signature(run_scripted, endpoint, sealbench):
     make_key("key")
     endpoint.on_case = lambda *_: Path("key").unlink(missing_ok=True) or '{"answer": "1"}'
     ran = run_scripted("--sign", "key")
     assert (ran.code, "sealed, but not signed" in ran.json["error"]) == (2, True)
     assert sealbench("verify", "out/out.zip").code == 0
+
+
+def test_a_key_with_a_passphrase_signs_only_through_the_agent(signed):
+    """With no terminal to ask at, it fails and does not wait."""
+    sign = f"{sys.executable} -m sealbench_tui sign run.zip --key"
+
+    def exit_code(*command):
+        return subprocess.run(command, stdin=subprocess.PIPE, start_new_session=True).returncode
+
+    shutil.copy("key", "unlocked")
+    assert exit_code("ssh-keygen", "-p", "-a", "1", "-N", "a passphrase", "-f", "key") == 0
+    Path("run.sig").unlink()
+    assert exit_code("env", "SSH_ASKPASS_REQUIRE=never", *sign.split(), "key") == 2
+    assert exit_code("ssh-agent", "sh", "-c", f"ssh-add unlocked && {sign} key.pub") == 0
+    assert Path("run.sig").exists()

@@ -162,6 +162,7 @@ def test_a_real_server_with_everything_in_the_home_folder(
     check_all_that_comes_of(ran.json["bundle"], audited, home)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
