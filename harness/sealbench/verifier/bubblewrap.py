@@ -38,6 +38,9 @@ SYSTEM_FOLDERS = (
     *("/bin", "/lib", "/lib64", "/etc/alternatives"),
 )
 INSTALL = "sudo apt-get install bubblewrap python3"
+PYTHON = ("python3", "-I", "-S", "-c")
+_COMPILE = "import marshal, sys; print(marshal.dumps(compile(sys.stdin.read(), '', 'exec')).hex())"
+_RUN_COMPILED = "import marshal, sys; exec(marshal.loads(bytes.fromhex(sys.argv.pop(1))))"
 
 
 class _Supervisor:
@@ -114,13 +117,16 @@ class Bubblewrap:
             )
         self._binary = binary
         self._usage = self._ask("--help")
-        self._supervisor = supervisor_source()
+        self._supervisor = [supervisor_source()]
         self._readable_copies: dict[Path, Path] = {}
         self._sealed: weakref.WeakKeyDictionary[SharedFile, int] = weakref.WeakKeyDictionary()
         self._copying = threading.Lock()
         self._of_thread = threading.local()
         try:
-            self.run(Job(["true"]))
+            # A first job, whose output spares every later sandbox a sixth of its start.
+            source = supervisor_source().encode()
+            if (done := self.run(Job([*PYTHON, _COMPILE], stdin=source))).status == 0:
+                self._supervisor = [_RUN_COMPILED, done.stdout.decode()]
         except SandboxError as error:
             raise SandboxError(
                 f"No sandbox: bubblewrap cannot run a job here ({error}). It needs "
@@ -188,4 +194,4 @@ class Bubblewrap:
             command += ["--size", str(_room(job))]
         command += ["--tmpfs", "/tmp"]
         command += ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"]
-        return [*command, "python3", "-I", "-S", "-c", self._supervisor]
+        return [*command, *PYTHON, *self._supervisor]

@@ -8,7 +8,7 @@ import signal
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 from platformdirs import user_cache_path
@@ -66,6 +66,11 @@ class Program:
 class BuildFailure:
     reason: str
     killed: bool
+
+
+@cache
+def _supervisor_digest() -> bytes:
+    return hashlib.sha256(supervisor_source().encode()).digest()
 
 
 class Verifier:
@@ -126,20 +131,18 @@ class Verifier:
         files: Mapping[str, bytes] | None = None,
         stdin: bytes = b"",
     ) -> Exit | BuildFailure:
+        def job(built: bytes) -> Job:
+            tool = self.tool(program.language)
+            return self._job(program, tool, built, arguments, files or {}, stdin)
+
+        key = self._key(program, _supervisor_digest(), encode_job(job(b"")))
+        if self._remembers and (report := self._cache.get(key)):
+            return decode_report(report, "")
         built = self._prepare(program)
         if isinstance(built, BuildFailure):
             return built
-        tool = self.tool(program.language)
-        job = self._job(program, tool, built, arguments, files or {}, stdin)
-        return self._recall(job, tool) if self._remembers else self.sandbox.run(job)
-
-    def _recall(self, job: Job, tool: Tool) -> Exit:
-        inputs = [tool.model_dump_json().encode(), supervisor_source().encode(), encode_job(job)]
-        key = hashlib.sha256(b"\0".join(inputs)).hexdigest()
-        if report := self._cache.get(key):
-            return decode_report(report, "")
-        done = self.sandbox.run(job)
-        if done.exceeded != "time":  # that may have been a busy machine
+        done = self.sandbox.run(job(built))
+        if self._remembers and done.exceeded != "time":  # that may have been a busy machine
             self._cache.put(key, encode_report(done))
         return done
 
@@ -147,10 +150,11 @@ class Verifier:
         flags, extra = LANGUAGES[language].compile_flags, LANGUAGES[language].compile_help
         return flags + extra if flags and self._compile_help else flags
 
-    def _key(self, program: Program) -> str:
+    def _key(self, program: Program, *run: bytes) -> str:
+        """Of its binary, or of one run of that."""
         tool, flags = self.tool(program.language), self._flags(program.language)
-        inputs = json.dumps([tool.model_dump(), flags, program.digest])
-        return hashlib.sha256(inputs.encode()).hexdigest()
+        build = json.dumps([tool.model_dump(), flags, program.digest]).encode()
+        return hashlib.sha256(b"\0".join([build, *run])).hexdigest()
 
     def _prepare(self, program: Program) -> bytes | BuildFailure:
         tool = self.tool(program.language)
