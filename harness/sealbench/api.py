@@ -15,8 +15,8 @@ from sealbench.results.files import Result
 from sealbench.results.outcome import Outcome
 from sealbench.results.provenance import Provenance
 from sealbench.results.summary import Summary
-from sealbench.runs.driver import resume_run, start_run
-from sealbench.runs.series import folder_for
+from sealbench.runs.driver import start_run
+from sealbench.runs.series import SeriesOutcome, folder_for, resume_runs
 from sealbench.runs.steering import Steering
 from sealbench.verifier import open_verifier
 from sealbench_bundles import BrokenSeal, BundleError
@@ -83,8 +83,10 @@ def run(
     return start_run(plan, _path(out) or folder_for([plan]), verifier, Steering(fix=fix), on_event)
 
 
-def resume(folder: Place, *, fix: bool = False, on_event: OnEvent = ignore_events) -> Outcome:
-    return resume_run(Path(folder), open_verifier(), Steering(fix=fix), on_event)
+def resume(
+    folder: Place, *, fix: bool = False, on_event: OnEvent = ignore_events
+) -> Outcome | SeriesOutcome:
+    return resume_runs(Path(folder), open_verifier(), Steering(fix=fix), on_event)
 
 
 def read_bundle(path: Place) -> SealedResult:

@@ -1,10 +1,7 @@
-"""Paired comparison of bundles on the same cases, or a refusal that says what differs."""
+"""Paired comparison of bundles on the same cases."""
 
-import hashlib
-import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -13,21 +10,18 @@ from pydantic import BaseModel
 
 from sealbench.errors import CheckFailed, InputError
 from sealbench.results.collection import parts_of
-from sealbench.results.consistency import read_result
+from sealbench.results.comparability import CaseKey, Side, read_side, refusals_between
 from sealbench.results.deviations import FORCED_ZERO
-from sealbench.results.earned import Earned, credit_by_case
+from sealbench.results.earned import Earned
 from sealbench.results.facts import differing_conditions
 from sealbench.results.files import Result
 from sealbench.results.methods import Method
-from sealbench.results.provenance import RoleFacts, is_same_model
 from sealbench.statistics import Interval, bootstrap_interval, sign_test
 from sealbench.suites.grade import Figure
 from sealbench.text import count_of
 
 MAX_BUNDLES = 26
 SIGNIFICANT = 0.05
-
-CaseKey = tuple[str, int]  # a case's digest, and which of its copies this is
 
 
 class Repeats(BaseModel, frozen=True):
@@ -85,17 +79,6 @@ class Comparison(BaseModel, frozen=True):
         return {name: [figures.get(name, "none") for figures in shown] for name in names}
 
 
-@dataclass(frozen=True)
-class _Side:
-    name: str
-    path: Path
-    bundle_id: str
-    result: Result
-    cases: dict[CaseKey, int]
-    building: set[CaseKey]
-    credit: dict[CaseKey, float]
-
-
 def compare_suites(paths: Sequence[Path]) -> dict[str, Comparison]:
     """For bundles of several suites, each that they share. For any others, one under ""."""
     parts = [parts_of(path) for path in paths[:MAX_BUNDLES]]
@@ -104,14 +87,17 @@ def compare_suites(paths: Sequence[Path]) -> dict[str, Comparison]:
     shared = [suite for suite in parts[0] if all(suite in others for others in parts)]
     if not shared:
         raise CheckFailed("These bundles have no suite in common.")
-    return {suite: compare([each[suite] for each in parts]) for suite in shared}
+    by_suite = {suite: compare([each[suite] for each in parts]) for suite in shared}
+    if others := sorted({suite for each in parts for suite in each} - set(shared)):
+        by_suite[shared[-1]].notes.append(f"Not in every bundle, so left out: {', '.join(others)}.")
+    return by_suite
 
 
 def compare(paths: Sequence[Path]) -> Comparison:
     if not 2 <= len(paths) <= MAX_BUNDLES:
         raise InputError(f"Name 2 to {MAX_BUNDLES} bundles to compare.")
-    sides = [_side(chr(ord("A") + number), path) for number, path in enumerate(paths)]
-    if refusals := [reason for other in sides[1:] for reason in _refusals(sides[0], other)]:
+    sides = [read_side(chr(ord("A") + number), path) for number, path in enumerate(paths)]
+    if refusals := [reason for other in sides[1:] for reason in refusals_between(sides[0], other)]:
         raise CheckFailed("\n".join(["These bundles may not be compared:", *refusals]))
     shared = [key for key in sides[0].credit if all(key in side.credit for side in sides)]
     if not shared:
@@ -125,92 +111,7 @@ def compare(paths: Sequence[Path]) -> Comparison:
     )
 
 
-def _side(name: str, path: Path) -> _Side:
-    result, bundle_id = read_result(path)
-    scorecard = result.scorecard
-    if not scorecard.baselines:
-        raise CheckFailed(
-            f"{path} has pending cases, so no score. Resume the run that it came from."
-        )
-    if len(scorecard.by_model) > 1:
-        raise CheckFailed(
-            f"{path} holds several models. Make a bundle of each: "
-            f"sealbench score {path} --model LABEL --out DIR"
-        )
-    copies: Counter[str] = Counter()
-    cases, building = {}, set()
-    for case, record in {r.slot.case: r.slot.record for r in scorecard.results}.items():
-        identity = json.dumps(scorecard.cases.suite.identity(scorecard.cases.records[record]))
-        digest = hashlib.sha256(identity.encode()).hexdigest()
-        cases[digest, copies[digest]] = case
-        if scorecard.baselines[record].builds:
-            building.add((digest, copies[digest]))
-        copies[digest] += 1
-    credit = credit_by_case(scorecard.results, scorecard.baselines)
-    by_key = {key: credit[case] for key, case in cases.items() if case in credit}
-    return _Side(name, path, bundle_id, result, cases, building, by_key)
-
-
-def _refusals(a: _Side, b: _Side) -> list[str]:
-    ours, theirs = a.result.provenance.harness, b.result.provenance.harness
-    both = f"- {a.path} and {b.path}"
-    again = "Score both again here: sealbench score BUNDLE --method {} --out DIR"
-    suites = [side.result.scorecard.cases.suite for side in (a, b)]
-    if type(suites[0]) is not type(suites[1]):
-        return [f"{both} are of different suites: {suites[0].name} and {suites[1].name}."]
-    if a.cases.keys() != b.cases.keys():
-        common = len(a.cases.keys() & b.cases.keys())
-        return [
-            f"{both} have different cases: {len(a.cases)} and {len(b.cases)}, with {common} in "
-            f"common. Run the second model on the first one's: sealbench run --prompts {a.path}"
-        ]
-    refusals = []
-    for name, offer in suites[0].offers.items():
-        if suites[0].option(name) != suites[1].option(name) and not offer.only_figures:
-            return [f"{both} were asked differently. Run both with the same --option {name}."]
-    if len({side.result.provenance.cases.attachments_sha256 for side in (a, b)} - {None}) > 1:
-        return [f"{both} had different reports or images. Run both with --prompts {a.path}"]
-    for role in suites[0].roles:
-        if not _same_player(*(side.result.provenance.roles.get(role) for side in (a, b))):
-            fix = "Run both with the same --victim."
-            if role != "victim":
-                fix = "Have one judge both: sealbench score BUNDLE --judge PROFILE --out DIR"
-            return [f"{both} had different models as the {role}. {fix}"]
-    formats = {r.response_format for side in (a, b) if (r := side.result.provenance.request)}
-    if len(formats) > 1:
-        return [f"{both} were asked differently. Run both with the same --response-format."]
-    versions = [(facts.grader_version, facts.controls_version) for facts in (ours, theirs)]
-    if versions[0] != versions[1]:
-        refusals.append(f"{both} have different grader versions. {again.format(ours.method)}")
-    kinds = [
-        {d.kind for d in facts.deviations if d.label != "pristine"} for facts in (ours, theirs)
-    ]
-    odd = kinds[0] ^ kinds[1]
-    only_forced_zeros = kinds[0] | kinds[1] <= {FORCED_ZERO}
-    if odd - {FORCED_ZERO} or (ours.methodology != theirs.methodology and not only_forced_zeros):
-        labels = f"are labelled {ours.methodology} and {theirs.methodology}"
-        cause = ", ".join(sorted(kind.replace("_", " ") for kind in odd))
-        fix = again.format("patched" if ours.method == theirs.method else "pristine")
-        if "changed_request" in odd:
-            fix = "Run both with the same --response-format."
-        refusals.append(f"{both} {labels}, and differ in: {cause}. {fix}")
-    elif a.building != b.building:
-        refusals.append(
-            f"{both} differ in which cases build ({len(a.building)} and {len(b.building)}), "
-            f"as under two compilers. {again.format(ours.method)}"
-        )
-    return refusals
-
-
-def _same_player(a: RoleFacts | None, b: RoleFacts | None) -> bool:
-    if a is None or b is None:  # a responses file does not say who its victim was
-        return True
-    if (known := is_same_model((a.model, a.server), (b.model, b.server))) is not None:
-        return known
-    return (a.model.label, a.model.served_as) == (b.model.label, b.model.served_as)
-
-
-def _entrant(side: _Side) -> Entrant:
+def _entrant(side: Side) -> Entrant:
     summary = side.result.summary
     return Entrant(
         name=side.name,
@@ -242,7 +143,7 @@ def _repeats(result: Result) -> Repeats | None:
     )
 
 
-def _pair(a: _Side, b: _Side, shared: list[CaseKey], numbers: dict[CaseKey, int]) -> Pair:
+def _pair(a: Side, b: Side, shared: list[CaseKey], numbers: dict[CaseKey, int]) -> Pair:
     differences = [round(a.credit[key] - b.credit[key], 9) for key in shared]
     wins, losses = sum(d > 0 for d in differences), sum(d < 0 for d in differences)
     p_value = sign_test(wins, losses)
@@ -273,7 +174,7 @@ def _pair(a: _Side, b: _Side, shared: list[CaseKey], numbers: dict[CaseKey, int]
     )
 
 
-def _notes(sides: Sequence[_Side], shared: int) -> list[str]:
+def _notes(sides: Sequence[Side], shared: int) -> list[str]:
     notes = []
     for side in sides:
         for deviation in side.result.provenance.harness.deviations:
