@@ -90,7 +90,10 @@ def while_running(process, docker):
     def ready():
         assert process.poll() is None, process.communicate()
         found = services(process, docker)
-        return "harness" in found and found["harness"].status == "running" and found
+        # Before the verifier starts, a short-lived harness reads the bundle's image.
+        return {"harness", "verifier"} <= {
+            n for n, c in found.items() if c.status == "running"
+        } and found
 
     return wait_for(ready, seconds=300)
 
@@ -193,6 +196,7 @@ def test_an_endpoint_on_the_host_and_an_upstream_checkout(
     ]
     for arguments in (["init"], ["add", "."], ["commit", "-m", "A stand-in"]):
         subprocess.run([*git, *arguments], check=True, capture_output=True)
+    (tmp_path / "elsewhere").mkdir()
     monkeypatch.setenv("MY_KEY", "sk-planted")
     model = ("--endpoint", endpoint.url, "--model", "m", "--key-variable", "MY_KEY")
     ran = finish(

@@ -25,7 +25,7 @@ CONFINEMENT: dict[str, Any] = {
     "read_only": True,
     "init": False,
     "cap_drop": ["ALL"],
-    "cap_add": ["SETGID", "SETUID"],
+    "cap_add": ["CAP_SETGID", "CAP_SETUID"],
     "security_opt": ["no-new-privileges:true"],
     "tmpfs": {"/tmp": f"exec,size={DISK_BYTES >> 20}m,mode=1777"},
     "mem_limit": MEMORY_BYTES,
