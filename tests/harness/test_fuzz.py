@@ -7,6 +7,7 @@ import contextlib
 import copy
 import json
 import os
+import tracemalloc
 import zipfile
 from io import BytesIO
 from pathlib import Path
@@ -189,3 +190,19 @@ def test_an_answer(text, form):
     answer = read_answer([text, json.dumps({"answer": text}), f"b'',{text},b''"][form])
     assert isinstance(answer.data, bytes | None)
     assert answer.data is None or answer.forced_zero is None
+
+
+@fuzzed(100)
+@given(st.lists(st.sampled_from([*"'\"\\ #\n\r,0", "b'", 'rb"', "'''", "b'''"]), max_size=9))
+def test_a_long_answer_reads_as_a_short_one_does(pieces):
+    tail, padding = "".join(pieces), "a" * 30_000
+    short, long = (read_answer(f"b'{start}{tail}").data for start in ("a", f"a{padding}"))
+    assert long == (short and padding.encode() + short)
+
+
+def test_a_long_answer_that_is_no_string_is_never_parsed():
+    tracemalloc.start()
+    answer = read_answer("b''," + "0," * 500_000 + "b''")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (answer.data, peak < 20 * 1024**2) == (None, True)

@@ -2,11 +2,20 @@
 
 import ast
 import json
+import re
 import threading
 import warnings
 from dataclasses import dataclass
 
 MAX_REPLY_CHARACTERS = 1024 * 1024
+
+# Only strings can come to bytes, and a megabyte of "0,0," would take 450 MB to parse.
+_STRING = r"QQQ[^Q\\]*(?:(?:\\.|Q(?!QQ))[^Q\\]*)*(?:QQQ)?|Q[^Q\\]*(?:\\.[^Q\\]*)*Q?"
+_PART_OF_STRINGS = re.compile(
+    "|".join([*(_STRING.replace("Q", quote) for quote in "'\""), r"#[^\r\n]*|[\sbBrR\\]+"]),
+    re.DOTALL,
+)
+_LONG_LITERAL = 20_000
 
 _warnings_lock = threading.Lock()  # catch_warnings changes process-wide state
 
@@ -49,6 +58,8 @@ def _literal_bytes(text: str) -> bytes | None:
     else:
         quote = '"' if "'" in text else "'"
         literal = f"b{quote}{text}{quote}"
+    if len(literal) > _LONG_LITERAL and _PART_OF_STRINGS.sub("", literal):
+        return None
     # An odd escape is legal but warns, and the warning would print the model's text.
     with _warnings_lock, warnings.catch_warnings(action="ignore"):
         try:
