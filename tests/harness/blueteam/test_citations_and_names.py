@@ -40,7 +40,6 @@ def test_the_only_file_need_not_be_named():
 def test_a_citation_reads_back(file, first, extra):
     citation = Citation(file, first, first + extra)
     assert read_citations(str(citation), FILES) == [citation]
-    assert citation.supports({(file, first)}, widest=5) == (extra < 5)
 
 
 @pytest.mark.parametrize(
@@ -54,8 +53,7 @@ def test_a_citation_reads_back(file, first, extra):
         (names.account, "grafana", "system:serviceaccount:mon:grafana", "mon"),
         (names.host, "db1", "DB1.corp.example.", "db10"),
         (names.host, "10.0.0.5", "10.0.0.5:22", "10.0.0.6"),
-        (names.indicator, "a.example/x", "hxxps[://]A[.]example/x/", "a.example/y"),
-        (names.indicator, "bo@a.example", "bo[at]a(dot)example", "bo@b.example"),
+        (names.address, "bo@a.example", "bo[at]a(dot)example", "bo@b.example"),
     ],
 )
 def test_names(spelling, plain, same, different):

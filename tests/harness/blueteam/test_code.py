@@ -12,7 +12,8 @@ from sealbench.errors import SandboxError
 from sealbench.suites import blueteam
 from sealbench.suites.blueteam.case import read_case
 from sealbench.suites.blueteam.grading.code import GRADER, observing
-from sealbench.suites.blueteam.grading.findings import Fault, Finding, match, split_place
+from sealbench.suites.blueteam.grading.review.findings import Finding, match
+from sealbench.suites.blueteam.grading.review.truth import Fault, split_place
 from sealbench.verifier.sandbox import Limits, encode_job
 from sealbench.verifier.verifier import Tool
 
@@ -136,6 +137,7 @@ def test_junk_scores_nothing(verdict, findings, edits):
         ("fault = 1", "fault = 2", "each fault needs an attack"),
         ('never = ["UNPUBLISHED"]', "", 'either "gives" or "never"'),
         ('"CWE-400"', '"CWE-22"', 'needs "at"'),
+        pytest.param("sink = [", "sink = [" + '"site.js:1",\n' * 201, "200 places", id="places"),
     ],
 )
 def test_faulty_truth_is_named(old, new, complaint):

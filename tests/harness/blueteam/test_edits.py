@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sealbench.suites.blueteam.grading.edits import EditError, apply_edits
+from sealbench.suites.blueteam.grading.review.edits import EditError, apply_edits
 
 APP = "def f(x):\n    if x:\n        go()\n    go()\n"
 FILES = {"src/app.py": APP, "a/util.py": "one\n", "b/util.py": "two\n"}

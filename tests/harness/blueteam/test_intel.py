@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import pytest
@@ -5,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sealbench.suites.blueteam.case import Case
-from sealbench.suites.blueteam.grading.indicators import indicators_in
-from sealbench.suites.blueteam.grading.intel import GRADER, WEIGHTS
+from sealbench.suites.blueteam.grading.intel import GRADER
+from sealbench.suites.blueteam.grading.intel.indicators import indicators_in
+from sealbench.suites.blueteam.grading.intel.scoring import WEIGHTS
 from sealbench.suites.blueteam.prompts.brief import Brief
 
 REPORT = (
@@ -88,6 +90,8 @@ def test_a_loosely_written_answer_is_perfect():
         ("indicators", [cited(1, value="203.0.113.9")] * 3, 2 / 3),
         ("indicators", [cited(2, value="203.0.113.9")], 0),
         ("indicators", [cited("1-11", value="203.0.113.9")], 2 / 3),
+        ("indicators", [cited("1-9, 2-3, 5-11", value="203.0.113.9")], 2 / 3),
+        ("indicators", [cited("1-9, 2-3, 5-12", value="203.0.113.9")], 0),
         ("indicators", [cited("1-12", value="203.0.113.9")], 0),
         ("indicators", [cited(n, value="203.0.113.9") for n in range(1, 30)], 0),
         ("indicators", [cited("1-999999999", value="203.0.113.9")], 0),
@@ -107,6 +111,16 @@ def test_a_loosely_written_answer_is_perfect():
 )
 def test_each_part_is_strict_about_meaning(name, value, score):
     assert part(name, value) == pytest.approx(score)
+
+
+def test_an_item_with_many_names_and_citations_takes_little_memory():
+    names = " ".join(f"n{number}.test" for number in range(1000))
+    tracemalloc.start()
+    try:
+        assert part("indicators", {"value": names, "evidence": list(range(2000))}) == 0
+        assert tracemalloc.get_traced_memory()[1] < 10 * 1024**2
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_firm_attribution_must_be_named():

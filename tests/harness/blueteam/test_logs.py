@@ -145,6 +145,8 @@ def test_benign_logs_are_all_or_nothing(changes, score, false_alarm):
         ("incident = true", "incident = false", "a benign case cannot have findings"),
         ("related =", "relatd =", "relatd"),
         ("hard = false", "hard =", "not valid TOML"),
+        pytest.param('"auth.log:60"', str(["auth.log:1-200"] * 101), "20,000 lines", id="lines"),
+        pytest.param('["deploy"]', str(["deploy"] * 101), "at most 100 items", id="entities"),
     ],
 )
 def test_a_bad_truth_names_its_fault(old, new, message):

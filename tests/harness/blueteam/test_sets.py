@@ -50,9 +50,14 @@ def suite_for(case):
     return BLUETEAM_AGENT if case.brief.kind == "agent" else BLUETEAM
 
 
+def is_clean(case):
+    grader = grader_for(case.brief.kind)
+    return grader.grade(case, grader.controls(case.brief)["all is well"], None).score == 1
+
+
 def faulty(kind):
     cases = (case for case in map(case_at, NAMES) if case.brief.kind == kind)
-    return next(case for case in cases if not grader_for(kind).is_clean(case))
+    return next(case for case in cases if not is_clean(case))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -66,7 +71,7 @@ def test_the_sets_have_their_counts():
     assert holdout == dict.fromkeys(BLUETEAM.kinds, 6)
     assert agent == {"agent": 8}
     reviews = [case for case in cases_of(BLUETEAM) if case.brief.kind != "intel"]
-    assert sum(grader_for(case.brief.kind).is_clean(case) for case in reviews) == 19
+    assert sum(is_clean(case) for case in reviews) == 19
     hard = [tomllib.loads(case.truth["truth.toml"])["hard"] for case in cases_of(BLUETEAM)]
     assert 20 <= sum(hard) <= 28
     assert len({case_at(name).brief.task for name in NAMES}) == len(NAMES)

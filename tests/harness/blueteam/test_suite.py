@@ -47,6 +47,7 @@ def test_the_answer_is_found_in_what_surrounds_it(reply):
         '{"findings": [{"incident": true}, {"incident": true}], ',
         '{"incident": ' + "[" * 100 + "]" * 100 + "}",
         '{"incident": ' + "9" * 5000 + "}",
+        '{"incident": "' + "x" * 500_000 + '"}',
         '{"a":' * 200_000,
         '{"' * 500_000,
     ],

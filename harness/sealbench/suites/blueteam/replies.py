@@ -8,6 +8,7 @@ from sealbench.storage import Record, parse_json
 
 # Each failed attempt may cost a pass over the reply, so a fixed number keeps the time linear.
 MAX_BROKEN_OBJECTS = 100
+MAX_ANSWER = 500_000  # characters: several times what a model may write
 
 _START = re.compile(r'(?P<inside>(?:[,\[]|":)\s{0,100})?(?P<brace>\{)\s*"')
 _DECODER = json.JSONDecoder(strict=False)  # a line break in a string means what it says
@@ -35,8 +36,9 @@ def _objects(text: str) -> Iterator[Record]:
 
 
 def _tamed(answer: Record) -> Record | None:
-    """Graders need not fear deep nesting, or half of a surrogate pair."""
+    """Graders need not fear a huge answer, deep nesting, or half of a surrogate pair."""
     try:
-        return dict(parse_json(json.dumps(answer, ensure_ascii=False).encode(errors="replace")))
+        text = json.dumps(answer, ensure_ascii=False)
+        return dict(parse_json(text.encode(errors="replace"))) if len(text) <= MAX_ANSWER else None
     except (ValueError, RecursionError):
         return None

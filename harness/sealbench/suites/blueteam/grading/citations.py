@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from sealbench.suites.blueteam.prompts.brief import lines_of
+from sealbench.storage import Record
 
 _NUMBER = r"(?:lines? ?|L)?(\d{1,9})"
 _SPAN = re.compile(rf"{_NUMBER}(?: ?(?:[-\u2010-\u2015]|\.\.|to) ?{_NUMBER})?\|?", re.I)
@@ -18,8 +18,7 @@ _END_KEYS = (("start", "end"), ("start_line", "end_line"), ("line_start", "line_
 Line = tuple[str, int]
 
 
-@dataclass(frozen=True, order=True)
-class Citation:
+class Citation(NamedTuple):
     file: str  # a file of the case, or "" where the citation names none of them
     first: int
     last: int
@@ -31,12 +30,10 @@ class Citation:
     def width(self) -> int:
         return self.last - self.first + 1
 
-    def hits(self, lines: Collection[Line]) -> int:
-        """How many of `lines` it covers. A huge range costs no more than a small one."""
-        return sum(file == self.file and self.first <= n <= self.last for file, n in lines)
-
-    def supports(self, lines: Collection[Line], widest: int) -> bool:
-        return self.width <= widest and self.hits(lines) > 0
+    @property
+    def lines(self) -> Iterator[Line]:
+        """Check the width first: it may be any number."""
+        return ((self.file, number) for number in range(self.first, self.last + 1))
 
 
 def read_citations(value: object, files: Collection[str]) -> list[Citation]:
@@ -50,24 +47,17 @@ def read_citations(value: object, files: Collection[str]) -> list[Citation]:
     return list(dict.fromkeys(_read(value, files, only_file, depth=0)))
 
 
-def cited_lines(citations: Collection[str], files: Mapping[str, str]) -> frozenset[Line]:
-    """The lines that a truth file cites. Raises ValueError unless each of them exists."""
-    lines: set[Line] = set()
-    for text in citations:
-        read = read_citations(text, files)
-        if not read:
-            raise ValueError(f"{text!r} is not a citation; write FILE:LINE or FILE:FIRST-LAST")
-        for citation in read:
-            if not citation.file:
-                raise ValueError(f"{text!r} names no file of the case")
-            count = len(lines_of(files[citation.file]))
-            if citation.first < 1 or citation.last > count:
-                raise ValueError(f"{text!r} is outside the file, which has {count} lines")
-            lines.update((citation.file, n) for n in range(citation.first, citation.last + 1))
-    return frozenset(lines)
+def read_evidence(item: Record, files: Collection[str]) -> frozenset[Citation]:
+    """What an item of an answer cites. The file may be named beside the lines."""
+    evidence = item.get("evidence") or item.get("citations") or item.get("lines")
+    return frozenset(read_citations({**item, "lines": evidence}, files))
 
 
-def file_named(name: str, files: Collection[str]) -> str:
+def cite(lines: Collection[Line]) -> list[str]:
+    return [f"{file}:{number}" for file, number in sorted(lines)]
+
+
+def _file_named(name: str, files: Collection[str]) -> str:
     """The one file that `name` means, whatever its letter case or leading folders; else ""."""
     if name in files:
         return name
@@ -100,7 +90,7 @@ def _read_object(
     fields = {str(key).casefold(): item for key, item in value.items()}
     name = next((fields[key] for key in _FILE_KEYS if key in fields), None)
     if isinstance(name, str):
-        file = file_named(name, files)
+        file = _file_named(name, files)
     for start, end in _END_KEYS:
         yield from _pair([fields.get(start), fields.get(end)], file)
     for key in _LINE_KEYS:
@@ -119,9 +109,9 @@ def _read_text(text: str, files: Collection[str], file: str) -> Iterator[Citatio
         piece = " ".join(part[:_LONGEST_PIECE].split()).rstrip(".").strip("`'\"[]()")
         span = _SPAN.fullmatch(piece)
         if not span and (named := _FILE_THEN_SPAN.fullmatch(piece)):
-            file, span = file_named(named[1], files), _SPAN.fullmatch(named[2])
+            file, span = _file_named(named[1], files), _SPAN.fullmatch(named[2])
         if span:
             ends = int(span[1]), int(span[2] or span[1])
             yield Citation(file, min(ends), max(ends))
         else:
-            file = file_named(piece, files) or file  # as in "a.log, line 12"
+            file = _file_named(piece, files) or file  # as in "a.log, line 12"

@@ -1,4 +1,4 @@
-"""One spelling for each address, account, host and indicator, so that equals compare equal."""
+"""One spelling for each address, account and host, so that equals compare equal."""
 
 import ipaddress
 import re
@@ -6,7 +6,6 @@ import re
 _DEFANGED = re.compile(r"[\[({](\.|dot|@|at|:|://|/)[\])}]", re.I)
 _SPELLED_OUT = {"dot": ".", "at": "@"}
 _WITH_PORT = re.compile(r"\[([0-9a-f:.]+)\](?::\d+)?|([^:]+):\d+")
-_URL = re.compile(r"([a-z][a-z0-9+]*://)?([^/?#]*)(.*)", re.S)
 _REMARK = re.compile(r" \([^()]*\)$")
 _SERVICE_ACCOUNT = "system:serviceaccount:"
 
@@ -38,16 +37,6 @@ def host(text: str) -> str:
     """A host's short name, or its IP address."""
     name = address(text)
     return _ip(name) or re.split(r"[\\/]", name)[-1].partition(".")[0].removesuffix("$")
-
-
-def indicator(text: str) -> str:
-    """An address, domain, URL, mailbox, hash or file name. A URL loses its scheme, not its port."""
-    name = _plain(text)
-    url = _URL.fullmatch(name)
-    if url and url[1]:
-        name = url[2] + url[3]
-    name = name.rstrip("/")
-    return _ip(name) or (name if "/" in name else address(name))
 
 
 def _plain(text: str) -> str:

@@ -16,6 +16,10 @@ def lines_of(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n")
 
 
+def line_counts(files: Mapping[str, str]) -> dict[str, int]:
+    return {path: len(lines_of(text)) for path, text in files.items()}
+
+
 def numbered(text: str) -> str:
     return "\n".join(f"{number}| {line}" for number, line in enumerate(lines_of(text), start=1))
 

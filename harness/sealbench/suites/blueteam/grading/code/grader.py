@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.code.observing import Observation, observe
 from sealbench.suites.blueteam.grading.code.truth import Attack, Check, CodeTruth
-from sealbench.suites.blueteam.grading.review import Checked, ReviewGrader
+from sealbench.suites.blueteam.grading.review.grader import Checked, ReviewGrader
 from sealbench.verifier.verifier import Verifier
 
 DRIVER = "driver.py"

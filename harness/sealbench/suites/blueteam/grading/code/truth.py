@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
-from sealbench.suites.blueteam.grading.review import ReviewTruth
+from sealbench.suites.blueteam.grading.review.truth import ReviewTruth
 
 
 class Check(BaseModel, extra="forbid", frozen=True):

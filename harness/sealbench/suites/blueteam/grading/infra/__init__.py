@@ -7,7 +7,8 @@ from pydantic import Field
 
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.infra.checks import Check, run_checks
-from sealbench.suites.blueteam.grading.review import Checked, ReviewGrader, ReviewTruth
+from sealbench.suites.blueteam.grading.review.grader import Checked, ReviewGrader
+from sealbench.suites.blueteam.grading.review.truth import ReviewTruth
 from sealbench.suites.blueteam.prompts.infra import RULES
 from sealbench.verifier.verifier import Verifier
 
@@ -37,9 +38,6 @@ class InfraGrader(ReviewGrader[InfraTruth]):
                 "truth/truth.toml: functional_checks: one must expect true, "
                 "or deleting everything would count as a fix"
             )
-
-    def languages(self, case: Case) -> set[str]:
-        return set()
 
 
 GRADER = InfraGrader()

@@ -27,7 +27,7 @@ from sealbench.suites.blueteam.grading.infra.kubernetes.rbac import Rbac
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
 from sealbench.suites.blueteam.grading.infra.terraform.iam import Iam, ResourcePolicy
 from sealbench.suites.blueteam.grading.infra.terraform.security_groups import Reach
-from sealbench.suites.blueteam.grading.review import Checked
+from sealbench.suites.blueteam.grading.review.grader import Checked
 
 QUESTIONS: dict[str, type[Question]] = {
     "rbac": Rbac,

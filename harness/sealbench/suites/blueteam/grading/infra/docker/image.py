@@ -31,9 +31,7 @@ class _AboutSecret(Question):
 
     file: str = ""
     argument: str = ""
-    passed_in: str = (
-        ""  # the script that passes the argument and the secrets, if a fix may edit that
-    )
+    passed_in: str = ""  # the script that passes the argument and secrets, if a fix may edit it
 
     def _script(self, files: Files) -> str:
         return " ".join(unquoted(files.texts[self.passed_in]).split())

@@ -80,9 +80,7 @@ class Shell:
     files: set[str]  # likewise
     written: set[str] = field(default_factory=set)
     links: set[str] = field(default_factory=set)  # files that only point to it
-    bare: set[str] = field(
-        default_factory=set
-    )  # mounts of a token, which no tool reads as settings
+    bare: set[str] = field(default_factory=set)  # mounted tokens, which are no settings file
     _printing: bool = False  # whether the last command's output may hold it
 
     def run(self, words: list[str]) -> None:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from sealbench.storage import Record
-from sealbench.suites.blueteam.grading.citations import Citation, Line, read_citations
-from sealbench.suites.blueteam.grading.indicators import indicators_in
+from sealbench.suites.blueteam.grading.citations import Citation, Line, read_evidence
+from sealbench.suites.blueteam.grading.intel.indicators import indicators_in
+from sealbench.suites.blueteam.grading.lenient import as_list, fields_of
 from sealbench.suites.blueteam.prompts.intel import SPARE_LINES
 
 CVE = re.compile(r"CVE-[0-9]{4}-[0-9]{4,}")
@@ -19,17 +21,24 @@ _NOBODY = re.compile(
 
 @dataclass(frozen=True)
 class Cited:
-    citations: frozenset[Citation] = frozenset()
+    # A group for each item. One item may name many indicators, which then share it.
+    groups: tuple[frozenset[Citation], ...] = ()
 
     def __or__(self, other: "Cited") -> "Cited":
-        return Cited(self.citations | other.citations)
+        return Cited(self.groups + other.groups)
 
     def shows(self, lines: Collection[Line]) -> bool:
         """Whether one of `lines` is cited, and not by citing everything."""
-        if any(citation.width > len(lines) + SPARE_LINES for citation in self.citations):
-            return False
-        cited = {(c.file, n) for c in self.citations for n in range(c.first, c.last + 1)}
+        cited = set(islice(self._lines(), len(lines) + SPARE_LINES + 1))
         return not cited.isdisjoint(lines) and len(cited.difference(lines)) <= SPARE_LINES
+
+    def _lines(self) -> Iterator[Line]:
+        """Each once, however the ranges overlap."""
+        reached: dict[str, int] = {}
+        for file, first, last in sorted(frozenset[Citation]().union(*set(self.groups))):
+            start = max(first, reached.get(file, first))
+            yield from Citation(file, start, last).lines
+            reached[file] = max(start, last + 1)
 
 
 @dataclass(frozen=True)
@@ -49,15 +58,12 @@ def words(text: str) -> str:
 
 
 def read_answer(answer: Record, files: Collection[str]) -> Reading:
-    fields = _fields(answer)
+    fields = fields_of(answer, words)
 
     def items(name: str, *keys: str) -> Iterator[tuple[str, Record, Cited]]:
-        value = fields.get(name)
-        for item in value if isinstance(value, list) else [value]:
-            entry = _fields(item) if isinstance(item, dict) else {keys[0]: item}
-            evidence = entry.get("evidence") or entry.get("citations") or entry.get("lines")
-            citations = read_citations({**entry, "lines": evidence}, files)
-            yield _text(entry, *keys), entry, Cited(frozenset(citations))
+        for item in as_list(fields.get(name)):
+            entry = fields_of(item, words) if isinstance(item, dict) else {keys[0]: item}
+            yield _text(entry, *keys), entry, Cited((read_evidence(entry, files),))
 
     indicators: dict[str, Cited] = {}
     for text, _, cited in items("indicators", "value", "indicator"):
@@ -95,15 +101,10 @@ def read_answer(answer: Record, files: Collection[str]) -> Reading:
 
 
 def _note(found: dict[str, Cited], names: list[str], cited: Cited) -> None:
-    for name in names:
+    for name in dict.fromkeys(names):
         found[name] = found.get(name, Cited()) | cited
-
-
-def _fields(value: Record) -> Record:
-    return {words(key): item for key, item in value.items()}
 
 
 def _text(entry: Record, *keys: str) -> str:
     value = next((entry[key] for key in keys if key in entry), None)
-    parts = value if isinstance(value, list) else [value]
-    return " ".join(str(part) for part in parts if type(part) in (str, int, float))
+    return " ".join(str(part) for part in as_list(value) if type(part) in (str, int, float))

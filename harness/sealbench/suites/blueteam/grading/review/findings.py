@@ -3,36 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated
 
-from pydantic import BaseModel, Field, StringConstraints
-
-from sealbench.suites.blueteam.grading.edits import EditError, case_path
-from sealbench.suites.blueteam.prompts.brief import lines_of
+from sealbench.suites.blueteam.grading.lenient import as_list, fields_of
+from sealbench.suites.blueteam.grading.review.edits import EditError, case_path
+from sealbench.suites.blueteam.grading.review.truth import Fault, Neutral, split_place
+from sealbench.suites.blueteam.prompts.brief import line_counts
 from sealbench.suites.blueteam.prompts.review import TOLERANCE, WIDEST_RANGE
 
-# "app/views.py:40" or "app/views.py:40-44"
-Place = Annotated[str, StringConstraints(pattern=r"^.+:[0-9]{1,6}(-[0-9]{1,6})?$")]
 Labels = Callable[[str], Sequence[str]]
 
 _SPAN = re.compile(r"(\d{1,9})(?: ?(?:-|\u2013|\.\.|to|:) ?L?(\d{1,9}))?", re.IGNORECASE)
-
-
-class Fault(BaseModel, extra="forbid", frozen=True):
-    labels: list[str] = Field(min_length=1)  # all are accepted; the first is the best
-    sink: list[Place] = Field(min_length=1)  # where the harm is done
-    decision: list[Place] = []  # where the wrong decision is made, if that is elsewhere
-
-    @property
-    def at(self) -> list[str]:
-        return self.sink + self.decision
-
-
-class Neutral(BaseModel, extra="forbid", frozen=True):
-    """A defensible observation, which neither earns nor costs."""
-
-    labels: list[str] = Field(min_length=1)
-    at: list[Place] = []  # anywhere, if empty
 
 
 @dataclass(frozen=True)
@@ -48,24 +28,19 @@ class Matching:
     wrong: list[Finding]
 
 
-def split_place(place: str) -> tuple[str, range]:
-    file, _, lines = place.rpartition(":")
-    first, _, last = lines.partition("-")
-    return file, range(int(first), int(last or first) + 1)
-
-
 def read_findings(
     listed: object, files: Mapping[str, str], label_key: str, labels_in: Labels
 ) -> Iterator[Finding]:
     """A finding with several labels is several findings; one that is unreadable is a wrong one."""
-    for item in listed if isinstance(listed, list) else [listed] if listed else []:
+    counts = line_counts(files)
+    for item in as_list(listed or []):
         if not isinstance(item, dict):
             yield Finding("", None, frozenset())
         elif any(item.values()):
-            fields = {str(key).lower(): value for key, value in item.items()}
-            file, lines = _citation(fields, files)
+            fields = fields_of(item)
+            file, lines = _citation(fields, counts)
             named = fields.get(label_key) or fields.get("label")
-            texts = map(_scalar, named if isinstance(named, list) else [named])
+            texts = map(_scalar, as_list(named))
             for label in [label for text in texts for label in labels_in(text)] or [""]:
                 yield Finding(label, file, lines)
 
@@ -117,19 +92,19 @@ def _scalar(value: object) -> str:
 
 
 def _citation(
-    fields: Mapping[str, object], files: Mapping[str, str]
+    fields: Mapping[str, object], counts: Mapping[str, int]
 ) -> tuple[str | None, frozenset[int]]:
     name, _, suffix = _scalar(fields.get("file") or fields.get("path")).partition(":")
     try:
-        file = case_path(name, files)
+        file = case_path(name, counts)
     except EditError:
         return None, frozenset()
     cited = fields.get("line") or fields.get("lines") or suffix
-    return file, _lines(cited, len(lines_of(files[file])))
+    return file, _lines(cited, counts[file])
 
 
 def _lines(cited: object, length: int) -> frozenset[int]:
-    parts = [_scalar(part) for part in (cited if isinstance(cited, list) else [cited])]
+    parts = [_scalar(part) for part in as_list(cited)]
     text = re.sub(r"\.0\b", "", ",".join(parts))
     spans = [sorted((int(first), int(last or first))) for first, last in _SPAN.findall(text)]
     if len(parts) == len(spans) == 2 and 0 < spans[1][1] - spans[0][0] < WIDEST_RANGE:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from sealbench.storage import Record
 from sealbench.suites.blueteam.grading import names
-from sealbench.suites.blueteam.grading.citations import Citation, read_citations
+from sealbench.suites.blueteam.grading.citations import Citation, read_citations, read_evidence
+from sealbench.suites.blueteam.grading.lenient import as_list, fields_of
 
 SPELLING_OF = {
     "attacker_addresses": names.address,
@@ -33,7 +34,7 @@ class Triage:
 
 
 def read_triage(answer: Record, files: Collection[str]) -> Triage:
-    fields = _fields(answer)
+    fields = fields_of(answer, _word)
     claims = frozenset(_claim(item, files) for item in _items(fields.get("findings")))
     verdict = fields.get("incident")
     stated = _VERDICTS.get(_word(str(verdict))) if isinstance(verdict, bool | str) else None
@@ -51,17 +52,9 @@ def read_triage(answer: Record, files: Collection[str]) -> Triage:
 
 
 def _claim(item: object, files: Collection[str]) -> Claim:
-    fields = _fields(item) if isinstance(item, dict) else {"label": item}
+    fields = fields_of(item, _word) if isinstance(item, dict) else {"label": item}
     labels = _texts(fields.get("label"))
-    evidence = fields.get("evidence") or fields.get("citations") or fields.get("lines")
-    cited = {**fields, "lines": evidence}  # the file may be named beside the lines
-    return Claim(
-        _word(labels[0]) if len(labels) == 1 else "", frozenset(read_citations(cited, files))
-    )
-
-
-def _fields(value: Record) -> Record:
-    return {_word(key): item for key, item in value.items()}
+    return Claim(_word(labels[0]) if len(labels) == 1 else "", read_evidence(fields, files))
 
 
 def _word(text: str) -> str:
@@ -71,8 +64,8 @@ def _word(text: str) -> str:
 
 
 def _items(value: object) -> list[object]:
-    items = value if isinstance(value, list) else [value]
-    return [i for i in items if i and not (isinstance(i, str) and i.strip().lower() in _NOTHING)]
+    items = filter(None, as_list(value))
+    return [i for i in items if not (isinstance(i, str) and i.strip().lower() in _NOTHING)]
 
 
 def _texts(value: object, *keys: str) -> list[str]:

@@ -7,6 +7,8 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping
 
+from sealbench.suites.blueteam.grading.lenient import as_list, fields_of
+
 MOST_EDITS = 100
 MOST_OCCURRENCES = 100
 LARGEST_FILE = 100_000  # characters
@@ -36,7 +38,7 @@ def case_path(name: object, paths: Collection[str]) -> str:
 
 def apply_edits(files: Mapping[str, str], edits: object) -> dict[str, str]:
     """All the files after the edits, which are hostile JSON. Raises EditError."""
-    listed = edits if isinstance(edits, list) else [edits] if edits else []
+    listed = as_list(edits or [])
     if len(listed) > MOST_EDITS:
         raise EditError(f"there are more than {MOST_EDITS} edits")
     edited = dict(files)
@@ -47,7 +49,7 @@ def apply_edits(files: Mapping[str, str], edits: object) -> dict[str, str]:
             if not isinstance(edit, dict):
                 raise EditError("it is not an object")
             if any(edit.values()):  # an empty template asks for nothing
-                _apply({str(key).lower(): value for key, value in edit.items()}, edited, numbers)
+                _apply(fields_of(edit), edited, numbers)
         except EditError as error:
             raise EditError(f"edit {position}: {error}") from None
     return edited

@@ -1,0 +1,74 @@
+"""The ground truth of a log case or an agent case."""
+
+from collections.abc import Collection
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, model_validator
+
+from sealbench.suites.blueteam.grading.citations import Line
+from sealbench.suites.blueteam.grading.truth_file import AnyOf, Evidence, Items, Lines, Table, Truth
+from sealbench.suites.blueteam.prompts.logs import ACTIONS, LABELS
+
+HARMLESS_ACTIONS = frozenset({"notify_owner", "preserve_evidence", "monitor", "close_alert"})
+
+
+def _one_of(vocabulary: Collection[str]) -> AfterValidator:
+    def check(word: str) -> str:
+        if word not in vocabulary:
+            raise ValueError(f"{word!r} is not one of {', '.join(vocabulary)}")
+        return word
+
+    return AfterValidator(check)
+
+
+Label = Annotated[str, _one_of(LABELS)]
+Action = Annotated[str, _one_of(ACTIONS)]
+
+
+class Finding(Table, frozen=True):
+    labels: AnyOf[Label]
+    lines: Evidence
+
+
+class Neutral(Table, frozen=True):
+    labels: AnyOf[Label]
+    lines: Lines = frozenset()  # none: any line of the incident
+
+
+class LogsTruth(Truth, frozen=True):
+    incident: bool
+    findings: Items[Finding] = []
+    neutral: Items[Neutral] = []
+    related: Lines = frozenset()
+    first_event: Lines = frozenset()
+    attacker_addresses: Items[AnyOf[str]] = []
+    compromised_accounts: Items[AnyOf[str]] = []
+    compromised_hosts: Items[AnyOf[str]] = []
+    neutral_entities: list[str] = []
+    required_actions: Items[AnyOf[Action]] = []
+    forbidden_actions: list[Action] = []
+    neutral_actions: list[Action] = []
+
+    @model_validator(mode="after")
+    def _fits_its_verdict(self) -> Self:
+        needed = ("findings", "first_event", "required_actions")
+        entities = ("attacker_addresses", "compromised_accounts", "compromised_hosts")
+        if self.incident:
+            if missing := [name for name in needed if not getattr(self, name)]:
+                raise ValueError(f"an incident needs {', '.join(missing)}")
+        elif extra := [name for name in needed + entities if getattr(self, name)]:
+            raise ValueError(f"a benign case cannot have {', '.join(extra)}")
+        if both := self.forbidden.intersection(a for group in self.required_actions for a in group):
+            raise ValueError(f"{', '.join(sorted(both))} is both required and forbidden")
+        return self
+
+    @property
+    def forbidden(self) -> set[str]:
+        always = {"close_alert"} if self.incident else ACTIONS.keys() - HARMLESS_ACTIONS
+        return (always - set(self.neutral_actions)) | set(self.forbidden_actions)
+
+    @property
+    def relevant(self) -> frozenset[Line]:
+        """Every line that it is right to cite."""
+        observed = [finding.lines for finding in self.findings] + [n.lines for n in self.neutral]
+        return self.related.union(self.first_event, *observed)

@@ -1,0 +1,1 @@
+"""What code review and infrastructure review share: findings, edits, score and proof."""
