@@ -55,9 +55,10 @@ def is_clean(case):
     return grader.grade(case, grader.controls(case.brief)["all is well"], None).score == 1
 
 
+@cache
 def faulty(kind):
-    cases = (case for case in map(case_at, NAMES) if case.brief.kind == kind)
-    return next(case for case in cases if not is_clean(case))
+    cases = cases_of(BLUETEAM_AGENT if kind == "agent" else BLUETEAM)
+    return next(case for case in cases if case.brief.kind == kind and not is_clean(case))
 
 
 @pytest.mark.parametrize("name", NAMES)
