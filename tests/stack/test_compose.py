@@ -65,7 +65,7 @@ def start(tmp_path, monkeypatch):
             subprocess.run(["chown", "-R", str(USER), tmp_path], check=True)
         command = [STACK, "--cpu", *map(str, arguments), "--json"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
-        return subprocess.Popen(command, text=True, **pipes)
+        return subprocess.Popen(command, text=True, start_new_session=True, **pipes)
 
     return launch
 
@@ -175,7 +175,7 @@ def test_the_containers_are_confined_and_a_signal_stops_them_cleanly(
         assert int(found["harness"].exec_run(["python", "-c", LOOKS_FOR_A_WAY_OUT]).output) > 0
         wait_for(Path("out/single").exists, seconds=300)
     finally:
-        run.send_signal(signal.SIGTERM)
+        os.killpg(run.pid, signal.SIGTERM)
         ran = finish(run, docker)
     assert (ran.code, ran.json["status"]) == (130, "interrupted")
 
