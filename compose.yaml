@@ -4,7 +4,7 @@ name: sealbench
 x-build: &build
   context: .
   dockerfile: Containerfile
-  network: host
+  network: ${BUILD_NETWORK:-default}
   args: [BASE_IMAGE, CUDA_ARCHITECTURES, JOBS]
 
 x-confined: &confined

@@ -30,7 +30,7 @@ def score(open_sandbox, cases, limit):
         return measure_baselines(cases, slots, verifier, ignore_events), time.monotonic() - started
 
 
-def main(limit=20, rounds=3):
+def main(limit=93, rounds=3):
     cases = make_cases(find_suite("canary"), canary_records(), origin="built-in")
     open_docker().close()  # builds the image, if need be
     ratios = []

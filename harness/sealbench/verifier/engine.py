@@ -86,6 +86,7 @@ def build_image(client: "DockerClient") -> str:
 
     base = os.environ.get("BASE_IMAGE")
     try:
+        bridged = any(network["Name"] == "bridge" for network in client.api.networks())
         image, _ = client.images.build(
             fileobj=_build_context(),
             custom_context=True,
@@ -93,7 +94,7 @@ def build_image(client: "DockerClient") -> str:
             target="verifier",
             tag=current_tag(),
             buildargs={"BASE_IMAGE": base} if base else {},
-            network_mode="host",
+            network_mode=os.environ.get("BUILD_NETWORK") or ("default" if bridged else "host"),
             forcerm=True,
         )
     except (BuildError, OSError) as error:

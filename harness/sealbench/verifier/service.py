@@ -12,7 +12,6 @@ import itertools
 import json
 import marshal
 import os
-import secrets
 import select
 import signal
 import socket
@@ -26,7 +25,7 @@ if TYPE_CHECKING or __package__:
 else:
     import supervisor
 
-PROTOCOL = 1
+PROTOCOL = 2  # rises when an older image could not take our jobs
 FILES = ("service.py", "supervisor.py")
 SEND_SHARED = b"send the shared file"
 KEPT_FILES = 4
@@ -74,33 +73,42 @@ def supervise(job: dict[str, Any], to_service: int) -> None:
             answer = framed(supervisor.run(**job), b"")
         except OSError as error:
             answer = framed(b"", f"the sandbox could not run the command: {error}".encode())
+        end_processes()
+        with contextlib.suppress(OSError):  # most jobs leave only plain files in their folder
+            for path in Path("/tmp/job").iterdir():
+                path.unlink()
+            Path("/tmp/job").rmdir()
+            Path("/tmp/stdin").unlink()
         channel.write(answer)
+
+
+def end_processes() -> None:
+    """All those of the user that we act as."""
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(-1, signal.SIGKILL)
 
 
 def wipe() -> None:
     supervisor.drop_other_users()
-    with contextlib.suppress(OSError):  # most jobs leave only plain files in their folder
-        for path in Path("/tmp/job").iterdir():
-            path.unlink()
-        Path("/tmp/job").rmdir()
-        Path("/tmp/stdin").unlink()
-    if any(Path("/tmp").iterdir()):
-        os.execv("/bin/sh", ["sh", "-c", WIPE])
+    os.execv("/bin/sh", ["sh", "-c", WIPE])
 
 
-def clear_away(user: int) -> None:
-    os.waitpid(fork_for(user, lambda: os.kill(-1, signal.SIGKILL)), 0)
+def clear_away(user: int, reported: bool) -> None:
+    """A watcher that reported has ended the job's processes already."""
+    if not reported:
+        os.waitpid(fork_for(user, end_processes), 0)
     with contextlib.suppress(ChildProcessError):
         while True:
             os.wait()  # every orphan is ours
-    os.waitpid(fork_for(user, wipe), 0)
     if any(Path("/tmp").iterdir()):
-        sys.exit("the verifier could not wipe a job's files, so it takes no more jobs")
+        os.waitpid(fork_for(user, wipe), 0)
+        if any(Path("/tmp").iterdir()):
+            sys.exit("the verifier could not wipe a job's files, so it takes no more jobs")
 
 
 def answer(job: dict[str, Any], requests: BinaryIO) -> bytes:
     """The report and the complaint. A client that hangs up ends its job."""
-    user = secrets.choice(JOB_USERS)
+    user = JOB_USERS[int.from_bytes(os.urandom(4)) % len(JOB_USERS)]  # `random` slows each fork
     from_watcher, to_service = os.pipe()
     watcher = fork_for(user, lambda: supervise(job, to_service))
     os.close(to_service)
@@ -108,7 +116,7 @@ def answer(job: dict[str, Any], requests: BinaryIO) -> bytes:
         abandoned = requests in select.select([channel, requests], [], [])[0]
         frames = b"" if abandoned else channel.read()
     os.kill(watcher, signal.SIGKILL)
-    clear_away(user)
+    clear_away(user, reported=bool(frames))
     return frames or framed(b"", b"")
 
 
