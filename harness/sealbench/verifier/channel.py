@@ -30,7 +30,10 @@ class Channel:
         except ValidationError:
             greeting = None
         if greeting is None or greeting.protocol != PROTOCOL:
-            raise SandboxError("the verifier image is of another version of sealbench")
+            raise SandboxError(
+                "The verifier image is of another version of sealbench. "
+                "Fix: ./stack build, or outside the stack, sealbench setup"
+            )
         return greeting
 
     def run(self, job: Job) -> Exit:
