@@ -88,6 +88,8 @@ def main():
         records = canary_records()
     rival, script = ("upstream", UPSTREAM) if checkout else ("upstream's method", ITS_METHOD)
     print(f"{len(records)} cases, {len(cores)} cores, {verifier.sandbox.describe()}")
+    if not (prompts or checkout):
+        print("The targets are for upstream's cases, which take far longer to compile than these.")
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
