@@ -258,10 +258,11 @@ def test_f16_a_resume_under_wrong_settings_loses_no_reply(endpoint, run_scripted
 
 
 def test_f16_a_reply_from_before_an_outage_vouches_for_nothing(endpoint, run_scripted, monkeypatch):
-    failed, old_reply_stored = (
-        threading.Event(),
-        lambda: '"case 2"' in Path("out/journal.jsonl").read_text(),
-    )
+    under_way, failed = threading.Event(), threading.Event()
+
+    def old_reply_stored():
+        return '"case 2"' in Path("out/journal.jsonl").read_text()
+
     monkeypatch.setattr(
         asker.Asker,
         "_sleep",
@@ -270,8 +271,10 @@ def test_f16_a_reply_from_before_an_outage_vouches_for_nothing(endpoint, run_scr
 
     def answer(number, request):
         if number == 2:
+            under_way.set()
             failed.wait(30)
         if number == 1 and not failed.is_set():
+            under_way.wait(30)
             return Http(503, {})
         if number == 1:
             endpoint.pose_as_llama_server(model_path="other.gguf")
