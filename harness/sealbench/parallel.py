@@ -8,6 +8,7 @@ from sealbench.events import OnEvent, Progress
 from sealbench_profiles import usable_cores
 
 MAX_WORKERS = 8  # each job may take 2 GiB
+QUEUED_BATCHES = 1000  # each takes 2 kB while it waits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,9 +30,10 @@ def map_batches(
     results: list[Result] = []
     try:
         on_event(Progress(task, 0, len(items)))
-        for batch in pool.map(work, batches):
-            results += batch
-            on_event(Progress(task, len(results), len(items)))
+        for start in range(0, len(batches), QUEUED_BATCHES):
+            for batch in pool.map(work, batches[start : start + QUEUED_BATCHES]):
+                results += batch
+                on_event(Progress(task, len(results), len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
     return results

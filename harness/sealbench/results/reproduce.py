@@ -55,6 +55,7 @@ def reproduce(
     sealed, differences = examined.sealed, list(examined.differences)
     if sealed.provenance.redacted:
         return _without_replies(examined, bundle.id)
+    examined = replace(examined, claimed=None)  # a whole result, which is no longer needed
     recorded, toolchain = sealed.provenance.verifier, {}
     verifier = verifier.within(with_local_image(verifier.sandbox, recorded.image))
     with contextlib.suppress(SandboxError):  # each case that needs the tool then says so

@@ -96,7 +96,8 @@ class Scorecard:
         found = map_on_cores(lambda n: self.is_generic(n, verifier), solves, task, on_event)
         generic = {number for number, is_generic in zip(solves, found, strict=True) if is_generic}
         results = [
-            r.model_copy(update={"generic": n in generic}) for n, r in enumerate(self.results)
+            r.model_copy(update={"generic": True}) if n in generic else r
+            for n, r in enumerate(self.results)
         ]
         return replace(self, results=results).explained(baselines)
 
