@@ -3,6 +3,7 @@ export UV_PROJECT_ENVIRONMENT ?= $(CACHE)/checkouts/$(shell pwd | sha256sum | cu
 # Looked up late, since `setup` may be what installs it.
 UV = $(shell command -v uv || echo '$(CACHE)/uv/bin/uv')
 BIN := $(UV_PROJECT_ENVIRONMENT)/bin
+BENCHMARKS := scoring overhead startup verify scale key_latency
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: demo test test-quick lint bench bench-sandbox stack-demo install setup
@@ -30,9 +31,7 @@ lint: setup
 	"$(BIN)/lint-imports" --no-cache
 
 bench: setup
-	"$(BIN)/python" -m tests.benchmarks.key_latency
-	"$(BIN)/python" -m tests.benchmarks.startup
-	"$(BIN)/python" -m tests.benchmarks.verify
+	for name in $(BENCHMARKS); do "$(BIN)/python" -m tests.benchmarks.$$name; done
 
 bench-sandbox: setup
 	"$(BIN)/python" -m tests.benchmarks.sandbox_speed

@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.benchmarks.ratios import SEALBENCH, compare
+from tests.benchmarks.timing import SEALBENCH, compare
 
 if __name__ == "__main__":
     commands = {"python -c 'import typer'": [sys.executable, "-c", "import typer"]}

@@ -7,7 +7,7 @@ from itertools import repeat
 from pathlib import Path
 
 from sealbench_bundles import seal_to
-from tests.benchmarks.ratios import SEALBENCH, compare
+from tests.benchmarks.timing import SEALBENCH, compare
 from tests.support import bags
 
 KEPT = Path(__file__).parents[1] / "fixtures" / "format-1.zip"
