@@ -37,10 +37,10 @@ bench-sandbox: setup
 	"$(BIN)/python" -m tests.benchmarks.sandbox_speed
 
 install: setup
-	"$(UV)" tool install --reinstall .
+	"$(UV)" tool install --reinstall --compile-bytecode .
 
 setup: system-packages
-	@"$(UV)" sync --frozen
+	@"$(UV)" sync --frozen --compile-bytecode
 
 .PHONY: system-packages
 system-packages:
