@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from sealbench.doctor import card_finding, stack_gpu_finding
-from sealbench.errors import InputError
+from sealbench.errors import InputError, SandboxError
 from sealbench.verifier import engine, open_verifier
 from sealbench_profiles import Card, SetupError, _build, own_server, pinned_server
 
@@ -44,6 +44,21 @@ def test_an_engine_that_this_user_may_not_use(monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", refuse)
     with pytest.raises(engine.NoEngine, match="usermod -aG docker"):
         engine.connect()
+
+
+@pytest.mark.filterwarnings("ignore:docker-credential")
+@pytest.mark.parametrize(
+    "config", ['{"credsStore": "absent"}', '{"credHelpers": {"registry.invalid": "absent"}}']
+)
+def test_a_missing_credential_helper_is_a_failed_build(tmp_path, monkeypatch, config):
+    from docker import DockerClient
+
+    (tmp_path / "config.json").write_text(config)
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    client = DockerClient("unix://no-engine.sock", version="1.41")
+    monkeypatch.setattr(client.api, "networks", list)
+    with pytest.raises(SandboxError, match="docker-credential-absent"):
+        engine.build_image(client)
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,8 @@ def local_images(client: "DockerClient") -> dict[str, str]:
 
 
 def build_image(client: "DockerClient") -> str:
-    from docker.errors import BuildError
+    from docker.credentials import StoreError
+    from docker.errors import DockerException
 
     base = os.environ.get("BASE_IMAGE")
     try:
@@ -97,7 +98,12 @@ def build_image(client: "DockerClient") -> str:
             network_mode=os.environ.get("BUILD_NETWORK") or ("default" if bridged else "host"),
             forcerm=True,
         )
-    except (BuildError, OSError) as error:
+    except StoreError as error:  # every build first asks it for the user's registry logins
+        raise SandboxError(
+            f"The verifier image did not build ({str(error)[:300]}). "
+            "Fix: correct credsStore in ~/.docker/config.json, then run sealbench setup"
+        ) from error
+    except (DockerException, OSError) as error:
         raise SandboxError(
             f"The verifier image did not build ({str(error)[:300]}). "
             "Fix: check the network, then run sealbench setup"
