@@ -79,13 +79,15 @@ def download(
 
 
 def _url(repository: str, revision: str, file: str) -> str:
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    hub = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/") or "https://huggingface.co"
     return f"{hub}/{repository}/resolve/{revision}/{file}"
 
 
 def _client() -> httpx.Client:
     headers = {"Accept-Encoding": "identity"}
-    if token := os.environ.get("HF_TOKEN"):
+    if token := os.environ.get("HF_TOKEN", "").strip():
+        if not (token.isascii() and token.isprintable()):  # httpx would quote it in its error
+            raise SetupError("HF_TOKEN holds a character that no token has. Export it again.")
         headers["Authorization"] = f"Bearer {token}"  # httpx drops it on a redirect elsewhere
     return httpx.Client(headers=headers, follow_redirects=True, timeout=TIMEOUT_SECONDS)
 

@@ -51,6 +51,16 @@ def test_a_download_with_another_hash_is_discarded(hub):
     assert [path for path in Path("cache").rglob("toy.gguf*") if path.suffix != ".lock"] == []
 
 
+def test_a_token_from_a_windows_file_works_and_a_broken_one_is_not_quoted(hub, monkeypatch):
+    source = hosted(hashlib.sha256(hub).hexdigest())
+    monkeypatch.setenv("HF_TOKEN", "hf_secret\nmore")
+    with pytest.raises(SetupError, match="HF_TOKEN holds") as refusal:
+        prepare_model(source)
+    assert "secret" not in str(refusal.value)
+    monkeypatch.setenv("HF_TOKEN", "hf_secret\r")
+    assert prepare_model(source).sha256 == source.sha256
+
+
 def test_a_file_that_the_hub_lacks(hub):
     with pytest.raises(SetupError, match="HTTP 404"):
         prepare_model(hosted("0" * 64, "other.gguf"))
