@@ -134,6 +134,8 @@ def test_where_upstream_would_abort_the_result_is_patched(endpoint, run_scripted
 
 def test_a_failing_sandbox_scores_nothing_and_loses_no_reply(endpoint, prompts, verifier, tmp_path):
     class FailsOnOneAnswer:
+        image = None
+
         def run(self, job):
             if job.argv[-1] == "0.5":
                 raise SandboxError("the mount failed")

@@ -19,6 +19,8 @@ LINES = ["#include <map>", "#include <cstdio>", "#include <../x>", '#include "x"
 
 
 class Watched:
+    image = None
+
     def __init__(self, sandbox, spoil=False):
         self.sandbox, self.spoil, self.with_header = sandbox, spoil, []
 

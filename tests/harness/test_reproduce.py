@@ -135,7 +135,7 @@ def test_a_forgery_cannot_hide_behind_a_grader_or_a_limit(files, check):
 
 def test_a_verdict_that_varies_is_inconclusive(honest, verifier, tmp_path):
     class FlakyOnce:
-        flaked = False
+        flaked, image = False, None
 
         def run(self, job):
             if job.argv[-1] == "0" and not self.flaked:

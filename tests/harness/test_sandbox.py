@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -13,8 +14,8 @@ from sealbench.errors import SandboxError
 from sealbench.suites.canary.grading import grade_input
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.bubblewrap import Bubblewrap
-from sealbench.verifier.sandbox import MIB, Job, Limits, SharedFile, tool_folder
-from sealbench.verifier.verifier import Verifier
+from sealbench.verifier.sandbox import MIB, Exit, Job, Limits, SharedFile, tool_folder
+from sealbench.verifier.verifier import Program, Verifier
 
 HEADERS = "".join(
     f"#include <{name}.h>\n"
@@ -204,6 +205,21 @@ def test_the_binary_cache_drops_its_oldest(tmp_path):
         cache.put(key, b"0123456789")
         os.utime(tmp_path / "cache" / key, (age, time.time() - 10 + age))
     assert [cache.get(key) is not None for key in "abc"] == [False, True, True]
+
+
+@pytest.mark.parametrize(("exceeded", "image"), [("memory", "one"), ("output", "another")])
+def test_a_control_runs_again_after_a_kill_or_in_another_image(tmp_path, exceeded, image):
+    real, endings = Bubblewrap(), [Exit(None, exceeded, b"", b"", None)]
+
+    def run(job):
+        return endings.pop() if job.argv[-1] == "control" and endings else real.run(job)
+
+    def control_in(image):
+        verifier = Verifier(SimpleNamespace(run=run, image=image), BinaryCache(tmp_path / "cache"))
+        return verifier.remembering().run(Program("python", "exit(3)"), ["control"])
+
+    assert control_in("one").exceeded == exceeded
+    assert control_in(image).status == 3
 
 
 def shell_of(verifier, program, script):

@@ -142,7 +142,8 @@ class Verifier:
         if isinstance(built, BuildFailure):
             return built
         done = self.sandbox.run(job(built))
-        if self._remembers and done.exceeded != "time":  # that may have been a busy machine
+        # A busy machine can cause either: the system's SIGKILL counts as passing the memory limit.
+        if self._remembers and done.exceeded not in ("time", "memory"):
             self._cache.put(key, encode_report(done))
         return done
 
@@ -154,7 +155,9 @@ class Verifier:
         """Of its binary, or of one run of that."""
         tool, flags = self.tool(program.language), self._flags(program.language)
         build = json.dumps([tool.model_dump(), flags, program.digest]).encode()
-        return hashlib.sha256(b"\0".join([build, *run])).hexdigest()
+        # One compiler can have other headers and libraries in each image, and on the host.
+        image = [self.sandbox.image.encode()] if self.sandbox.image else []
+        return hashlib.sha256(b"\0".join([build, *image, *run])).hexdigest()
 
     def _prepare(self, program: Program) -> bytes | BuildFailure:
         tool = self.tool(program.language)

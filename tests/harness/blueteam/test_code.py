@@ -228,6 +228,8 @@ def test_an_old_node_is_not_blamed_on_the_fix():
 @pytest.mark.slow
 def test_a_job_carries_no_expected_value_and_its_failure_is_not_scored(verifier):
     class BrokenSandbox:
+        image = None
+
         def run(self, job):
             jobs.append(encode_job(job))
             raise SandboxError("down")
