@@ -196,7 +196,7 @@ def test_an_endpoint_on_the_host_and_an_upstream_checkout(
     ]
     for arguments in (["init"], ["add", "."], ["commit", "-m", "A stand-in"]):
         subprocess.run([*git, *arguments], check=True, capture_output=True)
-    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/out").mkdir(parents=True)
     monkeypatch.setenv("MY_KEY", "sk-planted")
     model = ("--endpoint", endpoint.url, "--model", "m", "--key-variable", "MY_KEY")
     ran = finish(
@@ -210,3 +210,9 @@ def test_an_endpoint_on_the_host_and_an_upstream_checkout(
 def test_a_system_folder_is_not_shared(start, docker):
     ran = finish(start("verify", "/usr"), docker)
     assert (ran.code, "does not share /usr" in ran.stderr) == (2, True)
+
+
+def test_the_whole_home_folder_is_not_shared(start, docker, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    ran = finish(start("report", "x.zip", "--out", tmp_path / "report.html"), docker)
+    assert (ran.code, "does not share all of" in ran.stderr) == (2, True)

@@ -39,7 +39,11 @@ _LARGE_PAGES = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777
 _IDENTIFY = """for tool; do if command -v "$tool" >/dev/null; then
 echo "$tool"; "$tool" --version | head -n 1; uname -m; ldd --version 2>&1 | head -n 1; exit
 fi; done"""
-_COMPILER_KILLED = re.compile(r"^\S+: fatal error: Killed signal terminated program", re.MULTILINE)
+_MACHINE_FAILED = re.compile(
+    r"^(\S+: fatal error: (Killed signal terminated|cannot execute \S+: (v?fork|posix_spawn))"
+    r"|cc1(plus)?: out of memory allocating \d{1,9} |virtual memory exhausted)",
+    re.MULTILINE,
+)
 
 # g++ outlives the stage that a backstop ends, and then exits as it does for a syntax error.
 _COMPILER_PAST_LIMIT = re.compile(r"(File size limit exceeded|Bad system call) signal terminated")
@@ -192,8 +196,8 @@ class Verifier:
         if done.exceeded:
             return BuildFailure(f"the compiler ran {done.describe()}", killed=True)
         complaints = done.stderr.decode(errors="replace")
-        if _COMPILER_KILLED.search(complaints):
-            raise SandboxError("the system killed the compiler; free some memory and try again")
+        if _MACHINE_FAILED.search(complaints):
+            raise SandboxError("the system stopped the compiler; free some memory and try again")
         if limit := _COMPILER_PAST_LIMIT.search(complaints):
             return BuildFailure(f"the compiler passed a limit ({limit[1]})", killed=True)
         errors = (line for line in complaints.splitlines() if "error" in line)
