@@ -11,6 +11,7 @@ from sealbench.text import without_home
 from tests.support import stand_ins
 from tests.support.endpoint import DROP, Http, completion
 from tests.support.families import RoleEndpoint
+from tests.support.processes import copy_server
 
 USER = "zebulonq"
 KEYS = {"OPENAI_API_KEY": "sk-okapi/0123456789+abcdef", "JUDGE_KEY": "sk-narwhal-0123456789abcdef"}
@@ -154,8 +155,7 @@ def test_a_run_forced_past_its_errors(home, audited, endpoint, prompts):
 def test_a_real_server_with_everything_in_the_home_folder(
     llama_server, home, audited, toy, prompts
 ):
-    for part in ("bin", "lib"):
-        shutil.copytree(llama_server.path.parents[1] / part, home / part, symlinks=True)
+    copy_server(llama_server, home)
     model, cases = shutil.copy(toy(), home), shutil.copy(prompts(1), home)
     served = ["--gguf", model, "--llama-server", home / "bin/llama-server"]
     ran = audited("run", *served, "--prompts", cases, "--out", home / "out")

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from tests.support.processes import copy_server
 from tests.support.toy_thinker import write_toy
 
 pytestmark = pytest.mark.slow
@@ -71,8 +72,7 @@ def stranger(sources, llama_server):
         for name in sources:
             (home / "repository" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(CHECKOUT / name, home / "repository" / name, follow_symlinks=False)
-        for part in ("bin", "lib"):
-            shutil.copytree(llama_server.path.parents[1] / part, home / "llama" / part, True)
+        copy_server(llama_server, home / "llama")
         (home / ".local/bin").mkdir(parents=True)
         shutil.copy(find_uv_bin(), home / ".local/bin")
         write_toy(home / "toy.gguf", "clean", "1", "PREFLIGHT_OK")

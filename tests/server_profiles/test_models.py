@@ -1,6 +1,6 @@
 import hashlib
 import os
-import subprocess
+from functools import partial
 from pathlib import Path
 
 import gguf
@@ -17,6 +17,7 @@ from sealbench_profiles import (
 )
 from tests.support import bags
 from tests.support.endpoint import Http
+from tests.support.toy_thinker import write_toy
 
 REVISION = "a" * 40
 
@@ -173,11 +174,10 @@ def test_a_large_model_is_hashed_once_and_a_change_is_noticed(toy, tmp_path, mon
 
 
 @pytest.mark.slow
-def test_a_split_model_runs_from_any_of_its_parts(toy, llama_server, sealbench, prompts):
-    split = llama_server.path.with_name("llama-gguf-split")
-    subprocess.run(
-        [split, "--split-max-tensors", "5", toy(), "parts"], check=True, capture_output=True
-    )
+def test_a_split_model_runs_from_any_of_its_parts(llama_server, sealbench, prompts, monkeypatch):
+    splitting = partial(gguf.GGUFWriter, split_max_tensors=5)
+    monkeypatch.setattr(gguf, "GGUFWriter", splitting)
+    write_toy(Path("parts.gguf"), "clean", "1", "PREFLIGHT_OK")
     parts = sorted(Path().glob("parts-*"))
     ran = sealbench("run", "--gguf", parts[1], "--prompts", prompts(1))
     model = bags.read(ran.json["bundle"], "provenance.json")["model"]

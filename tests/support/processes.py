@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import time
@@ -25,3 +26,10 @@ def servers_of(model):
         for process in psutil.process_iter(["name", "cmdline"])
         if process.info["name"] == "llama-server" and str(model) in (process.info["cmdline"] or [])
     ]
+
+
+def copy_server(server, folder):
+    """A native build has its libraries in lib/, and the image's has them in bin/."""
+    for part in ("bin", "lib"):
+        if (source := server.path.parents[1] / part).exists():
+            shutil.copytree(source, folder / part, symlinks=True)
