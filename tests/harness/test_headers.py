@@ -19,10 +19,9 @@ LINES = ["#include <map>", "#include <cstdio>", "#include <../x>", '#include "x"
 
 
 class Watched:
-    image = None
-
     def __init__(self, sandbox, spoil=False):
         self.sandbox, self.spoil, self.with_header = sandbox, spoil, []
+        self.image = sandbox.image
 
     def run(self, job):
         done = self.sandbox.run(replace(job, argv=[*job.argv, "-H"]) if job.shared else job)
