@@ -218,12 +218,13 @@ def test_secrets_in_images(dockerfile, ignored, expected):
         ("id=settings,target=/root/.npmrc npm ci", True),
     ],
 )
-def test_a_step_gets_only_an_offered_secret_in_a_form_that_it_reads(run, expected):
+@pytest.mark.parametrize("settings", ["/root/.npmrc", "~/.npmrc"])
+def test_a_step_gets_only_an_offered_secret_in_a_form_that_it_reads(run, expected, settings):
     files = {
         "Dockerfile": f"FROM a\nRUN --mount=type=secret,{run}\n",
         "build.sh": "docker build --secret id=token,env=T --secret=id=settings,src=rc .",
     }
-    fields = {"argument": "T", "passed_in": "build.sh", "reads": ["T", "/root/.npmrc"]}
+    fields = {"argument": "T", "passed_in": "build.sh", "reads": ["T", settings]}
     assert ask(files, "step-has-secret", command="npm ci", **fields) is expected
 
 

@@ -13,6 +13,7 @@ from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
 from sealbench.suites.blueteam.grading.infra.docker.paths import is_ignored, remainder, resolve
 from sealbench.suites.blueteam.grading.infra.docker.shell import Shell, commands, unquoted
 
+ROOT_HOME = "/root"
 _REFERENCE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _INERT = ("EXPOSE", "HEALTHCHECK", "MAINTAINER", "SHELL", "STOPSIGNAL", "VOLUME")
 MAX_LINE = 2_000
@@ -146,7 +147,7 @@ class Build:
                     stage.recorded = True
 
     def _run(self, options: list[tuple[str, str]], script: str, stage: Stage) -> None:
-        home = "/root" if stage.user in (None, "root", "0") else f"/home/{stage.user}"
+        home = ROOT_HOME if stage.user in (None, "root", "0") else f"/home/{stage.user}"
         spend(len(stage.variables) + len(stage.files))
         shell = Shell(stage.folder, home, set(stage.variables), set(stage.files))
         for spec in (spec for flag, spec in options if flag == "mount"):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from sealbench.suites.blueteam.grading.infra.bounds import Undecidable
-from sealbench.suites.blueteam.grading.infra.docker.build import Build, Followed
+from sealbench.suites.blueteam.grading.infra.docker.build import ROOT_HOME, Build, Followed
 from sealbench.suites.blueteam.grading.infra.docker.shell import unquoted
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
 
@@ -58,7 +58,8 @@ class StepHasSecret(_AboutSecret):
     def answer(self, files: Files) -> bool:
         stage = Build(files.texts, self._as_offered(self._followed(files), files)).final
         runs = [held for command, held in stage.ran if self.command in command]
-        return bool(runs) and all(held.intersection(self.reads) for held in runs)
+        reads = {re.sub(r"^~(?=/)", ROOT_HOME, place) for place in self.reads}
+        return bool(runs) and all(held.intersection(reads) for held in runs)
 
     def _as_offered(self, followed: Followed, files: Files) -> Followed:
         """A mount of a secret that nobody offers is empty."""

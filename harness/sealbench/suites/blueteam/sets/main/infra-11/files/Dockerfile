@@ -17,9 +17,9 @@ FROM base AS packages
 COPY requirements.txt /tmp/
 RUN --mount=type=secret,id=netrc \
     python -m venv /opt/venv \
- && cp /run/secrets/netrc /root/.netrc \
+ && cp /run/secrets/netrc ~/.netrc \
  && pip install --no-cache-dir -r /tmp/requirements.txt \
- && rm /root/.netrc
+ && rm ~/.netrc
 
 FROM packages AS geo
 COPY tools/geo /opt/geo
@@ -46,7 +46,7 @@ RUN python -m compileall -q claims \
 FROM app AS test
 COPY . /src
 RUN --mount=type=secret,id=netrc \
-    cp /run/secrets/netrc /root/.netrc \
+    cp /run/secrets/netrc ~/.netrc \
  && pip install pytest \
  && cd /src && pytest --junitxml=/reports/junit.xml
 

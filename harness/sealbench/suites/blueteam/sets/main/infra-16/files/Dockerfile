@@ -9,8 +9,8 @@ FROM toolchain AS modules
 COPY go.mod go.sum ./
 RUN --mount=type=secret,id=git_token \
     printf 'machine git.example.com login ci password %s\n' "$(cat /run/secrets/git_token)" \
-      > /root/.netrc \
- && chmod 600 /root/.netrc \
+      > ~/.netrc \
+ && chmod 600 ~/.netrc \
  && go mod download
 
 FROM modules AS build
