@@ -56,8 +56,7 @@ class ServerChecks:
             self.target.start()
             self.observed, need = self.observe()
         except ServerDidNotStart as error:
-            cause = "out_of_memory" if says_out_of_memory(str(error)) else "did_not_start"
-            yield judged("server", fault(cause, without_home(str(error))), "")
+            yield judged("server", start_fault(error), "")
             return
         self.started = True
         if isinstance(self.target, ManagedTarget):
@@ -196,6 +195,11 @@ class ServerChecks:
         evidence += f"; the timeout is {duration(patience.timeout)}"
         too_slow = patience.cap and patience.longest_reply_seconds > patience.timeout
         return judged("speed", fault("too_slow", evidence) if too_slow else None, evidence)
+
+
+def start_fault(error: ServerDidNotStart) -> Fault:
+    cause = "out_of_memory" if says_out_of_memory(str(error)) else "did_not_start"
+    return fault(cause, without_home(str(error)))
 
 
 def _no_reply(check: Check) -> bool:

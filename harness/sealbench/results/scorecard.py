@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -128,9 +128,8 @@ class Scorecard:
             for model, numbers in self.by_model.items()
         }
 
-    def scored(self, numbers: Iterable[int] | None = None) -> list[Scored]:
+    def scored(self) -> list[Scored]:
         """Those that have a grade, as the suite takes them."""
-        chosen = range(len(self.results)) if numbers is None else numbers
         return [
             Scored(
                 r.slot.case,
@@ -142,8 +141,8 @@ class Scorecard:
                 r.credit,
                 r.seconds,
             )
-            for n in chosen
-            if (row := self.rows[n]) and (r := self.results[n]).grade
+            for n, r in enumerate(self.results)
+            if (row := self.rows[n]) and r.grade
         ]
 
 

@@ -2,7 +2,6 @@
 
 from sealbench.endpoint.marks import leaked_mark
 from sealbench.endpoint.reply import read_reply
-from sealbench.request import RequestFacts
 from sealbench.results.files import LOG, UNSCORED, conclude, landing
 from sealbench.results.local_facts import harness_facts, verifier_facts
 from sealbench.results.outcome import Outcome, write_bundle
@@ -10,7 +9,6 @@ from sealbench.results.provenance import Landing, Provenance, Thinking
 from sealbench.runs.history import log_of, unscored_of
 from sealbench.runs.journal import PROBE, Asked, Journal
 from sealbench.runs.run import Run
-from sealbench.text import without_home
 
 
 def seal_run(run: Run) -> Outcome:
@@ -20,7 +18,7 @@ def seal_run(run: Run) -> Outcome:
         finished=journal.entries[-1][1].at,
         cases=run.cases.source,
         selection=run.plan.selection,
-        request=RequestFacts(**without_home(run.plan.request.model_dump())),
+        request=run.cast.voices()["model"].request,
         hardware=session.hardware,
         model=session.model,
         server=session.server,

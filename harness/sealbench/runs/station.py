@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from sealbench.endpoint.acceptance import says_out_of_memory
 from sealbench.endpoint.inspection import Observation, observe
 from sealbench.events import Notice, OnEvent
-from sealbench.faults import Fault, Role, fault
+from sealbench.faults import Fault, Role
 from sealbench.gates.demand import Demand, Need
 from sealbench.gates.result import Check
-from sealbench.gates.server_checks import ServerChecks
+from sealbench.gates.server_checks import ServerChecks, start_fault
 from sealbench.results.provenance import Session
 from sealbench.runs.asker import Asker
 from sealbench.runs.conditions import model_changes, numbered, refuse_other_model
@@ -20,7 +19,6 @@ from sealbench.runs.plan import Pacing, Player
 from sealbench.runs.targets import ManagedTarget, make_target
 from sealbench.storage import Record
 from sealbench.suites.dialogue import Turn
-from sealbench.text import without_home
 from sealbench_profiles import ServerDidNotStart
 
 
@@ -76,8 +74,7 @@ class Station:
         try:
             self.target.start()
         except ServerDidNotStart as error:
-            cause = "out_of_memory" if says_out_of_memory(str(error)) else "did_not_start"
-            return fault(cause, without_home(str(error))).of(self.roles[0])
+            return start_fault(error).of(self.roles[0])
         self._loaded = True
         return None
 
