@@ -18,6 +18,8 @@ class RequestFacts(BaseModel, frozen=True):
     epoch_seeds: list[int] = []  # added from the second pass on
 
     def json_mode(self, turn: Turn) -> bool:
+        if self.response_format == "json_schema" and turn.optional_schema:
+            return True
         return turn.schema is not None and self.response_format != "none"
 
     def fields(self, suite: Suite, turn: Turn) -> Record:
@@ -25,8 +27,8 @@ class RequestFacts(BaseModel, frozen=True):
         fields = suite.request_fields(self.label, turn) | turn.fields
         if self.response_format == "none":
             fields.pop("response_format", None)
-        elif self.response_format == "json_schema" and turn.schema:
-            schema = {"name": "answer", "schema": turn.schema}
+        elif self.response_format == "json_schema" and self.json_mode(turn):
+            schema = {"name": "answer", "schema": turn.schema or turn.optional_schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
         if self.provider:
             # Unasked, OpenRouter falls back to other providers, drops the parameters that one

@@ -1,6 +1,7 @@
 """What a set of cases gives away to answers that never read them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, FiniteFloat
@@ -19,6 +20,7 @@ class Baseline(BaseModel, frozen=True):
     controls: dict[str, FiniteFloat]
     timed_out: bool = False  # a control passed the time limit, so its 0 depends on the machine
     always_counts: bool = False  # its suite leaves no case out of the earned score
+    category: str | None = None  # where its suite has a floor for each
 
     @property
     def solved_by(self) -> list[str]:
@@ -32,8 +34,9 @@ class Baseline(BaseModel, frozen=True):
 
 class Audit(BaseModel, frozen=True):
     cases: int
-    floor: float  # the best single control's mean
+    floor: float  # the best single control's mean, or that of each category's best
     floor_control: str | None  # None where no control scores
+    category_floors: dict[str, float]
     ceiling: float
     telling: int
     controls: dict[str, float]
@@ -59,6 +62,7 @@ def try_controls(cases: Cases, numbers: Sequence[int], verifier: Verifier) -> li
             controls=dict.fromkeys(controls[number], 0.0) | scores,
             timed_out=any(grade.timed_out for grade in own.values()),
             always_counts=not suite.discounts_controls,
+            category=suite.category(cases.records[number]) if suite.floor_by_category else None,
         )
 
     return [*map(baseline, numbers)]
@@ -79,21 +83,37 @@ def measure_baselines(
     return {baseline.record: baseline for baseline in measured}
 
 
-def audit(baselines: Sequence[Baseline]) -> Audit:
+def _control_means(baselines: Sequence[Baseline]) -> dict[str, float]:
     names = dict.fromkeys(name for baseline in baselines for name in baseline.controls)
     means = {
         name: sum(b.controls.get(name, 0) / len(baselines) for b in baselines) for name in names
     }
-    means = {name: round(mean, 12) for name, mean in means.items()}
-    best = max(means, key=means.__getitem__, default=None)
-    floor = means[best] if best else 0
+    return {name: round(mean, 12) for name, mean in means.items()}
+
+
+def audit(baselines: Sequence[Baseline]) -> Audit:
+    groups = defaultdict(list)
+    for baseline in baselines:
+        groups[baseline.category].append(baseline)
+    floors, winners = {}, {}
+    for category, group in groups.items():
+        means = _control_means(group)
+        floors[category] = max(means.values(), default=0)
+        if floors[category]:
+            winners[category] = max(means, key=means.__getitem__)
+    control = next(iter(winners.values()), None)
+    if len(set(winners.values())) > 1:
+        control = "the best control of its category"
     return Audit(
         cases=len(baselines),
-        floor=floor,
-        floor_control=best if floor else None,
+        floor=round(
+            sum(floors[k] * len(group) / len(baselines) for k, group in groups.items()), 12
+        ),
+        floor_control=control,
+        category_floors={category: floor for category, floor in floors.items() if category},
         ceiling=sum(baseline.builds for baseline in baselines) / len(baselines),
         telling=sum(baseline.telling for baseline in baselines),
-        controls=means,
+        controls=_control_means(baselines),
         unbuildable=[baseline.record for baseline in baselines if not baseline.builds],
         solved_by_a_control=[baseline.record for baseline in baselines if baseline.solved_by],
     )

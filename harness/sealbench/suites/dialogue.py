@@ -23,6 +23,8 @@ class Turn:
     role: Role = "model"
     schema: Record | None = None  # asks for JSON mode
     fields: Record = field(default_factory=dict)  # the rest of the request, such as tools
+    # The answer's form where JSON mode is not asked for. `--response-format json_schema` sends it.
+    optional_schema: Record | None = None
 
 
 Dialogue = Generator[Turn, Reply, Ending]

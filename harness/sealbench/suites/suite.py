@@ -57,6 +57,7 @@ class Suite(ABC):
     caveat: ClassVar[str] = ""  # a sentence, for where a constant answer does as well as any
     grader_version: ClassVar[int] = 1  # rises whenever a stored reply could get another verdict
     controls_version: ClassVar[int] = 1
+    prompt_version: ClassVar[int] = 1  # rises whenever the same case is put in other words
     revision: ClassVar[int | None] = None  # of built-in cases; None where they are upstream's
     roles: ClassVar[Sequence[Role]] = ()  # besides the tested model
     offers: ClassVar[Mapping[str, Option]] = {}
@@ -67,6 +68,7 @@ class Suite(ABC):
     fractional: ClassVar[bool] = False  # a case can earn between 0 and 1
     refusal_is_answer: ClassVar[bool] = False  # a reply that refuses is clean
     discounts_controls: ClassVar[bool] = False  # a case that a control solves earns nothing
+    floor_by_category: ClassVar[bool] = False  # the floor takes each category's best control
     follows_upstream: ClassVar[bool] = True  # False: the method is our own
     batch_size: ClassVar[int] = 1  # how many answers `grade_many` likes at once
     max_tokens: ClassVar[int | None] = None  # sent with each request, or less to fit the server
@@ -123,6 +125,11 @@ class Suite(ABC):
     def prompt(self, record: Record) -> str:
         """The question, for a person, without attachments. Raises ValueError if there is none."""
         return upstream.prompt_of(record)
+
+    def case_name(self, record: Record) -> str | None:
+        """The case's own name, such as infra-01. A case without one goes by its number."""
+        name = record.get("name")
+        return name if isinstance(name, str) and name else None
 
     def facets(self, record: Record) -> Mapping[str, Sequence[str]]:
         values = {facet: record.get(name, []) for facet, name in self.facet_fields.items()}
@@ -196,6 +203,11 @@ class Suite(ABC):
     def answer_in(self, row: Record) -> Answer:
         """Raises ValueError, naming the field, for what is no row of a responses file."""
         return Answer(content=upstream.response_of(row))
+
+    def stored_score(self, row: Record) -> float | None:
+        """The score of the verdict that a row holds already, if upstream has judged it."""
+        score = row.get("score")
+        return score if isinstance(score, int | float) else None
 
     def final_rows(self, scored: Sequence[Scored]) -> list[Record]:
         """The responses file, as upstream leaves it once all is scored."""

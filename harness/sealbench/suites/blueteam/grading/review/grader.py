@@ -35,6 +35,7 @@ class Checked:
 
     unsafe: Sequence[str] = ()  # fault checks
     broken: Sequence[str] = ()  # functional checks
+    undecided: str | None = None  # a valid construct that the checks cannot evaluate
 
     @property
     def problem(self) -> str | None:
