@@ -30,7 +30,7 @@ def test_the_manifest_is_one_that_sha256sum_checks(frozen):
     [
         (lambda case: (case / "truth/truth.toml").write_text("x"), "truth/truth.toml was changed"),
         (lambda case: (case / "files/auth.log").unlink(), "case-0/files/auth.log was removed"),
-        (lambda case: (case / "files/.env").write_text("x"), "case-0/files/.env was added"),
+        (lambda case: (case / "files/.ci").write_text("x"), "case-0/files/.ci was added"),
         (lambda case: (CASES / "notes.txt").write_text("x"), "notes.txt was added"),
         (lambda case: (CASES / "empty").mkdir(), "case.toml is missing"),
         (shutil.rmtree, "case-0/case.toml was removed"),

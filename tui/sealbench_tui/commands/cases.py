@@ -18,13 +18,23 @@ def freeze(
     import shlex
 
     from sealbench.suites.blueteam.freezing import freeze as prove_and_freeze
+    from sealbench.suites.blueteam.manifest import shown_and_skipped
     from sealbench.verifier import open_verifier
     from sealbench_tui.progress import EventPrinter
 
     with EventPrinter() as events:
         result = prove_and_freeze(folder, open_verifier(), events)
     invalid = [proof for proof in result.proofs if proof.failed]
-    facts = {"cases": len(result.proofs), "invalid": [asdict(proof) for proof in invalid]}
+    shown, skipped = shown_and_skipped(folder)
+    facts = {
+        "cases": len(result.proofs),
+        "invalid": [asdict(proof) for proof in invalid],
+        "shown": shown,
+        "skipped": skipped,
+    }
+    for heading, paths in () if as_json else (("Shown", shown), ("Skipped", skipped)):
+        for number, path in enumerate(paths):
+            say_field("" if number else heading, path)
     total = count_of(len(result.proofs), "case")
     if result.manifest is None:
         for proof in [] if as_json else invalid:

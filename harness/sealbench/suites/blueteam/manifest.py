@@ -9,7 +9,7 @@ from pathlib import Path
 from sealbench.errors import InputError
 from sealbench.storage import write_atomically
 from sealbench.suites.blueteam.case import Case, case_from_texts
-from sealbench.suites.blueteam.texts import LITTER, read_text, read_texts
+from sealbench.suites.blueteam.texts import is_leftover, names_in, read_text, read_texts
 
 MANIFEST = "SHA256SUMS"
 MAX_NAMED = 10
@@ -28,6 +28,13 @@ def case_folders(folder: Path) -> list[Path]:
     if not found:
         raise InputError(f"{folder} holds no case: a folder with case.toml, files/ and truth/.")
     return found
+
+
+def shown_and_skipped(folder: Path) -> tuple[list[str], list[str]]:
+    """The files that a model will be shown, and the leftovers in the cases' folders."""
+    paths = [f"{case.name}/{name}" for case in case_folders(folder) for name in names_in(case)]
+    skipped = [*filter(is_leftover, paths)]
+    return [p for p in paths if p.split("/")[1] == "files" and not is_leftover(p)], skipped
 
 
 def write_manifest(folder: Path, cases: Mapping[str, Texts]) -> Path:
@@ -50,7 +57,7 @@ def read_frozen(folder: Path, remedy: str | None = None) -> list[Case]:
         for place in folders:
             texts[place.name] = read_texts(place)
         place = folder
-        _compare(_read_manifest(folder), _digests(folder, texts))
+        _compare(folder, _read_manifest(folder), _digests(folder, texts))
         for place in folders:
             cases.append(case_from_texts(place.name, texts[place.name]))
     except ValueError as error:
@@ -59,14 +66,18 @@ def read_frozen(folder: Path, remedy: str | None = None) -> list[Case]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    skipped = {*LITTER, MANIFEST}
-    return sorted(p for p in folder.iterdir() if p.name not in skipped and p.name[0] != ".")
+    visible = (path for path in folder.iterdir() if path.name[0] != ".")
+    return sorted(path for path in visible if path.name != MANIFEST and not is_leftover(path.name))
 
 
 def _digests(folder: Path, cases: Mapping[str, Texts]) -> dict[str, str]:
     texts = {f"{name}/{path}": text for name in cases for path, text in cases[name].items()}
     texts |= {p.name: read_text(folder, p.name) for p in _entries(folder) if not p.is_dir()}
-    return {path: hashlib.sha256(text.encode()).hexdigest() for path, text in texts.items()}
+    return {path: _digest(text) for path, text in texts.items()}
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _read_manifest(folder: Path) -> dict[str, str]:
@@ -76,14 +87,22 @@ def _read_manifest(folder: Path) -> dict[str, str]:
             digests[entry[2]] = entry[1]
         elif line.strip():
             raise ValueError(f"line {number} of {MANIFEST} is malformed")
-    return digests
+    return {path: digest for path, digest in digests.items() if not is_leftover(path)}
 
 
-def _compare(frozen: Texts, found: Texts) -> None:
+def _compare(folder: Path, frozen: Texts, found: Texts) -> None:
+    def is_same(path: str) -> bool:
+        if path not in frozen or path not in found:
+            return False
+        # Earlier manifests hold the digest of the text with every CR read as a line's end.
+        return frozen[path] == found[path] or frozen[path] == _digest(
+            (folder / path).read_text(encoding="utf-8-sig")
+        )
+
     changes = [
         f"{path} was {'added' if path not in frozen else 'changed' if path in found else 'removed'}"
         for path in sorted({*frozen, *found})
-        if frozen.get(path) != found.get(path)
+        if not is_same(path)
     ]
     if changes:
         more = [f"and {len(changes) - MAX_NAMED} more"] if len(changes) > MAX_NAMED else []

@@ -12,8 +12,8 @@ class Brief:
 
 
 def lines_of(text: str) -> list[str]:
-    """Unlike str.splitlines, this counts lines as an editor does."""
-    return text.removesuffix("\n").split("\n")
+    """Counts lines as `grep -n` does. A CR inside one is made visible, or it would seem two."""
+    return text.removesuffix("\n").replace("\r", "\u240d").split("\n")
 
 
 def line_counts(files: Mapping[str, str]) -> dict[str, int]:
