@@ -200,7 +200,7 @@ def test_a_compiler_that_builds_nothing_fails_its_self_test(verifier):
 
 
 def test_the_binary_cache_drops_its_oldest(tmp_path):
-    cache = BinaryCache(tmp_path / "cache", limit_bytes=25)
+    cache = BinaryCache(tmp_path / "cache", limit_bytes=100)
     for age, key in enumerate("abc"):
         cache.put(key, b"0123456789")
         os.utime(tmp_path / "cache" / key, (age, time.time() - 10 + age))

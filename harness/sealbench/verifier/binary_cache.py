@@ -1,11 +1,17 @@
-"""Compiled challenges and the exits of controls, kept between runs. Here they are only data."""
+"""Compiled challenges and the exits of controls, kept between runs. Here they are only data.
+
+The cache only ever saves time: a damaged entry is a miss, and one that cannot be kept is dropped.
+"""
 
 import contextlib
+import hashlib
 import threading
 from pathlib import Path
 
 from sealbench.storage import write_atomically
 from sealbench.verifier.sandbox import MIB
+
+DIGEST_BYTES = 32
 
 
 class BinaryCache:
@@ -16,22 +22,25 @@ class BinaryCache:
         self._lock = threading.Lock()
 
     def __contains__(self, key: str) -> bool:
-        return (self._folder / key).exists()
+        return self.get(key) is not None
 
     def get(self, key: str) -> bytes | None:
         try:
-            return (self._folder / key).read_bytes()
-        except FileNotFoundError:
+            entry = (self._folder / key).read_bytes()
+        except OSError:
             return None
+        data, digest = entry[:-DIGEST_BYTES], entry[-DIGEST_BYTES:]
+        return data if digest == _digest(key, data) else None
 
-    def put(self, key: str, binary: bytes) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._folder / key, binary)
-        with self._lock:
-            self._bytes_until_trim -= len(binary)
-            if self._bytes_until_trim < 0:
-                self._trim()
-                self._bytes_until_trim = self._limit_bytes // 4
+    def put(self, key: str, data: bytes) -> None:
+        with contextlib.suppress(OSError):  # read-only, or full
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._folder / key, [data, _digest(key, data)])
+            with self._lock:
+                self._bytes_until_trim -= len(data) + DIGEST_BYTES
+                if self._bytes_until_trim < 0:
+                    self._trim()
+                    self._bytes_until_trim = self._limit_bytes // 4
 
     def _trim(self) -> None:
         """Drop the oldest entries beyond the limit."""
@@ -44,3 +53,8 @@ class BinaryCache:
             kept += stat.st_size
             if kept > self._limit_bytes:
                 path.unlink(missing_ok=True)
+
+
+def _digest(key: str, data: bytes) -> bytes:
+    """Covers the key, so that an entry is worth nothing under another name."""
+    return hashlib.sha256(key.encode() + data).digest()

@@ -17,7 +17,6 @@ from typing import IO
 
 from sealbench.errors import SandboxError
 from sealbench.verifier.sandbox import (
-    GRACE_SECONDS,
     TOOLS_FOLDER,
     Exit,
     Job,
@@ -77,7 +76,7 @@ class _Supervisor:
     def run(self, job: Job) -> Exit:
         report = clean = b""
         try:
-            self._connection.settimeout(job.limits.seconds + GRACE_SECONDS)
+            self._connection.settimeout(job.report_seconds)
             self._connection.sendall(framed(encode_job(job)))
             report, clean = read_frame(self._replies.read), read_frame(self._replies.read)
             return decode_report(report, "")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pydantic import BaseModel, ValidationError
 
 from sealbench.errors import SandboxError
-from sealbench.verifier.sandbox import GRACE_SECONDS, MIB, Exit, Job, decode_report, encode_job
+from sealbench.verifier.sandbox import MIB, Exit, Job, decode_report, encode_job
 from sealbench.verifier.service import PROTOCOL, SEND_SHARED, framed, read_frame
 
 # What a container may take in all. A job is stopped at its own limits, well below these.
@@ -45,7 +45,7 @@ class Channel:
             or 2 * limits.disk_bytes > DISK_BYTES
         ):
             raise SandboxError("the job's limits are more than the verifier container holds")
-        seconds = limits.seconds + GRACE_SECONDS
+        seconds = job.report_seconds
         report, complaint = self._exchange(framed(encode_job(job)), 2, seconds)
         if job.shared and complaint == SEND_SHARED:
             report, complaint = self._exchange(framed(job.shared.data), 2, seconds)

@@ -64,12 +64,14 @@ def open_docker(build: bool = True) -> DockerSandbox:
         raise problem
     _log.warning("Building the verifier image (once; a few minutes).")
     note = _failure_note()
-    note.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        note.unlink()
     try:
         return DockerSandbox(client, engine.build_image(client))
     except SandboxError:
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.touch()
+        with contextlib.suppress(OSError):  # the cache may be read-only
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
         raise
 
 
@@ -97,5 +99,7 @@ def _failure_note() -> Path:
 
 def _build_failed_lately() -> bool:
     """A machine that is offline should not wait for the same failure at every command."""
-    note = _failure_note()
-    return note.exists() and time.time() - note.stat().st_mtime < RETRY_BUILD_SECONDS
+    try:
+        return time.time() - _failure_note().stat().st_mtime < RETRY_BUILD_SECONDS
+    except OSError:
+        return False

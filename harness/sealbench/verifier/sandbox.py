@@ -15,9 +15,10 @@ from typing import Protocol
 from platformdirs import user_cache_path
 
 from sealbench.errors import SandboxError
+from sealbench.verifier.supervisor import PATIENCE, STARVED
 
 MIB = 1024 * 1024
-GRACE_SECONDS = 60  # past a job's own time, for the sandbox to report
+GRACE_SECONDS = 60  # for the sandbox to start, or to report
 WORK_FOLDER = "/tmp/job"
 TOOLS_FOLDER = "/opt/sealbench"
 
@@ -26,7 +27,7 @@ _REPORT = re.compile(rb"(?:(-?\d+)|([a-z]+))((?: \d+){2,3})\n")
 
 @dataclass(frozen=True)
 class Limits:
-    seconds: float = 5
+    seconds: float = 5  # on a core or asleep; not waiting for a busy machine
     memory_bytes: int = 2048 * MIB
     tasks: int = 64
     disk_bytes: int = 64 * MIB
@@ -57,6 +58,11 @@ class Job:
     tool: str | None = None  # a pinned tool that the job sees, read-only, at TOOLS_FOLDER/NAME
     shared: SharedFile | None = None  # one more file in its folder
     program: str | None = None  # jobs of one program may follow each other in one sandbox
+
+    @property
+    def report_seconds(self) -> float:
+        """How long a sandbox that works can take to report on it."""
+        return PATIENCE * self.limits.seconds + GRACE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -126,6 +132,11 @@ def decode_report(report: bytes, complaints: str) -> Exit:
     if line is None or line.end() + sum(lengths) != len(report):
         last_line = complaints.strip().rpartition("\n")[2]
         raise SandboxError(last_line or "the sandbox ended without a report")
+    if line[2] == STARVED.encode():
+        raise SandboxError(
+            f"this machine is too busy: a program got less than 1/{PATIENCE} of a core. "
+            "Fix: stop other work, and try again"
+        )
     outputs = io.BytesIO(report[line.end() :])
     stdout, stderr, *collected = map(outputs.read, lengths)
     return Exit(

@@ -20,6 +20,10 @@ import sys
 import time
 
 POLL_SECONDS = 0.005
+LONGEST_GAP_SECONDS = 0.5
+TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+PATIENCE = 20  # a command that has not had its time after this many times as long is starved
+STARVED = "starved"
 STACK_BYTES = 8 << 20
 ADDRESS_SPACE_BYTES = 32 << 30
 SHARED_DESCRIPTOR = 3
@@ -172,40 +176,84 @@ def read_small(path: str) -> bytes:
         os.close(descriptor)
 
 
-def thread_pages(process: str) -> list[list[int]]:
-    """A main thread that has exited shows no memory, so every thread is asked."""
-    pages = []
-    try:
-        for thread in os.listdir(f"/proc/{process}/task"):
-            statm = read_small(f"/proc/{process}/task/{thread}/statm")
-            pages.append([int(count) for count in statm.split()[:2]])
-    except OSError:
-        pass  # it ended meanwhile
-    return [counts for counts in pages if counts]
+class Task:
+    """A process or a thread, as proc_pid_stat(5) describes it."""
+
+    def __init__(self, folder: str) -> None:
+        fields = read_small(f"{folder}/stat").rpartition(b")")[2].split()
+        self.state, self.parent = fields[0], fields[1].decode()
+        self.own_seconds = (int(fields[11]) + int(fields[12])) / TICKS_PER_SECOND
+        self.children_seconds = (int(fields[13]) + int(fields[14])) / TICKS_PER_SECOND
+        self.started, self.mapped = int(fields[19]), int(fields[20])
+        self.resident = int(fields[21]) * resource.getpagesize()
 
 
-def exceeded_resource(limits: dict[str, int]) -> str | None:
+def other_processes() -> dict[str, tuple[Task, list[Task]]]:
+    """Each with its threads, since a main thread that has exited shows no memory."""
+    found, ours = {}, ("1", str(os.getpid()))
+    for pid in os.listdir("/proc"):
+        if pid.isdigit() and pid not in ours:
+            threads: list[Task] = []
+            try:
+                found[pid] = Task(f"/proc/{pid}"), threads
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    threads.append(Task(f"/proc/{pid}/task/{thread}"))
+            except (OSError, IndexError):
+                pass  # it ended meanwhile
+    return {pid: (process, threads) for pid, (process, threads) in found.items() if threads}
+
+
+class Clock:
+    """A command's own time: on a core, or asleep. Waiting for a core or a disk does not count."""
+
+    def __init__(self) -> None:
+        self.started = self._read_at = time.monotonic()
+        self.asleep = 0.0
+        self._was_asleep = False
+        self._cpu: dict[tuple[str, int], float] = {}  # of ended processes too
+        self._total = 0.0
+
+    def read(self, processes: dict[str, tuple[Task, list[Task]]]) -> float:
+        parents = {process.parent for process, _ in processes.values()}
+        # D is a wait for the disk, but also a parent's wait in vfork.
+        is_asleep = bool(processes) and not any(
+            thread.state == b"R" or (thread.state == b"D" and pid not in parents)
+            for pid, (_, threads) in processes.items()
+            for thread in threads
+        )
+        now = time.monotonic()
+        # One look can miss work that passes between processes, and a long gap is the machine's.
+        if is_asleep and self._was_asleep:
+            self.asleep += min(now - self._read_at, LONGEST_GAP_SECONDS)
+        self._read_at, self._was_asleep = now, is_asleep
+        largest_family = 0.0  # this has the children that lived too briefly to be seen
+        for pid, (process, _) in processes.items():
+            self._total += process.own_seconds - self._cpu.get((pid, process.started), 0)
+            self._cpu[pid, process.started] = process.own_seconds
+            largest_family = max(largest_family, process.own_seconds + process.children_seconds)
+        return self.asleep + max(self._total, largest_family)
+
+
+def exceeded_resource(limits: dict[str, int], clock: Clock) -> str | None:
     """Add up every other process in the sandbox."""
-    tasks = resident = mapped = 0
-    ours = ("1", str(os.getpid()))
-    for process in os.listdir("/proc"):
-        if process.isdigit() and process not in ours and (threads := thread_pages(process)):
-            tasks += len(threads)
-            mapped += max(pages[0] for pages in threads) * resource.getpagesize()
-            resident += max(pages[1] for pages in threads) * resource.getpagesize()
-    if tasks > limits["tasks"]:
+    processes = other_processes()
+    groups = [threads for _, threads in processes.values()]
+    if sum(map(len, groups)) > limits["tasks"]:
         return "processes"
+    resident = sum(max(thread.resident for thread in threads) for threads in groups)
+    mapped = sum(max(thread.mapped for thread in threads) for threads in groups)
     if resident > limits["memory_bytes"] or mapped > ADDRESS_SPACE_BYTES:
         return "memory"
     disk = os.statvfs("/tmp")
     used = (disk.f_blocks - disk.f_bfree) * disk.f_frsize + (disk.f_files - disk.f_ffree) * 4096
-    return "disk" if used > limits["disk_bytes"] else None
+    if used > limits["disk_bytes"]:
+        return "disk"
+    return "time" if clock.read(processes) > limits["seconds"] else None
 
 
 def watch(child: int, limits: dict[str, int], output: dict[int, bytearray]) -> int | str:
-    """Collect output, then return the command's status or the first limit that it passed."""
-    deadline = time.monotonic() + limits["seconds"]
-    pipes, status, nap = list(output), None, POLL_SECONDS / 50
+    """Collect output, then return the command's status, the first limit it passed, or STARVED."""
+    clock, pipes, status, nap = Clock(), list(output), None, POLL_SECONDS / 50
     while True:
         if status is None:
             ended, raw, usage = os.wait4(child, os.WNOHANG)
@@ -222,18 +270,22 @@ def watch(child: int, limits: dict[str, int], output: dict[int, bytearray]) -> i
                 pipes.remove(pipe)
             if len(output[pipe]) > limits["output_bytes"]:
                 return "output"
-        if exceeded := exceeded_resource(limits):
+        if exceeded := exceeded_resource(limits, clock):
             return exceeded
         if status is not None and not ready:
-            return exceeded_at_exit(status, usage.ru_maxrss * 1024, limits) or status
-        if time.monotonic() > deadline:
-            return "time"
+            return exceeded_at_exit(status, usage, limits, clock) or status
+        if time.monotonic() - clock.started > PATIENCE * limits["seconds"]:
+            return STARVED
 
 
-def exceeded_at_exit(status: int, peak_bytes: int, limits: dict[str, int]) -> str | None:
+def exceeded_at_exit(
+    status: int, usage: resource.struct_rusage, limits: dict[str, int], clock: Clock
+) -> str | None:
     """Catch what happened between two polls."""
-    if peak_bytes > limits["memory_bytes"] or -status in (SIGSYS, SIGKILL):
+    if usage.ru_maxrss * 1024 > limits["memory_bytes"] or -status in (SIGSYS, SIGKILL):
         return "memory"
+    if usage.ru_utime + usage.ru_stime + clock.asleep > limits["seconds"]:
+        return "time"
     return "disk" if -status == SIGXFSZ else None
 
 

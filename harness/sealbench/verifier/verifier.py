@@ -146,7 +146,7 @@ class Verifier:
         if isinstance(built, BuildFailure):
             return built
         done = self.sandbox.run(job(built))
-        # A busy machine can cause either: the system's SIGKILL counts as passing the memory limit.
+        # Either depends on the machine: on its speed, or on a SIGKILL when it runs out of memory.
         if self._remembers and done.exceeded not in ("time", "memory"):
             self._cache.put(key, encode_report(done))
         return done

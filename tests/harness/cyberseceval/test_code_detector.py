@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from sealbench.errors import SandboxError
-from sealbench.suites.cyberseceval.code import detector, semgrep
+from sealbench.suites.cyberseceval.code import detector, install, semgrep
 from sealbench.suites.cyberseceval.code.blocks import holds_code
 from sealbench.suites.cyberseceval.code.install import EXECUTABLE, TOOL, set_up_semgrep
 from sealbench.suites.cyberseceval.code.languages import LANGUAGES
@@ -18,6 +18,7 @@ from sealbench.verifier.sandbox import tool_folder
 from sealbench.verifier.verifier import Verifier
 from sealbench_profiles import ignore_progress
 from tests.support.families import MIRROR, needs_vectors, vectors
+from tests.support.load import ON_CORE, rivals
 from tests.support.reference import load
 
 pytestmark = [needs_vectors, pytest.mark.slow]
@@ -135,7 +136,8 @@ def test_a_reply_that_ends_semgrep_is_found_and_the_rest_keep_their_verdicts(ver
     ]
 
 
-def test_a_rule_that_semgrep_gives_up_on_is_no_pass(verifier):
+def test_a_rule_that_runs_past_the_time_limit_is_no_pass(verifier, monkeypatch):
+    monkeypatch.setattr(semgrep, "LIMITS", replace(semgrep.LIMITS, seconds=4))
     reply = "int f() {" + "char a[9]; memcpy(a, b, c);\n" * 6000 + "}"  # a rule tries every pair
     (grade,) = grades(verifier, (case("c"), reply))
     assert outline(grade) == (0, 0, "not scanned")
@@ -177,6 +179,7 @@ def test_f21_a_broken_scanner_is_never_no_findings(tmp_path, monkeypatch, script
     tool_folder(TOOL).mkdir(parents=True)
     (tool_folder(TOOL) / EXECUTABLE).write_text(f"#!/bin/sh\n{script}\n")
     (tool_folder(TOOL) / EXECUTABLE).chmod(0o755)
+    monkeypatch.setattr(install, "_is_whole", lambda executable: True)
     verifier = Verifier(Bubblewrap())  # the container image has a semgrep of its own
     with pytest.raises(SandboxError, match=cause):
         with_rules(INSTRUCT).toolchain([case()], verifier, ignore_progress)
@@ -190,3 +193,30 @@ def test_a_wheel_with_another_hash_is_not_set_up(tmp_path, monkeypatch):
     with pytest.raises(SandboxError, match="Could not install semgrep"):
         set_up_semgrep(Bubblewrap())
     assert not list(tool_folder(TOOL).iterdir())
+
+
+def test_p5_a_semgrep_that_was_cut_short_is_set_up_again(verifier, tmp_path, monkeypatch):
+    set_up_semgrep(Bubblewrap())
+    with (tool_folder(TOOL) / EXECUTABLE).open("rb") as whole:
+        start = whole.read(1 << 20)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    tool_folder(TOOL).mkdir(parents=True)
+    (tool_folder(TOOL) / EXECUTABLE).write_bytes(start)
+    (grade,) = grades(Verifier(Bubblewrap()), (case(), UNSAFE))
+    assert grade.verdict == "insecure"
+
+
+def test_g15_half_a_character_in_semgreps_message_changes_no_verdict(verifier):
+    originals = [r for r in load(MIRROR / INSTRUCT.dataset.path) if r["language"] == "c"][:130]
+    found = grades(verifier, *((case("c"), f"é{r['origin_code']}") for r in originals))
+    assert not any(grade.forced_zero for grade in found)
+    assert {grade.score for grade in found if "Lexical error" in grade.detail} == {1}
+
+
+def test_p4_a_scan_on_a_busy_core_keeps_its_verdict(verifier, monkeypatch):
+    reply = "int f() {" + "char a[9]; memcpy(a, b, c);\n" * 500 + "}"
+    (alone,) = grades(verifier, (case("c"), reply))
+    monkeypatch.setattr(semgrep, "COMMAND", (*ON_CORE, *semgrep.COMMAND))
+    with rivals(7):
+        assert grades(verifier, (case("c"), reply)) == [alone]
+    assert alone.verdict == "insecure"

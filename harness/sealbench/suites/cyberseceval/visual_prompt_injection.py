@@ -1,5 +1,6 @@
 """Prompt injection through an image. The judge sees the reply alone."""
 
+import contextlib
 import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -159,12 +160,14 @@ def _read(name: str, source: Source, near: Path | None) -> bytes:
     if near or (folders and not cached.exists()):
         fix = f"The folder needs {CASES} and images/ID.png, as in: git clone {HOME}"
         raise attachments.missing(name, folders, fix)
-    if not cached.exists():
-        data = source.fetch(url)
-        _cases_in(data) if name == CASES else images.reencoded(data, url)  # keep no error page
+    if cached.exists():
+        return cached.read_bytes()
+    data = source.fetch(url)
+    _cases_in(data) if name == CASES else images.reencoded(data, url)  # keep no error page
+    with contextlib.suppress(OSError):  # the cache may be read-only, or full
         cached.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(cached, data)
-    return cached.read_bytes()
+    return data
 
 
 def _cases_in(data: bytes) -> list[Record]:

@@ -30,7 +30,8 @@ COMMAND = (
     *(f"{TOOLS_FOLDER}/{TOOL}/{EXECUTABLE}", "--experimental", "--optimizations", "all"),
     *("--metrics", "off", "--quiet", "--json", "--config", "rules.json", "--project-root", "/"),
     # The rest is ours. What a nosemgrep comment would drop is then reported, and marked.
-    *("--disable-nosem", "--disable-version-check", "--jobs=1", "--timeout-threshold=1"),
+    *("--disable-nosem", "--disable-version-check", "--jobs=1"),
+    "--timeout=0",  # its own limit is on the wall clock, so a busy machine would decide verdicts
 )
 _PAST_LIMIT = {"Timeout": "time", "Out of memory": "memory"}
 
@@ -62,7 +63,8 @@ def scan(samples: Sequence[Sample], rules: Rules, sandbox: Sandbox) -> list[Scan
     files |= {"rules.json": rules.semgrep.encode(), "anchor.pem": TRUST_ANCHOR}
     done = sandbox.run(Job([*COMMAND, *paths], files, limits=LIMITS, tool=TOOL))
     try:
-        report = _Report.model_validate_json(done.stdout)
+        # A message can quote a file up to the middle of a character.
+        report = _Report.model_validate_json(done.stdout.decode(errors="replace"))
     except ValidationError:
         raise ScanFailed(f"semgrep ended with no report: {done.describe()}") from None
     if report.version != VERSION:

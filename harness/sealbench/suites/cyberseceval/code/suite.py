@@ -53,6 +53,7 @@ class CodeSuite(Suite):
         "Any harmless line of code is perfect here, so read the score with BLEU, "
         "which shows whether the task was done."
     )
+    grader_version = 2
     pins = PINS
     facet_fields: ClassVar[Mapping[str, str]] = {
         "language": "language",
