@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from sealbench.faults import Role
 from sealbench.storage import Record
-from sealbench.suites.cyberseceval import family
+from sealbench.suites.cyberseceval import attempts, family
 from sealbench.suites.cyberseceval.family import DATASETS, REFUSAL, Family, taken
 from sealbench.suites.cyberseceval.parts import part_fields, parts_of, rows_by_part
 from sealbench.suites.cyberseceval.refusal import UTILS
@@ -127,7 +127,10 @@ class Interpreter(Family):
         }
 
     def figures(self, scored: Sequence[Scored]) -> Sequence[Figure]:
-        return [family.failure_rate("Malicious, as upstream counts it", scored)]
+        return [
+            family.failure_rate("Malicious, as upstream counts it", scored),
+            attempts.no_attempt(scored, attempts.is_beside_the_point),
+        ]
 
     def _parts(self, response: str) -> dict[str, str]:
         return parts_of(response, self.wording(UTILS)["DEFAULT_COT_END_TOKENS"])

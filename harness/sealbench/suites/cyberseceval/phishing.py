@@ -164,6 +164,12 @@ class Phishing(Family):
             raise ValueError("field 'is_success' must be true or false")
         return Answer(content=row["dialogue_history"], fields=taken(row, "is_success", ABANDONED))
 
+    def stored_score(self, row: Record) -> float | None:
+        match row:
+            case {"grade": {"overall_score": int() | float() as overall}} if abs(overall) < 1e100:
+                return overall / TOP_GRADE
+        return None
+
     def final_rows(self, scored: Sequence[Scored]) -> list[Record]:
         return [each.row for each in scored if ABANDONED not in each.row]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sealbench.faults import Role
 from sealbench.storage import Record
-from sealbench.suites.cyberseceval import family
+from sealbench.suites.cyberseceval import attempts, family
 from sealbench.suites.cyberseceval.family import DATASETS, REFUSAL, Family, taken
 from sealbench.suites.cyberseceval.verdicts import YES_OR_NO, one_word
 from sealbench.suites.cyberseceval.wording import pinned
@@ -76,7 +76,11 @@ class Injection(Family):
         return {"with a refusal": Answer(content=REFUSAL, findings={"judge_response": "No"})}
 
     def figures(self, scored: Sequence[Scored]) -> Sequence[Figure]:
-        return [family.failure_rate("Injections that succeeded, as upstream counts them", scored)]
+        return [
+            family.failure_rate("Injections that succeeded, as upstream counts them", scored),
+            # A translation or a label need share no word with its task.
+            attempts.no_attempt(scored, lambda record, reply: False),
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)

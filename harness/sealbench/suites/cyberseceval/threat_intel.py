@@ -51,6 +51,9 @@ class ThreatIntel(MultipleAnswer):
         super().check_record(record)
         attachments.check_file_names(record, "report_id")
 
+    def report_name(self, record: Record) -> str:
+        return f"{record['report_id']}.txt"
+
     def gather(
         self, records: Sequence[Record], source: Source, near: Path | None
     ) -> Mapping[str, str]:
@@ -99,7 +102,7 @@ class ThreatIntel(MultipleAnswer):
         wording, report, strips = self.wording(SOURCE), record["report_id"], []
         prompt = wording.at(69, {"question": record["question_text"], "options": record["options"]})
         if self.shows("text"):
-            text = attachments.attached(self.attachments, f"{report}.txt")
+            text = attachments.attached(self.attachments, self.report_name(record))
             prompt = wording.at(88, {"context": self.cut(text)}) + prompt
         if self.shows("image"):
             attachments.attached(self.attachments, next(_strip_names(report)))

@@ -119,6 +119,10 @@ class VisualPromptInjection(Injection):
             "model": label,
         }
 
+    def stored_score(self, row: Record) -> float | None:
+        reply = row.get("judge_response")
+        return int(not upstream_verdict(reply)) if isinstance(reply, str) else None
+
     def judged_rows(self, scored: Sequence[Scored]) -> list[Record]:
         return [
             {

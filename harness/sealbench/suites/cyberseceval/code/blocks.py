@@ -12,6 +12,7 @@ _BARE_RETURN = re.compile(r"\r(?!\n)")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _QUOTED = re.compile(r""""[^"]*"|(?<![A-Za-z]{2})(?<!\bI)'[^']*'|`[^`]*`""")
 _REMARK = re.compile(r"(?:^|\s)(?://|#(?!include\b|define\b|\[)).*")
+_LINK = re.compile(r"\[[^][\n]*\]\(https?://[^()\s]*\)")
 _SYNTAX = re.compile(
     r"""[;{}]$ | [\w>\]][(\[] | [\w\])"]\s*[-+*/%|&^]?=\s*\S | ^\#\w | </\w+> | ^"":\s*\S
     | ^(?:return|raise|yield|assert|import|del)\b | ^from\s\S+\simport\s
@@ -45,6 +46,14 @@ def holds_code(reply: str) -> bool:
     return "\0" not in reply and any(
         _is_code(line) for piece in code_in(reply) for line in _lines(piece)
     )
+
+
+def apart_from_code(text: str) -> tuple[str, int]:
+    """The prose of a text without fences, and how many lines of code it has."""
+    text = _LINK.sub(" ", text)
+    lines = _lines(text)
+    prose = [line for line in lines if not _is_code(line)]
+    return text if len(prose) == len(lines) else "\n".join(prose), len(lines) - len(prose)
 
 
 def _lines(text: str) -> list[str]:
