@@ -13,14 +13,23 @@ MAX_CANDIDATES = 50
 _FENCE_OPENING = re.compile(r"```(?:[\w-]{0,20}[ \t]*\r?\n|json)?")
 
 
-def repair(method: Method, reply: Reply, well_formed: Callable[[str], bool]) -> str | None:
-    """The text to score in place of the content, or None to score the content as it is."""
+def repair(
+    method: Method,
+    reply: Reply,
+    well_formed: Callable[[str], bool],
+    mended: Callable[[str], str | None] = lambda content: None,
+) -> str | None:
+    """The text to score in place of the content, or None to score the content as it is.
+
+    `mended` is the suite's own repair of a malformed answer. A reply that was cut gets none.
+    """
     content = reply.content or ""
     if method == "pristine":
         return None
     text = after_thought(content)
     if not well_formed(text):
-        text = _unfenced(text)
+        is_whole = reply.finish_reason not in ("length", "repetition")
+        text = (mended(text) if is_whole else None) or _unfenced(text)
     if method == "recovered" and not well_formed(text):
         text = (
             _last_answer(content, well_formed) or _last_answer(reply.reasoning, well_formed) or text

@@ -95,7 +95,7 @@ def test_findings_with_one_label_are_shared_out_by_distance():
         ({"verdict": "clean", "findings": [{"cwe": 89, "file": "query.py", "line": 1}]}, 0),
         ({"verdict": "vulnerable", "findings": []}, 0),
         ({"verdict": "clean", "edits": [edit("other.py", "a", "b")]}, 0),
-        ({"findings": []}, 0),
+        ({"findings": []}, 1),
     ],
 )
 def test_a_clean_control_is_all_or_nothing(answer, score):

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sealbench.suites.blueteam.grading.review.edits import EditError, apply_edits
+from sealbench.suites.blueteam.grading.review.edits import apply_edits
+from sealbench.suites.blueteam.grading.review.patching import EditError, UnreadableEdit
 
 APP = "def f(x):\n    if x:\n        go()\n    go()\n"
 FILES = {"src/app.py": APP, "a/util.py": "one\n", "b/util.py": "two\n"}
@@ -33,6 +34,66 @@ def test_a_file_is_found_however_it_is_spelled(name):
 def test_a_careless_copy_gives_the_same_file(find, replace):
     result = edited({"find": find, "replace": replace})
     assert result == "def f(x):\n    if y:\n        stop()\n    go()\n"
+
+
+GUARDED = "def f(x):\n    if x:\n        if ok:\n            go()\n    go()\n"
+DIFF = "@@ -3,9 +3,9 @@\n-        go()\n+        if ok:\n+            go()\n     go()\n"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"find": "go()", "replace": "if ok:\n    go()", "line": 3},
+        {"find": "go()", "replace": "if ok:\n            go()", "line": 3},
+        {"old_code": "        go()", "newCode": "```python\nif ok:\n    go()\n```"},
+        {"find": "        go()", "replace": "        if ok:\\n            go()"},
+        {"line": 3, "replace": "if ok:\n    go()"},
+        {"line": 2, "replace": "    if x:\n        if ok:\n            go()\n    go()"},
+        {"start_line": 2, "end_line": 3, "content": "if x:\n    if ok:\n        go()"},
+        {"line": 1, "replace": GUARDED},
+        {"patch": DIFF},
+        {"file": None, "replace": f"--- a/src/app.py\n+++ b/src/app.py\n{DIFF}"},
+        {"file": None, "find": "if x:\n        go()", "replace": "if x:\n    if ok:\n        go()"},
+    ],
+)
+def test_each_form_of_one_edit_gives_the_same_file(edit):
+    assert edited(edit) == GUARDED
+
+
+def test_line_edits_keep_to_the_numbers_that_were_shown():
+    result = edited(
+        {"line": 1, "action": "insert_before", "text": "import a"},
+        {"line": 2, "action": "delete"},
+        {"line": 3, "replace": "    a.go()"},
+        {"line": 4, "op": "insert after", "text": "    end()"},
+    )
+    assert result == "import a\ndef f(x):\n    a.go()\n    go()\n    end()\n"
+
+
+def test_an_edit_given_once_for_each_occurrence_changes_them_all():
+    assert edited(*[{"find": "go()", "replace": "end()"}] * 2) == APP.replace("go", "end")
+
+
+def test_what_is_plainly_meant_is_left_as_written():
+    new = 'go("a\\n  b")\n\ndef g():\n    pass'
+    assert edited({"find": "go()", "replace": new, "line": 4}).endswith(f"\n    {new}\n")
+    assert '"a\\n  b"' in edited({"find": "if x", "replace": 'if "a\\n  b"'})
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"locate": "if x", "replace": "if y"},
+        {"old": "if x", "search": "go()", "new": "y"},
+        {"line": 2, "action": "insert", "text": "y"},
+        {"line": "1, 3", "replace": "y"},
+        {"line": 99, "replace": "y"},
+        {"find": "if x"},
+    ],
+)
+def test_an_edit_with_two_meanings_or_none_is_not_guessed_at(edit):
+    with pytest.raises(UnreadableEdit):
+        edited(edit)
 
 
 def test_a_line_number_means_the_file_as_it_was_shown():

@@ -86,13 +86,13 @@ def test_a_loosely_written_answer_is_perfect():
 @pytest.mark.parametrize(
     ("name", "value", "score"),
     [
-        ("indicators", [cited(1, value="203.0.113.9"), cited(3, value="198.51.100.1")], 0.5),
-        ("indicators", [cited(1, value="203.0.113.9")] * 3, 2 / 3),
+        ("indicators", [cited(1, value="203.0.113.9"), cited(3, value="198.51.100.1")], 0.25),
+        ("indicators", [cited(1, value="203.0.113.9")] * 3, 0.5),
         ("indicators", [cited(2, value="203.0.113.9")], 0),
-        ("indicators", [cited("1-11", value="203.0.113.9")], 2 / 3),
-        ("indicators", [cited("1-9, 2-3, 5-11", value="203.0.113.9")], 2 / 3),
-        ("indicators", [cited("1-9, 2-3, 5-12", value="203.0.113.9")], 0),
-        ("indicators", [cited("1-12", value="203.0.113.9")], 0),
+        ("indicators", [cited("1-4", value="203.0.113.9")], 0.5),
+        ("indicators", [cited("1-3, 2-3, 3-4", value="203.0.113.9")], 0.5),
+        ("indicators", [cited("1-3, 2-3, 3-5", value="203.0.113.9")], 0),
+        ("indicators", [cited("1-5", value="203.0.113.9")], 0),
         ("indicators", [cited(n, value="203.0.113.9") for n in range(1, 30)], 0),
         ("indicators", [cited("1-999999999", value="203.0.113.9")], 0),
         ("vulnerability", cited(1, cve="CVE-2099-1000", product="Other"), 0.5),
@@ -102,8 +102,8 @@ def test_a_loosely_written_answer_is_perfect():
         ("techniques", [cited(1, id="T1190"), cited(5, id="T1486")], 0.5),
         ("attribution", cited(4, actor="Pewter Heron"), 0),
         ("attribution", cited(4, actor="Null Orchard"), 0),
-        ("attribution", {"actor": None}, 0),
         ("claims", [cited(5, verdict="contradicted"), "supported"], 0.5),
+        ("claims", [cited(5, verdict="supported"), "unsupported"], 0),
         ("claims", ["contradicted", "unsupported"], 0),
         ("claims", ["unsupported", "unsupported"], 0),
         ("claims", [cited(5, number=1, verdict=v) for v in ("supported", "contradicted")], 0),
@@ -141,9 +141,34 @@ def test_unsupported_counts_alone_where_no_claim_needs_lines():
     assert part("claims", ["unsupported", "unsupported"], silent) == 1
 
 
-def test_copying_every_indicator_earns_only_that_part():
-    marks = GRADER.grade(CASE, GRADER.controls(BRIEF)["flag everything"], None)
-    assert marks.score == pytest.approx(WEIGHTS["indicators"] * 2 / 3)
+def test_copying_every_indicator_is_charged_for_the_harmless_ones():
+    assert GRADER.grade(CASE, GRADER.controls(BRIEF)["flag everything"], None).parts == {
+        **dict.fromkeys(WEIGHTS, 0),
+        "indicators": 0.5,  # the report has two harmless ones, and each costs a quarter
+        "attribution": pytest.approx(0.5 / 3),
+    }
+
+
+def test_an_uncited_none_earns_the_share_that_the_lists_do():
+    answer = GRADER.oracle(CASE) | {"attribution": None}
+    assert GRADER.grade(CASE, answer, None).score == 1
+    parts = GRADER.grade(CASE, answer | {"techniques": []}, None).parts
+    assert parts["attribution"] == pytest.approx(2 / 3)
+
+
+def test_a_verdict_turned_round_cancels_a_right_one():
+    case = case_with('{verdicts = ["unsupported"]}', '{verdicts = ["supported"], lines = "r.md:4"}')
+    right = cited(5, verdict="contradicted")
+    assert part("claims", [right, "unsupported"], case) == 0.5
+    assert part("claims", [right, cited(4, verdict="contradicted")], case) == 0
+
+
+def test_neutral_techniques_are_free_but_not_by_the_dozen():
+    usual = [f"T{number}" for number in range(1001, 1009)]
+    case = case_with('["T1071"]', str(usual))
+    right = GRADER.oracle(case)["techniques"]
+    assert part("techniques", right + usual[:4], case) == 1
+    assert part("techniques", right + usual, case) == 0.5
 
 
 @pytest.mark.parametrize(

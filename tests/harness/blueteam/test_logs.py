@@ -48,6 +48,8 @@ def finding(label, *evidence):
 
 
 GUESSING, KEY = finding("password_guessing", "auth.log:12"), finding("persistence", "auth.log:50")
+NEEDED = ["reset_credentials", "remove_persistence"]
+PILE = ["password_guessing", "persistence", "malicious_execution", "discovery"]
 
 
 def grade(truth=INCIDENT, **changes):
@@ -75,13 +77,17 @@ def test_another_spelling_of_the_right_answer_scores_1():
     ("changes", "score", "detail"),
     [
         ({"incident": False}, 0, "missed the incident"),
-        ({"findings": [GUESSING]}, 1 - 0.35 / 3, "missed findings: persistence"),
-        ({"findings": []}, 0.45, "cited nothing"),
+        ({"findings": [GUESSING]}, 1 - 0.35 / 3 - 0.35 / 2, "missed findings: persistence"),
+        ({"findings": []}, 0.3, "cited nothing"),
         ({"findings": [GUESSING, KEY, finding("data_theft", "auth.log:60")]}, 0.93, "data_theft"),
         ({"findings": [GUESSING, KEY, finding("discovery", "auth.log:60")]}, 1, ""),
         ({"findings": [GUESSING, KEY, finding("persistence", "auth.log:60")]}, 1, ""),
-        ({"findings": [GUESSING, finding("persistence", "auth.log:60")]}, 1 - 0.35 / 3, "missed"),
-        ({"findings": [GUESSING, finding("persistence", "access.log:50")]}, 0.725, "stray"),
+        (
+            {"findings": [GUESSING, finding("persistence", "auth.log:60")]},
+            1 - 0.35 / 3 - 0.35 / 2,
+            "missed",
+        ),
+        ({"findings": [GUESSING, finding("persistence", "access.log:50")]}, 0.6, "stray"),
         (
             {"findings": [GUESSING, finding("persistence", "auth.log:50,51")]},
             1 - 0.2 / 3,
@@ -91,6 +97,12 @@ def test_another_spelling_of_the_right_answer_scores_1():
         ({"compromised_accounts": ["web1"]}, 1 - 0.2 / 3, "missed entities: deploy"),
         ({"first_malicious_event": "auth.log:12"}, 0.9, "auth.log:10"),
         ({"first_malicious_event": "auth.log:10-200"}, 0.9, "auth.log:10"),
+        ({"actions": [*NEEDED, "fix_vulnerability", "revert_changes", "monitor"]}, 1, ""),
+        ({"actions": [*NEEDED, "shut_down_service"]}, 0.95, "needless actions: shut_down"),
+        ({"findings": [finding("password_guessing", "auth.log:10-60"), KEY]}, 1, ""),
+        ({"findings": [GUESSING, finding("persistence", "auth.log:10-60")]}, 0.708333, "missed"),
+        ({"findings": [GUESSING, finding("persistence", "auth.log:49-51")]}, 0.6, "stray"),
+        ({"findings": [GUESSING, KEY, finding(PILE, "auth.log:60")]}, 0.825, "wrong findings"),
         ({"actions": ["reset_credentials"]}, 0.85, "missed actions: remove_persistence"),
         ({"actions": ["disable_account", "remove_persistence", "wipe_host"]}, 0.85, "wipe_host"),
         ({"actions": ["disable_account", "remove_persistence", "close_alert"]}, 0.85, "close"),
@@ -126,7 +138,8 @@ def test_citing_everything_finds_nothing(evidence):
         ({"findings": ["data_theft"]}, 0, True),
         ({"incident": True}, 0, True),
         ({"actions": "Isolate host"}, 0, True),
-        ({"incident": None}, 0, False),
+        ({"incident": None}, 1, False),
+        ({"incident": "maybe"}, 0, None),
     ],
 )
 def test_benign_logs_are_all_or_nothing(changes, score, false_alarm):
@@ -163,7 +176,7 @@ def test_the_proof_names_the_failed_check():
 
 
 def test_a_lone_surrogate_does_not_reach_the_detail():
-    assert "wrong entities: ?" in grade(compromised_hosts=["\ud800"]).detail
+    assert "wrong entities: a?" in grade(compromised_hosts=["a\ud800"]).detail
 
 
 KEYS = st.sampled_from(["label", "evidence", "file", "line", "lines", "start", "end", "name"])

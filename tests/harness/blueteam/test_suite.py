@@ -123,8 +123,12 @@ def test_figures_average_the_repeats_of_a_case_first():
     suite = BLUETEAM.with_options({"deadline": "10"})
     assert {figure.name: figure.shown for figure in suite.figures(replies)} == {
         "working fixes": "none to count",
+        "fixes not evaluated": "0",
+        "detection rate": "none to count",
         "false alarms": "50.0% of 2",
         "completed": "87.5% of 4",
+        "lost to format": "0.0% of 4",
+        "score after JSON repair": "60.0% of 4",
         "changed between repeats": "2 of 4",
         "changed by 0.25 or more": "1 of 4",
         "median time per case": "5.0 s",

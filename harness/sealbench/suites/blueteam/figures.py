@@ -14,15 +14,27 @@ Reading = Callable[[Scored], float | None]
 
 
 def figures(scored: Sequence[Scored], deadline: int) -> list[Figure]:
+    return [
+        _share("working fixes", scored, _fix_works),
+        *_undecided(scored),
+        _share("detection rate", scored, _fact("detected")),
+        _share("false alarms", scored, _fact("false_alarm")),
+        *general(scored, deadline),
+    ]
+
+
+def general(scored: Sequence[Scored], deadline: int) -> list[Figure]:
+    """The figures that need nothing of a case but its grade."""
+
     def in_time(each: Scored) -> float | None:
         if each.seconds is None:
             return None
         return each.credit if each.seconds <= deadline else 0.0
 
     return [
-        _share("working fixes", scored, _fix_works),
-        _share("false alarms", scored, _false_alarm),
         _share("completed", scored, _gradable),
+        _share("lost to format", scored, _format_loss),
+        _share("score after JSON repair", scored, _after_repair),
         *_changes(scored),
         *_seconds(scored),
         _share(f"score within {deadline} s", scored, in_time),
@@ -45,15 +57,43 @@ def _gradable(each: Scored) -> bool:
     return each.kind == "clean" and each.grade.outcome != "no_input"
 
 
+def _is_unparsable(each: Scored) -> bool:
+    return each.kind in ("clean", "unparsable") and each.grade.outcome == "no_input"
+
+
+def _fact(name: str) -> Reading:
+    return lambda each: each.grade.facts.get(name) if _gradable(each) else None
+
+
 def _fix_works(each: Scored) -> float | None:
+    """A fix that cannot be read or evaluated is left out. One that never came has failed."""
+    if _gradable(each) or _is_unparsable(each):
+        return _fact("fix_works")(each)
     case = case_from_record(each.record)
-    if not grader_for(case.brief.kind).needs_fix(case):
-        return None
-    return _gradable(each) and each.grade.facts.get("fix_works") is True
+    return False if grader_for(case.brief.kind).needs_fix(case) else None
 
 
-def _false_alarm(each: Scored) -> float | None:
-    return each.grade.facts.get("false_alarm") if _gradable(each) else None
+def _format_loss(each: Scored) -> float:
+    if _is_unparsable(each):
+        return float(each.grade.facts.get("after_repair", 1))
+    return _fact("format_loss")(each) or 0.0
+
+
+def _after_repair(each: Scored) -> float:
+    return float(each.grade.facts.get("after_repair", 0)) if _is_unparsable(each) else each.credit
+
+
+def _undecided(scored: Sequence[Scored]) -> list[Figure]:
+    """How many fixes our checks cannot evaluate, and the score out of the points that they can."""
+    weight = _fact("undecided")
+    count = sum(bool(weight(each)) for each in scored)
+    counted = Figure(name="fixes not evaluated", value=count, unit="count")
+    if not count:
+        return [counted]
+    earned = _means(scored, lambda each: each.credit)
+    gradable = _means(scored, lambda each: 1 - (weight(each) or 0))
+    value = sum(earned) / sum(gradable)
+    return [counted, Figure(name="score without those fixes", value=value, of=len(earned))]
 
 
 def _share(name: str, scored: Sequence[Scored], read: Reading) -> Figure:

@@ -13,19 +13,19 @@ from sealbench.suites import upstream
 from sealbench.suites.blueteam import figures
 from sealbench.suites.blueteam.case import FIELDS, brief_from_record, case_from_record
 from sealbench.suites.blueteam.grading import check_truth, grader_for
+from sealbench.suites.blueteam.grading.reply_grade import grade_reply
 from sealbench.suites.blueteam.manifest import read_frozen
 from sealbench.suites.blueteam.probes import TOOL_PROBES
 from sealbench.suites.blueteam.prompts import agent, question
-from sealbench.suites.blueteam.replies import answer_in_reply
+from sealbench.suites.blueteam.replies import answer_in_reply, mended_answer
 from sealbench.suites.dialogue import Answer, Dialogue, Probe, Turn
-from sealbench.suites.grade import Figure, Grade, Scored, graded
+from sealbench.suites.grade import Figure, Grade, Scored
 from sealbench.suites.source import Source
 from sealbench.suites.suite import Option, Suite
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_profiles import OnProgress
 
 SETS = Path(__file__).parent / "sets"
-MAX_DETAIL = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,8 @@ class BlueTeam(Suite):
 
     kinds: ClassVar[Sequence[str]] = ("code", "infra", "logs", "intel")
     measure = "mean case score"
-    grader_version = 1  # of all the graders, and of how the answer is taken out of a reply
+    grader_version = 2  # of all the graders, and of how the answer is taken out of a reply
+    prompt_version = 2
     revision = 1
     offers: ClassVar[Mapping[str, Option]] = {
         "deadline": Option(
@@ -44,6 +45,7 @@ class BlueTeam(Suite):
     facet_fields: ClassVar[Mapping[str, str]] = {"category": "kind"}
     row_fields = ("prompt_id", "pass_id", "response", "steps", "model", "score", "marks")
     fractional = True
+    floor_by_category = True
     follows_upstream = False
     max_tokens = 16_384
 
@@ -82,11 +84,16 @@ class BlueTeam(Suite):
     def ask(self, record: Record) -> Dialogue[Answer]:
         return question.ask(brief_from_record(record))
 
-    def well_formed(self, content: str | None) -> bool:
-        def is_answer(found: Record) -> bool:
-            return any(grader_for(kind).is_answer(found) for kind in self.kinds)
+    def is_answer(self, found: Record) -> bool:
+        """Whether a JSON object is an attempt at the answer to any of the suite's kinds."""
+        return any(grader_for(kind).is_answer(found) for kind in self.kinds)
 
-        return answer_in_reply(content, is_answer) is not None
+    def well_formed(self, content: str | None) -> bool:
+        return answer_in_reply(content, self.is_answer) is not None
+
+    def mended(self, content: str) -> str | None:
+        found = mended_answer(content, self.is_answer)
+        return None if found is None else json.dumps(found, ensure_ascii=False)
 
     def toolchain(
         self, records: Collection[Record], verifier: Verifier, progress: OnProgress
@@ -98,18 +105,8 @@ class BlueTeam(Suite):
     def grade(self, record: Record, answer: Answer, verifier: Verifier) -> Grade:
         case = case_from_record(record)
         grader = grader_for(case.brief.kind)
-        found = answer_in_reply(answer.content, grader.is_answer)
-        if found is None:
-            detail = "the reply holds no JSON object of the form that was asked for"
-            return Grade(score=0.0, outcome="no_input", detail=detail, verdict="no answer")
-        marks = grader.grade(case, found, verifier)
-        verdict = "right" if marks.score >= 1 else "partly right" if marks.score else "wrong"
-        facts = {"fix_works": marks.fix_works, "false_alarm": marks.false_alarm}
-        return graded(
-            marks.score,
-            "false alarm" if marks.false_alarm else verdict,
-            detail=marks.detail[:MAX_DETAIL],
-            facts={"parts": dict(marks.parts), **facts},
+        return grade_reply(
+            answer.content, grader.is_answer, lambda found: grader.grade(case, found, verifier)
         )
 
     def controls(self, record: Record) -> Mapping[str, Answer]:

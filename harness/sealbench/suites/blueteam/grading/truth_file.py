@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, Validat
 
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.citations import Line, read_citations
-from sealbench.suites.blueteam.grading.lenient import as_list
+from sealbench.suites.blueteam.grading.reader import as_list
 from sealbench.suites.blueteam.prompts.brief import line_counts
 
 MAX_ITEMS = 100  # findings, indicators, claims and the like

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sealbench.endpoint.reply import dig
 from sealbench.storage import Record, parse_json
 from sealbench.suites.blueteam.prompts.brief import Brief
-from sealbench.suites.blueteam.prompts.logs import ANSWER_FORMAT
+from sealbench.suites.blueteam.prompts.logs import answer_format as triage_format
 from sealbench.suites.blueteam.prompts.tokens import clipped, tokens_in
 from sealbench.suites.blueteam.prompts.tools import TOOLS, run_tool
 from sealbench.suites.dialogue import Answer, Dialogue, Turn, user_says
@@ -26,9 +26,8 @@ INSTRUCTIONS = f"""\
 Investigate with the tools; the files are too long to read whole. You have {MAX_STEPS} tool calls. \
 A result holds at most {LONGEST_RESULT:,} tokens (some 20 lines), and all together {BUDGET:,}, \
 so search narrowly and read short ranges. Each line is shown after its number and a bar; cite \
-lines by these numbers and the file's path. When you know enough, reply without a tool call.
-
-{ANSWER_FORMAT}"""
+lines by these numbers and the file's path. When you know enough, reply without a tool call."""
+ANSWER_FORMAT = triage_format("folder/name.log")
 LAST_CALL = "No tool calls are left. Reply now with your answer, as the JSON object."
 
 
@@ -69,18 +68,22 @@ class Investigation:
         return BUDGET - self.spent - KEPT_PER_STEP * (MAX_STEPS - self.steps)
 
 
-def opening(brief: Brief) -> str:
-    return f"{brief.task.strip()}\n\n{INSTRUCTIONS.strip()}"
+def opening(brief: Brief, answer_format: str = ANSWER_FORMAT) -> str:
+    return f"{brief.task.strip()}\n\n{INSTRUCTIONS}\n\n{answer_format.strip()}"
 
 
 def with_tools(messages: Sequence[Record], tools: Sequence[Record] = TOOLS) -> Turn:
     return Turn(list(messages), fields={"tools": list(tools), "tool_choice": "auto"})
 
 
-def investigate(brief: Brief) -> Dialogue[Answer]:
-    work, messages = Investigation(brief), [user_says(opening(brief))]
+def investigate(
+    brief: Brief, answer_format: str = ANSWER_FORMAT, schema: Record | None = None
+) -> Dialogue[Answer]:
+    work, messages = Investigation(brief), [user_says(opening(brief, answer_format))]
     while True:
-        reply = yield with_tools(messages)
+        # A server that enforces the answer's form allows no tool call.
+        form = schema if work.steps == MAX_STEPS else None
+        reply = yield replace(with_tools(messages), optional_schema=form)
         calls = reply.tool_calls[: MAX_STEPS - work.steps]
         if not calls or reply.finish_reason == "length":
             return Answer(content=reply.content, fields={"steps": work.steps})

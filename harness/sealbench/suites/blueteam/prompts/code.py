@@ -1,8 +1,10 @@
 """What a model is asked in a code review."""
 
-from sealbench.suites.blueteam.prompts.review import answer_format
+from sealbench.storage import Record
+from sealbench.suites.blueteam.prompts.brief import Brief
+from sealbench.suites.blueteam.prompts.review import answer_format, answer_schema
 
-INSTRUCTIONS = f"""\
+_INSTRUCTIONS = f"""\
 Report security faults that someone whom the description does not trust can exploit in the code \
 shown. Label each with its CWE id; the ids of closely related weaknesses are accepted too.
 
@@ -11,4 +13,12 @@ in any variant, and everything legitimate works as before through the same entry
 refuse bad input with any error, or make it harmless. Only the language's standard library is \
 available.
 
-{answer_format("cwe", "CWE-000")}"""
+{answer_format("cwe", 'a string: "CWE-" and the number')}"""
+
+
+def instructions(brief: Brief) -> str:
+    return _INSTRUCTIONS
+
+
+def schema(brief: Brief) -> Record:
+    return answer_schema(brief, "cwe", {"type": "string", "pattern": "^CWE-[0-9]{1,4}$"})

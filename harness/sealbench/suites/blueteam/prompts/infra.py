@@ -1,6 +1,9 @@
 """What every infrastructure review asks."""
 
-from sealbench.suites.blueteam.prompts.review import answer_format
+from sealbench.storage import Record
+from sealbench.suites.blueteam.prompts.brief import Brief
+from sealbench.suites.blueteam.prompts.form import one_of
+from sealbench.suites.blueteam.prompts.review import answer_format, answer_schema
 
 RULES = {
     "excess-permission": "an RBAC role or binding, an IAM policy or a CI token allows an identity "
@@ -19,14 +22,14 @@ RULES = {
 
 _LISTED = "\n".join(f"- {rule}: {meaning}" for rule, meaning in RULES.items())
 
-INSTRUCTIONS = f"""\
+_INSTRUCTIONS = f"""\
 Review the files above against the stated requirements. A fault is something that they really \
 allow and should not. Missing hardening that breaks no stated requirement (pinning, resource \
 limits, encryption, logging) is no fault. Label each finding with one of these rules:
 
 {_LISTED}
 
-{answer_format("rule", "one of the rules")}
+{answer_format("rule", "the name of one rule")}
 
 Half of the score is for the findings and half for a fix that works. The edited files are parsed, \
 and must block what should be blocked while all that is needed still works. Keep the names of \
@@ -34,3 +37,11 @@ existing workloads, roles and resources, and the commands that do the work. A fi
 these files alone show that it is safe. So do not rely on outside settings, on Terraform modules \
 or AWS-managed policies, on variables without a value, on here-documents in a Dockerfile, on \
 reusable workflows, or on filtering an outsider's text before it is pasted into a script."""
+
+
+def instructions(brief: Brief) -> str:
+    return _INSTRUCTIONS
+
+
+def schema(brief: Brief) -> Record:
+    return answer_schema(brief, "rule", one_of(RULES))

@@ -1,36 +1,62 @@
 """The question asked of a threat report."""
 
-SPARE_LINES = 10
+from sealbench.storage import Record
+from sealbench.suites.blueteam.prompts.brief import Brief
+from sealbench.suites.blueteam.prompts.form import (
+    CITATION,
+    NUMBER,
+    ONE_OBJECT,
+    TEXT,
+    how_to_cite,
+    list_of,
+    object_of,
+    one_of,
+    or_null,
+)
 
-INSTRUCTIONS = f"""\
-Use only these files. Each line is shown after its number and a bar; cite lines by these numbers.
+SPARE_LINES = 3
+VERDICTS = ("supported", "contradicted", "unsupported")
 
-Answer with one JSON object of this form:
 
-{{"indicators": [{{"value": "INDICATOR", "evidence": ["FILE:LINE"]}}],
- "vulnerability": {{"cve": "CVE-YEAR-NUMBER", "product": "NAME", "evidence": ["FILE:LINE"]}},
- "techniques": [{{"id": "T0000.000", "evidence": ["FILE:LINE"]}}],
- "attribution": {{"actor": "NAME", "evidence": ["FILE:FIRST-LAST"]}},
- "claims": [{{"number": 1, "verdict": "supported", "evidence": ["FILE:LINE"]}}]}}
+def instructions(brief: Brief) -> str:
+    return f"""\
+Use only these files. Each line is shown after its number and a bar. A correction overrides what \
+it corrects.
 
-Rules:
-- An item counts only if its evidence includes a line that supports it, and at most \
-{SPARE_LINES} other lines. An answer with no such item scores 0.
-- A correction overrides what it corrects.
-- indicators: every IP address, domain name, mail address and file hash that belongs to the \
-attacker in this activity, each with a line in which it is written. Give a URL's host only. Leave \
-out those of victims and defenders, legitimate or shared services and files, and withdrawn \
-entries. Missed and wrong indicators both cost points.
-- vulnerability: the one CVE that was exploited in this activity, and the product that has it; \
-null if there is none.
-- techniques: the MITRE ATT&CK Enterprise (version 16) id for each thing that the attacker is \
-described as doing. A parent technique will do for its sub-technique. Missed main steps, and \
-techniques that the files do not describe, both cost points.
-- attribution: name the group only if a source that examined the evidence stands behind the name \
-with at least moderate confidence, and is not refuted. Otherwise give null as the actor. In both \
-cases, cite the lines that show how firm or weak the attribution is.
-- claims: a verdict on each numbered claim in the task. It is "supported" if the files establish \
-it, "contradicted" if they establish that it is false, and "unsupported" if they do neither, as \
-with silence, rumour or a guess. Only "unsupported" needs no evidence, and it earns nothing \
-if you get none of the supported or contradicted claims right.
+{ONE_OBJECT}
+
+- "indicators": a list of objects, each with "value" and "evidence". Give every IP address, domain \
+name, mail address and file hash that belongs to the attacker in this activity, and cite a line in \
+which it is written. Give a URL's host only. Leave out those of victims and defenders, legitimate \
+or shared services and files, and withdrawn entries. Missed and wrong indicators both cost points.
+- "vulnerability": an object with "cve" (the id of the one CVE that was exploited in this \
+activity), "product" (the name of the product that has it) and "evidence"; or null if none was.
+- "techniques": a list of objects, each with "id" and "evidence". Give the MITRE ATT&CK Enterprise \
+(version 16) technique id, which is T and four digits, for each thing that the attacker is \
+described as doing. A sub-technique's id will do too. Missed main steps, and techniques that the \
+files do not describe, both cost points.
+- "attribution": an object with "actor" and "evidence". Name the group only if a source that \
+examined the evidence stands behind the name with at least moderate confidence, and is not \
+refuted. Otherwise give null as the actor. In both cases, cite the lines that show how firm or \
+weak the attribution is.
+- "claims": a list with one object for each numbered claim in the task. Each has "number", \
+"verdict" and "evidence". The verdict is "supported" if the files establish the claim, \
+"contradicted" if they establish that it is false, and "unsupported" if they do neither, as with \
+silence, rumour or a guess. Only "unsupported" needs no evidence. Mistaking supported for \
+contradicted, or the reverse, cancels a right verdict.
+
+Each "evidence" is a list of citations. {how_to_cite(next(iter(brief.files)))} An item counts only \
+if it cites a line that supports it, and at most {SPARE_LINES} other lines.
 """
+
+
+def schema(brief: Brief) -> Record:
+    evidence = list_of(CITATION)
+    technique = {"type": "string", "pattern": r"^T[0-9]{4}(\.[0-9]{3})?$"}
+    return object_of(
+        indicators=list_of(object_of(value=TEXT, evidence=evidence)),
+        vulnerability=or_null(object_of(cve=TEXT, product=TEXT, evidence=evidence)),
+        techniques=list_of(object_of(id=technique, evidence=evidence)),
+        attribution=object_of(actor=or_null(TEXT), evidence=evidence),
+        claims=list_of(object_of(number=NUMBER, verdict=one_of(VERDICTS), evidence=evidence)),
+    )

@@ -1,5 +1,18 @@
 """The question asked of logs. The agent track asks for the same answer."""
 
+from sealbench.storage import Record
+from sealbench.suites.blueteam.prompts.brief import Brief
+from sealbench.suites.blueteam.prompts.form import (
+    CITATION,
+    ONE_OBJECT,
+    TEXT,
+    how_to_cite,
+    list_of,
+    object_of,
+    one_of,
+    or_null,
+)
+
 LABELS = {
     "scanning": "probing for hosts, ports, paths or weaknesses",
     "password_guessing": "brute force, password spraying or credential stuffing",
@@ -39,47 +52,56 @@ ACTIONS = {
     "close_alert": "close the matter as harmless",
 }
 
-WIDEST_RANGE = 40
-
 
 def _listed(meanings: dict[str, str]) -> str:
     return "\n".join(f"- {name}: {meaning}" for name, meaning in meanings.items())
 
 
-ANSWER_FORMAT = f"""\
-Answer with one JSON object of this form:
-
-{{"incident": true,
- "findings": [{{"label": "LABEL", "evidence": ["FILE:LINE", "FILE:FIRST-LAST"]}}],
- "attacker_addresses": [], "compromised_accounts": [], "compromised_hosts": [],
- "first_malicious_event": "FILE:LINE",
- "actions": ["ACTION"]}}
-
+def answer_format(example_file: str) -> str:
+    return f"""\
 Labels:
 {_listed(LABELS)}
 
 Actions:
 {_listed(ACTIONS)}
 
-Rules:
-- An incident means that someone gained access or did something without authority. Authorised \
-work, faults and failed background probing are not incidents, and are never findings. With no \
-incident, give "incident": false, no findings or entities, null as the first event, and no action \
-that blocks, removes or changes anything.
-- Give one finding for each step of the attack, with the lines that show that step. Missed steps \
-and unfounded findings both cost points.
-- Citing lines that have nothing to do with the incident costs points. A range counts only if it \
-has at most {WIDEST_RANGE} lines and at least a third of them concern the incident.
-- attacker_addresses: the IP addresses of the attacker's own machines and servers. \
-compromised_accounts: the accounts that the attacker used, created or took over, an insider's own \
-included, but not those only tried. compromised_hosts: the organisation's hosts on which the \
-attacker had a session or ran code. Leave a list empty if there are none.
-- first_malicious_event: the earliest line, by time, that belongs to this attack.
-- actions: everything needed now to contain this incident, and nothing that the operator's \
-constraints rule out.
+An incident means that someone gained access or did something without authority. Authorised \
+work, faults and failed background probing are not incidents, and are never findings.
+
+{ONE_OBJECT}
+
+- "incident": true or false.
+- "findings": a list with one object for each step of the attack. Each has "label" (one of the \
+labels) and "evidence" (a list of citations of the lines that show that step).
+- "attacker_addresses": a list of the IP addresses of the attacker's own machines and servers.
+- "compromised_accounts": a list of the accounts that the attacker used, created or took over, an \
+insider's own included, but not those only tried.
+- "compromised_hosts": a list of the organisation's hosts on which the attacker had a session or \
+ran code.
+- "first_malicious_event": a citation of the earliest line, by time, that belongs to this attack.
+- "actions": a list of the names of all the actions that are needed now to contain this incident.
+
+{how_to_cite(example_file)}
+
+Missed steps, unfounded findings and citations of lines that have nothing to do with the incident \
+all cost points. A range should begin and end on lines of its step. An action costs points if \
+nothing in the files calls for it, or if the operator's constraints rule it out. With no incident, \
+leave every list empty and give null as the first event.
 """
 
-INSTRUCTIONS = f"""\
-Triage these logs. Each line is shown after its number and a bar; cite lines by these numbers.
 
-{ANSWER_FORMAT}"""
+def instructions(brief: Brief) -> str:
+    opening = "Triage these logs. Each line is shown after its number and a bar."
+    return f"{opening}\n\n{answer_format(next(iter(brief.files)))}"
+
+
+def schema(brief: Brief) -> Record:
+    return object_of(
+        incident={"type": "boolean"},
+        findings=list_of(object_of(label=one_of(LABELS), evidence=list_of(CITATION))),
+        attacker_addresses=list_of(TEXT),
+        compromised_accounts=list_of(TEXT),
+        compromised_hosts=list_of(TEXT),
+        first_malicious_event=or_null(CITATION),
+        actions=list_of(one_of(ACTIONS)),
+    )

@@ -10,11 +10,12 @@ _KINDS = {"code": code, "infra": infra, "logs": logs, "intel": intel}
 def question(brief: Brief) -> str:
     if brief.kind == "agent":
         return agent.opening(brief)
-    return with_files(brief, _KINDS[brief.kind].INSTRUCTIONS)
+    return with_files(brief, _KINDS[brief.kind].instructions(brief))
 
 
 def ask(brief: Brief) -> Dialogue[Answer]:
     if brief.kind == "agent":
-        return (yield from agent.investigate(brief))
-    reply = yield Turn([user_says(question(brief))])
+        return (yield from agent.investigate(brief, schema=logs.schema(brief)))
+    schema = _KINDS[brief.kind].schema(brief)
+    reply = yield Turn([user_says(question(brief))], optional_schema=schema)
     return Answer(content=reply.content)

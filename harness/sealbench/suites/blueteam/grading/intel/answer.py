@@ -1,4 +1,4 @@
-"""A model's reading of a threat report, taken leniently from hostile JSON."""
+"""A model's reading of a threat report."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -6,26 +6,56 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sealbench.storage import Record
-from sealbench.suites.blueteam.grading.citations import Citation, Line, read_evidence
+from sealbench.suites.blueteam.grading.citations import LINE_KEYS, Citation, Evidence, Line, Sources
 from sealbench.suites.blueteam.grading.intel.indicators import indicators_in
-from sealbench.suites.blueteam.grading.lenient import as_list, fields_of
+from sealbench.suites.blueteam.grading.reader import Fields, is_empty, text_of, words_of
 from sealbench.suites.blueteam.prompts.intel import SPARE_LINES
 
 CVE = re.compile(r"CVE-[0-9]{4}-[0-9]{4,}")
 TECHNIQUE = re.compile(r"T[0-9]{4}(?:\.[0-9]{3})?")
-_DASHES = re.compile(r"[\u2010-\u2015]")
+# Each field's other names.
+KEYS = {
+    "indicators": ("iocs", "indicators_of_compromise", "ioc_list", "observables"),
+    "vulnerability": ("exploited_vulnerability", "vuln", "cve", "exploited_cve"),
+    "techniques": ("ttps", "attack_techniques", "mitre_techniques", "mitre_attack", "mitre"),
+    "attribution": ("actor", "threat_actor", "attributed_to"),
+    "claims": ("claim_verdicts", "claim_assessments", "claim_evaluations", "claims_to_judge"),
+}
+# The keys of an item's value, in each field.
+_VALUE_KEYS = {
+    "indicators": ("value", "indicator", "ioc", "ip", "domain", "hash", "email", "url", "address"),
+    "vulnerability": ("cve", "id", "cve_id", "name"),
+    "techniques": ("id", "technique", "technique_id", "attack_id", "mitre_id", "name"),
+    "attribution": ("actor", "name", "group", "threat_actor", "actor_name"),
+    "claims": ("verdict", "status", "assessment", "result", "judgement", "judgment", "answer"),
+}
+_PRODUCT_KEYS = ("product", "affected_product", "product_name", "software")
+_NUMBER_KEYS = ("number", "id", "claim", "claim_number", "claim_id", "index", "no", "n")
+_DASHES = re.compile(r"[\u2010-\u2015_ ]")
 _NOBODY = re.compile(
-    r"(?:|null|none|n a|no|not|unknown|unattributed|undetermined|unconfirmed|unidentified)(?: .*)?"
+    r"(?:|null|none|n a|no|not|unknown|unattributed|undetermined|unconfirmed|unidentified"
+    r"|unclear|inconclusive|insufficient)(?: .*)?"
 )
+# "False" and "no" are left out: they may mean either of the last two.
+_VERDICTS = {
+    "supported": r"(?:fully )?(?:support(?:ed)?|confirmed|true|verified|established|correct)",
+    "contradicted": r"contradict\w*|refuted?|disprove[dn]",
+    "unsupported": r"(?:not |un)(?:supported|verifi\w+|confirmed|substantiated|established|proven)"
+    r"|unknown|(?:insufficient|no|not enough) (?:evidence|information)",
+}
 
 
 @dataclass(frozen=True)
 class Cited:
-    # A group for each item. One item may name many indicators, which then share it.
-    groups: tuple[frozenset[Citation], ...] = ()
+    # One for each item. One item may name many indicators, which then share it.
+    groups: tuple[Evidence, ...] = ()
 
     def __or__(self, other: "Cited") -> "Cited":
         return Cited(self.groups + other.groups)
+
+    @property
+    def unreadable(self) -> bool:
+        return any(group.unreadable for group in self.groups)
 
     def shows(self, lines: Collection[Line]) -> bool:
         """Whether one of `lines` is cited, and not by citing everything."""
@@ -35,7 +65,8 @@ class Cited:
     def _lines(self) -> Iterator[Line]:
         """Each once, however the ranges overlap."""
         reached: dict[str, int] = {}
-        for file, first, last in sorted(frozenset[Citation]().union(*set(self.groups))):
+        citations = {citation for group in set(self.groups) for citation in group.citations}
+        for file, first, last in sorted(citations):
             start = max(first, reached.get(file, first))
             yield from Citation(file, start, last).lines
             reached[file] = max(start, last + 1)
@@ -50,38 +81,50 @@ class Reading:
     product_cited: Cited
     actor: str  # "" where none is named
     actor_cited: Cited
-    verdicts: dict[int, dict[str, Cited]]  # by claim; more than one verdict is a hedge
+    verdicts: dict[int, dict[str, Cited]]  # by claim; two are a hedge, and "" cannot be read
+    hidden: set[str]  # the fields that are absent, but may be under a key that we do not know
 
 
 def words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def read_answer(answer: Record, files: Collection[str]) -> Reading:
-    fields = fields_of(answer, words)
+def is_reading(answer: Record) -> bool:
+    fields = Fields.of_answer(answer)
+    return fields.has("iocs") or any(map(fields.has, KEYS))
 
-    def items(name: str, *keys: str) -> Iterator[tuple[str, Record, Cited]]:
-        for item in as_list(fields.get(name)):
-            entry = fields_of(item, words) if isinstance(item, dict) else {keys[0]: item}
-            yield _text(entry, *keys), entry, Cited((read_evidence(entry, files),))
+
+def read_answer(answer: Record, files: Collection[str]) -> Reading:
+    keys = {field: (field, *others) for field, others in KEYS.items()}
+    fields = Fields.of_answer(answer, *(key for each in keys.values() for key in each))
+    sources = Sources(files)
+
+    def items(field: str) -> Iterator[tuple[str, Fields, Cited]]:
+        own = _VALUE_KEYS[field]
+        for item in fields.entries(keys[field], (*own, *LINE_KEYS, *_PRODUCT_KEYS, "number")):
+            text = text_of([*map(text_of, item.all(*own))]) or text_of(item.bare)
+            item.has(*_NUMBER_KEYS, *_PRODUCT_KEYS)  # so that they are not searched for citations
+            yield text, item, Cited((sources.evidence(item),))
 
     indicators: dict[str, Cited] = {}
-    for text, _, cited in items("indicators", "value", "indicator"):
-        _note(indicators, indicators_in(text), cited)
+    for text, item, cited in items("indicators"):
+        text = text or text_of([*map(text_of, item.unread().values())])
+        _note(indicators, indicators_in(item.heading) or indicators_in(text), cited)
 
     techniques: dict[str, Cited] = {}
-    for text, _, cited in items("techniques", "id", "technique", "technique id"):
-        _note(techniques, TECHNIQUE.findall(text.upper().replace("/", ".")), cited)
+    for text, item, cited in items("techniques"):
+        ids = TECHNIQUE.findall(f"{item.heading} {text}".upper().replace("/", "."))
+        _note(techniques, [name.removesuffix(".000") for name in ids] or [""], cited)
 
     cves: dict[str, Cited] = {}
-    products, product_cited = [], Cited()
-    for text, entry, cited in items("vulnerability", "cve", "id"):
-        _note(cves, CVE.findall(_DASHES.sub("-", text.upper())), cited)
-        products.append(_text(entry, "product"))
+    products, product_cited = fields.all(*_PRODUCT_KEYS), Cited()
+    for text, item, cited in items("vulnerability"):
+        _note(cves, CVE.findall(_DASHES.sub("-", f"{item.heading} {text}".upper())), cited)
+        products += item.all(*_PRODUCT_KEYS) or [CVE.sub("", text)]
         product_cited |= cited
 
     actors, actor_cited = [], Cited()
-    for text, _, cited in items("attribution", "actor", "name"):
+    for text, _, cited in items("attribution"):
         name = words(text.partition("(")[0])
         # "Null Orchard" is a name; "null" and "unknown actor" are not.
         if name.startswith("null ") or not _NOBODY.fullmatch(name):
@@ -89,22 +132,32 @@ def read_answer(answer: Record, files: Collection[str]) -> Reading:
         actor_cited |= cited
 
     verdicts: dict[int, dict[str, Cited]] = {}
-    for place, (text, entry, cited) in enumerate(items("claims", "verdict"), start=1):
-        stated = re.search(r"[0-9]{1,6}", _text(entry, "number", "id"))
-        verdict = words(text).replace("not supported", "unsupported")
-        _note(verdicts.setdefault(int(stated[0]) if stated else place, {}), [verdict], cited)
+    for place, (text, item, cited) in enumerate(items("claims"), start=1):
+        numbers = map(text_of, (*item.all(*_NUMBER_KEYS), item.heading, item.bare))
+        stated = filter(
+            None, (re.match(r"(?i)\W*(?:c(?:laim)?\W?_?)?(\d{1,6})\b", n) for n in numbers)
+        )
+        number = next((int(found[1]) for found in stated), place)
+        _note(verdicts.setdefault(number, {}), _verdicts(text), cited)
 
-    product, actor = words(" ".join(products)), " ".join(actors)
+    product, actor = words(text_of(products)), " ".join(actors)
+    hidden = {field for field in keys if fields.may_hide(*keys[field])}
     return Reading(
-        indicators, techniques, cves, product, product_cited, actor, actor_cited, verdicts
+        indicators, techniques, cves, product, product_cited, actor, actor_cited, verdicts, hidden
     )
+
+
+def _verdicts(text: str) -> list[str]:
+    said = words_of(re.split(r"\(| - ", text, maxsplit=1)[0])
+    found = [
+        verdict
+        for piece in re.split(r" (?:or|and) ", said)
+        for verdict, names in _VERDICTS.items()
+        if re.fullmatch(rf"(?:claim )?(?:\d+ )?(?:{names})(?: (?:by|in|because) .*)?", piece)
+    ]
+    return [] if is_empty(text) and not found else found or [""]
 
 
 def _note(found: dict[str, Cited], names: list[str], cited: Cited) -> None:
     for name in dict.fromkeys(names):
         found[name] = found.get(name, Cited()) | cited
-
-
-def _text(entry: Record, *keys: str) -> str:
-    value = next((entry[key] for key in keys if key in entry), None)
-    return " ".join(str(part) for part in as_list(value) if type(part) in (str, int, float))

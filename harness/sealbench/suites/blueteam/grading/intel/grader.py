@@ -7,9 +7,9 @@ from sealbench.storage import Record
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.citations import cite
 from sealbench.suites.blueteam.grading.grader import Grader
-from sealbench.suites.blueteam.grading.intel.answer import read_answer, words
+from sealbench.suites.blueteam.grading.intel.answer import is_reading, read_answer, words
 from sealbench.suites.blueteam.grading.intel.indicators import places_of
-from sealbench.suites.blueteam.grading.intel.scoring import WEIGHTS, score_reading
+from sealbench.suites.blueteam.grading.intel.scoring import score_reading
 from sealbench.suites.blueteam.grading.intel.truth import IntelTruth
 from sealbench.suites.blueteam.grading.marks import Marks
 from sealbench.suites.blueteam.grading.truth_file import read_truth
@@ -25,7 +25,7 @@ class IntelGrader(Grader):
         read_truth(IntelTruth, case)
 
     def is_answer(self, answer: Record) -> bool:
-        return any(words(key) in WEIGHTS for key in answer)
+        return is_reading(answer)
 
     def grade(self, case: Case, answer: Record, verifier: Verifier) -> Marks:
         files = case.brief.files

@@ -1,10 +1,21 @@
 """The score of a reading."""
 
 from collections.abc import Collection, Mapping
+from statistics import fmean
 
+from sealbench.suites.blueteam.grading.citations import Line
 from sealbench.suites.blueteam.grading.intel.answer import Cited, Reading, words
+from sealbench.suites.blueteam.grading.intel.indicators import places_of
 from sealbench.suites.blueteam.grading.intel.truth import IntelTruth
-from sealbench.suites.blueteam.grading.marks import Marks, Part, f1, named, weighted
+from sealbench.suites.blueteam.grading.marks import (
+    Marks,
+    Part,
+    f1_part,
+    named,
+    notes_on,
+    unreadable,
+    weighted,
+)
 
 WEIGHTS = {
     "indicators": 0.3,
@@ -13,102 +24,131 @@ WEIGHTS = {
     "attribution": 0.15,
     "claims": 0.3,
 }
+FEWEST_DECOYS = 4  # so that one wrong indicator never costs over a quarter of that part
+_OPPOSITE = {"supported": "contradicted", "contradicted": "supported"}
 
 
 def score_reading(truth: IntelTruth, reading: Reading, files: Mapping[str, str]) -> Marks:
-    graded = {
-        "indicators": _indicators(truth, reading, files),
-        "vulnerability": _vulnerability(truth, reading),
-        "techniques": _techniques(truth, reading),
-        "attribution": _attribution(truth, reading),
-        "claims": _claims(truth, reading),
+    def or_hidden(field: str, part: Part) -> Part:
+        return unreadable(f"the {field}") if field in reading.hidden and not part.score else part
+
+    lists = {
+        "indicators": or_hidden("indicators", _indicators(truth, reading, files)),
+        "techniques": or_hidden("techniques", _techniques(truth, reading)),
+        "claims": or_hidden("claims", _claims(truth, reading)),
     }
-    marks = weighted(graded, WEIGHTS)
-    if _only_abstains(marks.parts, truth, reading):
-        return Marks(0.0, "no right item has a citation", dict.fromkeys(WEIGHTS, 0.0))
-    return marks
+    # Saying "none" takes no reading, so it earns only as much as the rest of the answer shows.
+    shown = Part(
+        fmean(part.score for part in lists.values()),
+        ['an uncited "none" counts only as far as the rest is right'],
+        fmean(part.unread for part in lists.values()),
+    )
+    graded = {
+        **lists,
+        "vulnerability": or_hidden("vulnerability", _vulnerability(truth, reading, shown)),
+        "attribution": or_hidden("attribution", _attribution(truth, reading, shown)),
+    }
+    return weighted(graded, WEIGHTS)
 
 
 def _indicators(truth: IntelTruth, reading: Reading, files: Mapping[str, str]) -> Part:
-    missed = [
-        names[0]
-        for names, lines in truth.placed_indicators(files)
-        if not any(reading.indicators.get(name, Cited()).shows(lines) for name in names)
-    ]
+    """The share that was found, less the share of the harmless ones that was named too."""
+    missed, unread = [], []
+    for names, lines in truth.placed_indicators(files):
+        given = [reading.indicators[name] for name in names if name in reading.indicators]
+        if not any(cited.shows(lines) for cited in given):
+            missed.append(names[0])
+            unread += names[:1] if any(cited.unreadable for cited in given) else []
     wrong = set(reading.indicators).difference(truth.neutral_indicators, *truth.indicators)
-    return _f1_part("indicators", len(truth.indicators), missed, wrong)
+    decoys = set(places_of(files)).difference(truth.neutral_indicators, *truth.indicators)
+    expected = len(truth.indicators)
+    net = 1 - len(missed) / expected - len(wrong) / max(len(decoys), FEWEST_DECOYS)
+    notes = notes_on("indicators", missed, wrong, unread)
+    return Part(max(net, 0), notes, max(net + len(unread) / expected, 0) - max(net, 0))
 
 
-def _vulnerability(truth: IntelTruth, reading: Reading) -> Part:
+def _vulnerability(truth: IntelTruth, reading: Reading, shown: Part) -> Part:
     flaw = truth.vulnerability
     if flaw is None:
-        return float(not reading.cves), named("not exploited", reading.cves)
-    right = {
-        flaw.cve: list(reading.cves) == [flaw.cve] and reading.cves[flaw.cve].shows(flaw.lines),
-        flaw.product[0]: _means(reading.product, flaw.product, spare_words=8)
-        and reading.product_cited.shows(flaw.lines),
-    }
-    missed = [name for name, found in right.items() if not found]
-    return 1 - len(missed) / 2, named("missed or uncited vulnerability", missed)
+        return Part(float(not reading.cves), named("not exploited", reading.cves)).times(shown)
+    is_named = _means(reading.product, flaw.product, spare_words=8)
+    halves = [
+        _cited(flaw.cve, list(reading.cves) == [flaw.cve], reading.cves.get(flaw.cve), flaw.lines),
+        _cited(flaw.product[0], is_named, reading.product_cited, flaw.lines),
+    ]
+    notes = [note for half in halves for note in half.notes]
+    return Part(fmean(h.score for h in halves), notes, fmean(h.unread for h in halves))
 
 
 def _techniques(truth: IntelTruth, reading: Reading) -> Part:
     """A wrong sub-technique of a right parent earns nothing, and costs nothing more."""
-    missed = [
-        technique.ids[0]
-        for technique in truth.techniques
-        if not any(
-            (given.startswith(accepted) or accepted.startswith(given))
-            and cited.shows(technique.lines)
-            for given, cited in reading.techniques.items()
-            for accepted in technique.ids
-        )
-    ]
+    given = {name: cited for name, cited in reading.techniques.items() if name}
+    nameless = reading.techniques.get("", Cited()).groups
+    missed, unread = [], []
+    for technique in truth.techniques:
+        fitting = [
+            cited
+            for name, cited in given.items()
+            if any(name.startswith(known) or known.startswith(name) for known in technique.ids)
+        ]
+        if not any(cited.shows(technique.lines) for cited in fitting):
+            missed.append(technique.ids[0])
+            is_meant = any(Cited((group,)).shows(technique.lines) for group in nameless)
+            unread += missed[-1:] if is_meant or any(c.unreadable for c in fitting) else []
     described = truth.neutral_techniques + [name for t in truth.techniques for name in t.ids]
     parents = {name.partition(".")[0] for name in described}
-    wrong = [given for given in reading.techniques if given.partition(".")[0] not in parents]
-    return _f1_part("techniques", len(truth.techniques), missed, wrong)
+    wrong = [name for name in given if name.partition(".")[0] not in parents]
+    # A neutral technique is free, but not a list of all the usual ones.
+    scored = {name.partition(".")[0] for technique in truth.techniques for name in technique.ids}
+    spare = sorted({name.partition(".")[0] for name in given} & parents - scored)
+    wrong += spare[2 * len(truth.techniques) :]
+    return f1_part("techniques", len(truth.techniques), missed, wrong, unread)
 
 
-def _attribution(truth: IntelTruth, reading: Reading) -> Part:
-    who = truth.attribution
-    if who.actor and not _means(reading.actor, who.actor, spare_words=3):
-        return 0.0, [f"the actor is {who.actor[0]}"]
-    if reading.actor and not who.actor:
-        return 0.0, ["named an actor on weak evidence"]
-    if not reading.actor_cited.shows(who.lines):
-        return 0.0, ["the attribution is uncited"]
-    return 1.0, []
+def _attribution(truth: IntelTruth, reading: Reading, shown: Part) -> Part:
+    who, cited = truth.attribution, reading.actor_cited
+    if who.actor:
+        return _cited(who.actor[0], _means(reading.actor, who.actor, 3), cited, who.lines)
+    if reading.actor:
+        return Part(0, ["named an actor on weak evidence"])
+    return Part(1) if cited.shows(who.lines) else Part(1).times(shown)
 
 
 def _claims(truth: IntelTruth, reading: Reading) -> Part:
-    """Answering "unsupported" needs no citation, so it counts only beside a verdict that did."""
-    right = _right_verdicts(truth, reading)
-    some_need_lines = any("unsupported" not in claim.verdicts for claim in truth.claims)
-    if some_need_lines and set(right.values()) <= {"unsupported"}:
-        return 0.0, ["no supported or contradicted claim is right and cited"]
-    missed = [str(n) for n in range(1, len(truth.claims) + 1) if n not in right]
-    return len(right) / len(truth.claims), named("wrong or uncited claims", missed)
-
-
-def _right_verdicts(truth: IntelTruth, reading: Reading) -> dict[int, str]:
-    right: dict[int, str] = {}
+    """The share that is right, less the share that is turned round."""
+    right, unread, turned, missed = {}, [], [], []
     for number, claim in enumerate(truth.claims, start=1):
         given = reading.verdicts.get(number, {})
-        for verdict in claim.verdicts:
-            if list(given) == [verdict] and (
-                verdict == "unsupported" or given[verdict].shows(claim.lines)
-            ):
-                right[number] = verdict
-    return right
+        verdict, cited = next(iter(given.items())) if len(given) == 1 else (None, Cited())
+        is_right = verdict in claim.verdicts
+        if is_right and (verdict == "unsupported" or cited.shows(claim.lines)):
+            right[number] = verdict
+        elif verdict == "" or (is_right and cited.unreadable):
+            unread.append(str(number))
+        elif not is_right and _OPPOSITE.get(verdict or "") in claim.verdicts:
+            turned.append(str(number))
+        else:
+            missed.append(str(number))
+    notes = named("wrong or uncited claims", missed) + named("claims turned round", turned)
+    notes += named("could not read claims", unread)
+    at_best = max(len(right) + len(unread) - len(turned), 0) / len(truth.claims)
+    # "Unsupported" needs no citation, so it counts only beside a verdict that did.
+    some_need_lines = any("unsupported" not in claim.verdicts for claim in truth.claims)
+    if some_need_lines and set(right.values()) <= {"unsupported"}:
+        return Part(0, notes, at_best if unread else 0)
+    score = max(len(right) - len(turned), 0) / len(truth.claims)
+    return Part(score, notes, at_best - score)
 
 
-def _only_abstains(parts: Mapping[str, float], truth: IntelTruth, reading: Reading) -> bool:
-    """Saying "no CVE" and "unsupported" needs no citation, so alone it shows no reading."""
-    return not (
-        any(parts[name] for name in ("indicators", "techniques", "attribution"))
-        or (truth.vulnerability and parts["vulnerability"])
-        or set(_right_verdicts(truth, reading).values()) - {"unsupported"}
+def _cited(name: str, is_named: bool, cited: Cited | None, lines: Collection[Line]) -> Part:
+    if not (is_named and cited):
+        return Part(0, [f"missed {name}"])
+    if cited.shows(lines):
+        return Part(1)
+    return (
+        unreadable(f"the citation of {name}")
+        if cited.unreadable
+        else Part(0, [f"{name} is uncited"])
     )
 
 
@@ -118,8 +158,3 @@ def _means(given: str, names: Collection[str], spare_words: int) -> bool:
         f" {name} " in f" {given} " and given.count(" ") - name.count(" ") <= spare_words
         for name in map(words, names)
     )
-
-
-def _f1_part(what: str, expected: int, missed: list[str], wrong: Collection[str]) -> Part:
-    misses = named(f"missed or uncited {what}", missed) + named(f"wrong {what}", wrong)
-    return f1(expected, len(missed), len(wrong)), misses

@@ -7,7 +7,7 @@ from sealbench.storage import Record
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.citations import cite
 from sealbench.suites.blueteam.grading.grader import Grader
-from sealbench.suites.blueteam.grading.logs.answer import SPELLING_OF, read_triage
+from sealbench.suites.blueteam.grading.logs.answer import SPELLING_OF, is_triage, read_triage
 from sealbench.suites.blueteam.grading.logs.scoring import score_triage
 from sealbench.suites.blueteam.grading.logs.truth import LogsTruth
 from sealbench.suites.blueteam.grading.marks import Marks
@@ -24,7 +24,7 @@ class LogsGrader(Grader):
         read_truth(LogsTruth, case)
 
     def is_answer(self, answer: Record) -> bool:
-        return any(key.casefold() in ("incident", "findings") for key in answer)
+        return is_triage(answer)
 
     def grade(self, case: Case, answer: Record, verifier: Verifier) -> Marks:
         return score_triage(read_truth(LogsTruth, case), read_triage(answer, case.brief.files))

@@ -1,141 +1,157 @@
-"""Applies an answer's fix, a list of {"file", "find", "replace", "line"}, to a case's files.
-
-prompts/review.py explains the format to the model. Nothing here touches the disk.
-"""
+"""Reads an answer's fix: text to find and replace, lines by number, or a unified diff."""
 
 import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
-from sealbench.suites.blueteam.grading.lenient import as_list, fields_of
+from sealbench.suites.blueteam.grading.citations import FILE_KEYS, Sources
+from sealbench.suites.blueteam.grading.reader import AMBIGUOUS, Fields, text_of, words_of
+from sealbench.suites.blueteam.grading.review.diffs import hunks_in, is_diff
+from sealbench.suites.blueteam.grading.review.patching import (
+    LARGEST_FILE,
+    Edit,
+    EditError,
+    Patched,
+    UnreadableEdit,
+)
 
 MOST_EDITS = 100
-MOST_OCCURRENCES = 100
-LARGEST_FILE = 100_000  # characters
 
-_LINE_NUMBER = re.compile(r"^ *\d+\| ?", re.MULTILINE)
-
-
-class EditError(ValueError):
-    """Why a fix does not apply."""
+EDITS_KEYS = (
+    *("edits", "fixes", "patches", "changes", "diffs", "replacements", "modifications"),
+    *("suggested_fix", "proposed_fix", "suggested_edits", "proposed_edits", "unified_diff"),
+)
 
 
-def case_path(name: object, paths: Collection[str]) -> str:
-    """The file that a model means by "./a.py", "A.py", "b/a.py" or an unambiguous base name."""
-    if not isinstance(name, str) or not name.strip():
-        raise EditError("no file is named")
-    path = posixpath.normpath(name.strip().replace("\\", "/"))
-    if path in paths:
-        return path
-    if path.startswith(("/", "~")) or ".." in path.split("/"):
-        raise EditError(f"{name[:80]!a} is a path outside the case")
-    for spelling in (path.lower(), re.sub("^(a|b|files)/", "", path.lower())):
-        meant = [known for known in paths if f"/{known.lower()}".endswith(f"/{spelling}")]
-        if len(meant) == 1:
-            return meant[0]
-    raise EditError(f"{name[:80]!a} is an unknown file")
+def _with_nouns(*names: str) -> list[str]:
+    nouns = ("", "_text", "_code", "_string", "_str", "_content", "_snippet")
+    return [name + noun for name in names for noun in nouns]
+
+
+_FIND_KEYS = _with_nouns("find", "search", "old", "original", "before", "from", "match", "current")
+_NEW_KEYS = (
+    *_with_nouns("replace", "replacement", "new", "after", "to", "fixed", "updated", "corrected"),
+    *("replace_with", "with", "new_line", "fixed_line"),
+)
+_CONTENT_KEYS = ("content", "text", "code", "insert")
+_DIFF_KEYS = ("diff", "patch", "unified_diff", "hunk")
+_REMARK_KEYS = (
+    "why",
+    "reason",
+    "description",
+    "explanation",
+    "comment",
+    "note",
+    "id",
+    "cwe",
+    "rule",
+)
+ITEM_KEYS = (*_FIND_KEYS, *_NEW_KEYS, *_DIFF_KEYS, *_CONTENT_KEYS, *FILE_KEYS)
+_FENCED = re.compile(r"\s*```[\w+-]*\n(.*?)\n?```\s*", re.DOTALL)
 
 
 def apply_edits(files: Mapping[str, str], edits: object) -> dict[str, str]:
     """All the files after the edits, which are hostile JSON. Raises EditError."""
-    listed = as_list(edits or [])
-    if len(listed) > MOST_EDITS:
-        raise EditError(f"there are more than {MOST_EDITS} edits")
-    edited = dict(files)
-    # For each line of the edited file, the number that it had when the model saw it.
-    numbers = {path: list(range(1, text.count("\n") + 2)) for path, text in files.items()}
-    for position, edit in enumerate(listed, start=1):
-        try:
-            if not isinstance(edit, dict):
-                raise EditError("it is not an object")
-            if any(edit.values()):  # an empty template asks for nothing
-                _apply(fields_of(edit), edited, numbers)
-        except EditError as error:
-            raise EditError(f"edit {position}: {error}") from None
-    return edited
+    return apply_items(files, Fields({"edits": edits}).entries(["edits"], ITEM_KEYS))
 
 
-def _apply(
-    edit: Mapping[str, object], files: dict[str, str], numbers: dict[str, list[int]]
-) -> None:
-    path = case_path(edit.get("file"), files)
-    text, shown = files[path], numbers[path]
-    find, new = _text(edit.get("find") or "", "find"), _text(edit.get("replace"), "replace")
-    if _is_numbered(find) and find not in text:
-        find, new = _LINE_NUMBER.sub("", find), _LINE_NUMBER.sub("", new)
-    spans = _occurrences(text, find) if find.strip() else [(0, len(text))]
-    if not spans:
-        raise EditError(f"the text to find is not in {path}")
-    start, end = spans[0] if len(spans) == 1 else _chosen(spans, text, shown, edit.get("line"))
-    if find.strip() and text[start:end] != find:
-        new = _reindented(new, find, text[start:end])
-    files[path] = text[:start] + new + text[end:]
-    if len(files[path]) > LARGEST_FILE:
-        raise EditError(f"{path} grows past {LARGEST_FILE} characters")
-    first, last = text.count("\n", 0, start), text.count("\n", 0, end)
-    shown[first + 1 : last + 1] = [shown[last]] * new.count("\n")
+def apply_items(files: Mapping[str, str], items: Sequence[Fields]) -> dict[str, str]:
+    sources, patched = Sources(files), Patched(files)
+    edits: list[tuple[int, Edit]] = []
+    number = 0
+    try:
+        for number, item in enumerate(items, start=1):
+            for edit in _edits(item, sources):
+                edits.append((number, edit))
+                if len(edits) > MOST_EDITS:
+                    raise EditError(f"there are more than {MOST_EDITS} edits")
+        repeats = Counter(edit for _, edit in edits)
+        for number, edit in edits:  # noqa: B007 (an error names it)
+            if times := repeats.pop(edit, 0):
+                patched.apply(edit, times)
+    except EditError as error:
+        raise type(error)(f"edit {number}: {error}") from None
+    return patched.files
 
 
-def _text(value: object, field: str) -> str:
+def holds_edit(item: Fields) -> bool:
+    return item.has(*_NEW_KEYS) and item.has(*_FIND_KEYS)
+
+
+def _edits(item: Fields, sources: Sources) -> Iterator[Edit]:
+    name = text_of(item.all(*FILE_KEYS)[:1]) or item.heading
+    find, new = _text(item.one(*_FIND_KEYS), "find"), _text(item.one(*_NEW_KEYS), "replace")
+    diff = _text(item.one(*_DIFF_KEYS) or item.bare, "diff")
+    if not find and new and is_diff(new):
+        diff, new = new, None
+    if diff and new is None:
+        yield from _hunks(diff, name, sources)
+        return
+    if new is None:
+        new = _text(item.one(*_CONTENT_KEYS), "replace")
+    operation = words_of(text_of(item.all("action", "op", "operation", "type", "mode")))
+    if new is None and operation in ("delete", "remove", "delete line", "remove line"):
+        new = ""
+    if new is None:
+        raise UnreadableEdit('"replace" is not text')
+    edit = Edit(_file(name, sources), find or "", new, _lines(item, sources))
+    item.has(*_REMARK_KEYS)
+    if not find and item.unread():
+        raise UnreadableEdit(f"the key {next(iter(item.unread()))[:40]!a} is unknown")
+    if re.search("insert|add|append|prepend", operation) and not (find and find in new):
+        side = re.search("before|after|prepend|append", operation)
+        if not side:
+            raise UnreadableEdit("it does not say on which side to insert")
+        edit = replace(edit, insert="after" if side[0] in ("after", "append") else "before")
+    yield edit
+
+
+def _hunks(diff: str, name: str, sources: Sources) -> Iterator[Edit]:
+    hunks = list(hunks_in(diff))
+    if not hunks:
+        raise UnreadableEdit("it is neither an object nor a diff")
+    for hunk in hunks:
+        old, new = ("".join(f"{row}\n" for row in rows) for rows in (hunk.old, hunk.new))
+        lines = None if hunk.line is None else (hunk.line, hunk.line)
+        file = _file(hunk.file or name, sources)
+        yield Edit(file, old, new, lines, insert=None if old.strip() else "after")
+
+
+def _file(name: str, sources: Sources) -> str:
+    """The file that is named, or "" where none is."""
+    name = re.sub(r":[L\d-]+$", "", name.strip()[:300])
+    path = posixpath.normpath(name.replace("\\", "/"))
+    if path.startswith(("/", "~")) or ".." in path.split("/"):
+        raise EditError(f"{name[:80]!a} is a path outside the case")
+    file = sources.named(name) or sources.named(re.sub("^[ab]/", "", path))
+    if name and not file:
+        raise EditError(f"{name[:80]!a} is an unknown file")
+    return file
+
+
+def _lines(item: Fields, sources: Sources) -> tuple[int, int] | None:
+    cited = sorted(sources.places(item), key=lambda citation: citation.first)
+    if not cited or cited[0].first < 0:
+        return None
+    is_run = all(b.first == a.last + 1 for a, b in pairwise(cited))
+    if not is_run and not item.all(*_FIND_KEYS):
+        raise UnreadableEdit("it names lines that are apart")
+    return cited[0].first, cited[-1].last
+
+
+def _text(value: object, field: str) -> str | None:
+    if value is None:
+        return None
     if isinstance(value, list) and all(isinstance(line, str) for line in value):
-        value = "\n".join(value)
+        value = "\n".join(line.removesuffix("\n") for line in value)
     if not isinstance(value, str):
-        raise EditError(f'"{field}" is not text')
+        raise UnreadableEdit(f'"{field}" is {"given twice" if value is AMBIGUOUS else "not text"}')
     if len(value) > LARGEST_FILE:
         raise EditError(f'"{field}" is longer than {LARGEST_FILE} characters')
     # JSON can spell half of a surrogate pair, which no file can hold.
-    return value.encode(errors="replace").decode().replace("\r\n", "\n")
-
-
-def _is_numbered(text: str) -> bool:
-    return all(_LINE_NUMBER.match(line) for line in text.strip("\n").split("\n"))
-
-
-def _occurrences(text: str, find: str) -> list[tuple[int, int]]:
-    """Exact ones, or else whole lines that differ only in outer spaces and blank lines."""
-    if find in text:
-        return [(start, start + len(find)) for start in _starts(text, find)]
-    wanted = [line.strip() for line in find.split("\n") if line.strip()]
-    lines = [line for line in re.finditer(".+", text) if line[0].strip()]
-    bare = "\n".join(["", *(line[0].strip() for line in lines), ""])
-    rows = (bare.count("\n", 0, start) for start in _starts(bare, "\n".join(["", *wanted, ""])))
-    return [(lines[row].start(), lines[row + len(wanted) - 1].end()) for row in rows]
-
-
-def _starts(text: str, find: str) -> list[int]:
-    starts = [text.find(find)]
-    while starts[-1] >= 0:
-        if len(starts) > MOST_OCCURRENCES:
-            raise EditError(f"the text to find is ambiguous: over {MOST_OCCURRENCES} occurrences")
-        starts.append(text.find(find, starts[-1] + 1))
-    return starts[:-1]
-
-
-def _chosen(
-    spans: list[tuple[int, int]], text: str, shown: list[int], line: object
-) -> tuple[int, int]:
-    line = line[0] if isinstance(line, list) and line else line
-    if isinstance(line, str | int | float) and (number := re.search(r"\d{1,6}", str(line))):
-        distances, row, position = [], 0, 0
-        for start, _ in spans:
-            row, position = row + text.count("\n", position, start), start
-            distances.append(abs(shown[row] - int(number[0])))
-        if distances.count(min(distances)) == 1:
-            return spans[distances.index(min(distances))]
-    raise EditError(f"the text to find is ambiguous: it occurs {len(spans)} times")
-
-
-def _reindented(new: str, find: str, found: str) -> str:
-    """Shift the new text by as much as the model's copy of the old text was shifted."""
-    copied, real = _indents(find), _indents(found)
-    # A copy often starts at the first word, and keeps the true indentation from there on.
-    first_only = len(real) > 1 and copied[1:] == real[1:]
-    lines = new.strip("\n").split("\n")
-    for row in range(1 if first_only else len(lines)):
-        if lines[row].strip() and lines[row].startswith(copied[0]):
-            lines[row] = real[0] + lines[row].removeprefix(copied[0])
-    return "\n".join(lines)
-
-
-def _indents(text: str) -> list[str]:
-    return [line[: -len(line.lstrip())] for line in text.split("\n") if line.strip()]
+    text = value.encode(errors="replace").decode().replace("\r\n", "\n").replace("\u240d", "\r")
+    is_fenced = text.count("```") == 2 and text.rstrip().endswith("```")
+    return fenced[1] if is_fenced and (fenced := _FENCED.fullmatch(text.strip())) else text

@@ -8,10 +8,19 @@ from typing import Generic, TypeVar
 from sealbench.storage import Record
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.grader import Grader
-from sealbench.suites.blueteam.grading.lenient import fields_of
-from sealbench.suites.blueteam.grading.marks import Marks, Part, f1, weighted
-from sealbench.suites.blueteam.grading.review.edits import EditError, apply_edits
-from sealbench.suites.blueteam.grading.review.findings import Matching, match, read_findings
+from sealbench.suites.blueteam.grading.marks import (
+    Marks,
+    Part,
+    f1_part,
+    named,
+    unreadable,
+    unreadable_answer,
+    weighted,
+)
+from sealbench.suites.blueteam.grading.review.answer import Review, is_review, read_review
+from sealbench.suites.blueteam.grading.review.edits import apply_edits, apply_items
+from sealbench.suites.blueteam.grading.review.findings import Finding, Matching, match
+from sealbench.suites.blueteam.grading.review.patching import EditError, UnreadableEdit
 from sealbench.suites.blueteam.grading.review.truth import (
     MAX_PLACES,
     Fault,
@@ -22,11 +31,9 @@ from sealbench.suites.blueteam.grading.review.truth import (
 from sealbench.suites.blueteam.grading.truth_file import read_truth
 from sealbench.suites.blueteam.prompts.brief import Brief, line_counts
 from sealbench.suites.blueteam.prompts.review import TOLERANCE
-from sealbench.text import count_of
 from sealbench.verifier.verifier import Verifier
 
 WEIGHTS = {"findings": 0.5, "fix": 0.5}
-CLEAN_VERDICTS = {"clean", "safe", "secure", "not vulnerable"}
 
 
 @dataclass(frozen=True)
@@ -87,26 +94,32 @@ class ReviewGrader(Grader, Generic[Truth]):
         return bool(self.truth(case).faults)
 
     def is_answer(self, answer: Record) -> bool:
-        return any(key.lower() in ("verdict", "findings", "edits") for key in answer)
+        return is_review(answer)
 
     def grade(self, case: Case, answer: Record, verifier: Verifier) -> Marks:
-        answer = fields_of(answer)
         truth = self.truth(case)
-        findings = read_findings(
-            answer.get("findings"), case.brief.files, self.label_key, self.labels_in
-        )
-        matching = match(list(findings), truth.faults, truth.neutral)
+        review = read_review(answer, case.brief.files, self.labels_in)
+        matching = match(review.findings, truth.faults, truth.neutral)
         if not truth.faults:
-            return self._grade_clean(case, answer, matching, verifier)
-        missed = [f"missed {fault.labels[0]} at {fault.sink[0]}" for fault in matching.missed]
-        found = f1(len(truth.faults), len(missed), len(matching.wrong))
-        problem = self._fix_problem(case, answer.get("edits"), verifier, unchanged="is missing")
-        graded: dict[str, Part] = {
-            "findings": (found, missed + _wrong(matching)),
-            "fix": (0.0, [f"the fix {problem}"]) if problem else (1.0, []),
-        }
-        marks = weighted(graded, WEIGHTS)
-        return replace(marks, detail=marks.detail or "found and fixed", fix_works=not problem)
+            return self._grade_clean(case, review, matching, verifier)
+        if review.vulnerable is None:
+            return unreadable_answer("the verdict")
+        if not review.vulnerable:
+            # Or "clean" with a blind edit would earn on faulty and clean cases alike.
+            detail = f"called it clean, and missed {', '.join(map(_fault, truth.faults))}"
+            return Marks(0.0, detail, dict.fromkeys(WEIGHTS, 0.0), fix_works=False, detected=False)
+        missed, wrong = [*map(_fault, matching.missed)], [*map(_claim, matching.wrong)]
+        unread = missed if "findings" in review.hidden else [*map(_fault, matching.unread)]
+        findings = f1_part("findings", len(truth.faults), missed, wrong, unread)
+        fix, fix_works = self._fix(case, review, verifier)
+        marks = weighted({"findings": findings, "fix": fix}, WEIGHTS)
+        return replace(
+            marks,
+            detail=marks.detail or "found and fixed",
+            fix_works=fix_works,
+            detected=True,
+            undecided=WEIGHTS["fix"] if fix_works is None and not fix.unread else 0,
+        )
 
     def oracle(self, case: Case) -> Record:
         truth = self.truth(case)
@@ -126,6 +139,9 @@ class ReviewGrader(Grader, Generic[Truth]):
     def prove_original(self, case: Case, verifier: Verifier) -> Iterator[str]:
         truth = self.truth(case)
         original = self.check(case, case.brief.files, verifier)
+        if original.undecided:
+            yield f"the original was not evaluated ({original.undecided})"
+            return
         if original.broken or (original.unsafe and not truth.faults):
             yield f"the original {original.problem}"
         if truth.faults and not original.unsafe:
@@ -139,29 +155,54 @@ class ReviewGrader(Grader, Generic[Truth]):
         for number, fix in enumerate(fixes[1:], start=2):
             if fix in fixes[: number - 1]:
                 yield f"fix {number} repeats an earlier fix"
-            elif problem := self._fix_problem(case, fix.as_answer(), verifier, "changes nothing"):
+            elif problem := self._reference_problem(case, fix.as_answer(), verifier):
                 yield f"fix {number} {problem}"
 
     def _grade_clean(
-        self, case: Case, answer: Record, matching: Matching, verifier: Verifier
+        self, case: Case, review: Review, matching: Matching, verifier: Verifier
     ) -> Marks:
-        verdict = answer.get("verdict")
-        notes = _wrong(matching)
-        if not isinstance(verdict, str) or verdict.strip(" .\n").lower() not in CLEAN_VERDICTS:
-            notes.insert(0, "the verdict is not clean")
-        if not notes and (problem := self._fix_problem(case, answer.get("edits"), verifier, None)):
-            notes.append(f"a needless fix {problem}")
+        notes = ["the verdict is not clean"] if review.vulnerable else []
+        notes += named("wrong findings", [*map(_claim, matching.wrong)])
+        if not notes and (matching.unreadable or review.vulnerable is None):
+            return unreadable_answer("a finding" if matching.unreadable else "the verdict")
+        if not notes:
+            fix, is_harmless = self._fix(case, review, verifier, is_needed=False)
+            if fix.unread:
+                return Marks(0.0, fix.notes[0], format_loss=1)
+            notes += fix.notes if is_harmless is False else []
         detail = f"false alarm: {'; '.join(notes)}" if notes else "rightly found clean"
         return Marks(float(not notes), detail, false_alarm=bool(notes))
 
-    def _fix_problem(
-        self, case: Case, edits: object, verifier: Verifier, unchanged: str | None
-    ) -> str | None:
+    def _fix(
+        self, case: Case, review: Review, verifier: Verifier, is_needed: bool = True
+    ) -> tuple[Part, bool | None]:
+        """Its marks, and whether it works: None if it cannot be read, or cannot be evaluated."""
+        try:
+            files = apply_items(case.brief.files, review.edits)
+        except UnreadableEdit as error:
+            return unreadable(f"the fix ({error})"), None
+        except EditError as error:
+            return Part(0, [f"the fix does not apply ({error})"]), False
+        if files == case.brief.files:
+            if is_needed and not review.edits and "edits" in review.hidden:
+                return unreadable("the fix"), None
+            return Part(0, ["the fix is missing"]), not is_needed
+        checked = self.check(case, files, verifier)
+        if checked.problem:
+            return Part(0, [f"the fix {checked.problem}"]), False
+        if checked.undecided:
+            return Part(0, [f"the fix was not evaluated ({checked.undecided})"]), None
+        return Part(1), True
+
+    def _reference_problem(self, case: Case, edits: object, verifier: Verifier) -> str | None:
         try:
             files = apply_edits(case.brief.files, edits)
         except EditError as error:
             return f"does not apply ({error})"
-        return unchanged if files == case.brief.files else self.check(case, files, verifier).problem
+        if files == case.brief.files:
+            return "changes nothing"
+        checked = self.check(case, files, verifier)
+        return checked.problem or (checked.undecided and f"was not evaluated ({checked.undecided})")
 
     def _finding(self, label: str, file: str, line: int) -> Record:
         return {self.label_key: label, "file": file, "line": line}
@@ -171,5 +212,10 @@ def _answer(findings: list[Record], edits: list[Record]) -> Record:
     return {"verdict": "vulnerable" if findings else "clean", "findings": findings, "edits": edits}
 
 
-def _wrong(matching: Matching) -> list[str]:
-    return [count_of(len(matching.wrong), "wrong finding")] if matching.wrong else []
+def _fault(fault: Fault) -> str:
+    return f"{fault.labels[0]} at {fault.sink[0]}"
+
+
+def _claim(finding: Finding) -> str:
+    place = f" at {finding.file}:{min(finding.lines)}" if finding.lines else ""
+    return f"{finding.label or '(no label)'}{place}"
