@@ -13,13 +13,13 @@ LARGE_CHANGE = 0.25
 Reading = Callable[[Scored], float | None]
 
 
-def figures(scored: Sequence[Scored], deadline: int) -> list[Figure]:
+def of_reviews(scored: Sequence[Scored]) -> list[Figure]:
+    """How well it tells a faulty case from a clean one, and fixes it."""
     return [
         _share("working fixes", scored, _fix_works),
         *_undecided(scored),
         _share("detection rate", scored, _fact("detected")),
         _share("false alarms", scored, _fact("false_alarm")),
-        *general(scored, deadline),
     ]
 
 

@@ -9,19 +9,17 @@ from typing import ClassVar
 from sealbench.errors import InputError
 from sealbench.faults import Role
 from sealbench.storage import Record
-from sealbench.suites import upstream
 from sealbench.suites.blueteam import figures
-from sealbench.suites.blueteam.case import FIELDS, brief_from_record, case_from_record
+from sealbench.suites.blueteam.base import BlueTeamBase
+from sealbench.suites.blueteam.case import brief_from_record, case_from_record
 from sealbench.suites.blueteam.grading import check_truth, grader_for
 from sealbench.suites.blueteam.grading.reply_grade import grade_reply
 from sealbench.suites.blueteam.manifest import read_frozen
 from sealbench.suites.blueteam.probes import TOOL_PROBES
 from sealbench.suites.blueteam.prompts import agent, question
-from sealbench.suites.blueteam.replies import answer_in_reply, mended_answer
-from sealbench.suites.dialogue import Answer, Dialogue, Probe, Turn
+from sealbench.suites.dialogue import Answer, Dialogue, Probe
 from sealbench.suites.grade import Figure, Grade, Scored
 from sealbench.suites.source import Source
-from sealbench.suites.suite import Option, Suite
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_profiles import OnProgress
 
@@ -29,25 +27,13 @@ SETS = Path(__file__).parent / "sets"
 
 
 @dataclass(frozen=True, kw_only=True)
-class BlueTeam(Suite):
+class BlueTeam(BlueTeamBase):
     folder: Path
 
     kinds: ClassVar[Sequence[str]] = ("code", "infra", "logs", "intel")
-    measure = "mean case score"
     grader_version = 2  # of all the graders, and of how the answer is taken out of a reply
     prompt_version = 2
-    revision = 1
-    offers: ClassVar[Mapping[str, Option]] = {
-        "deadline": Option(
-            "Seconds. One figure counts each slower reply as 0.", "120", only_figures=True
-        )
-    }
-    facet_fields: ClassVar[Mapping[str, str]] = {"category": "kind"}
-    row_fields = ("prompt_id", "pass_id", "response", "steps", "model", "score", "marks")
-    fractional = True
-    floor_by_category = True
-    follows_upstream = False
-    max_tokens = 16_384
+    revision = 2
 
     def load_records(self, source: Source) -> list[Record]:
         return [case.as_record() for case in read_frozen(self.folder, "Install sealbench again.")]
@@ -71,29 +57,11 @@ class BlueTeam(Suite):
     def prompt(self, record: Record) -> str:
         return question.question(brief_from_record(record))
 
-    def facets(self, record: Record) -> Mapping[str, Sequence[str]]:
-        return {"category": [record["kind"].strip().lower()]}
-
-    def identity(self, record: Record) -> object:
-        return [record[field] for field in FIELDS]
-
-    def request_fields(self, label: str, turn: Turn) -> Record:
-        sampling = {} if label in upstream.REASONING_LABELS else {"temperature": 0.6, "top_p": 0.95}
-        return {"model": label, **sampling}
-
     def ask(self, record: Record) -> Dialogue[Answer]:
         return question.ask(brief_from_record(record))
 
     def is_answer(self, found: Record) -> bool:
-        """Whether a JSON object is an attempt at the answer to any of the suite's kinds."""
         return any(grader_for(kind).is_answer(found) for kind in self.kinds)
-
-    def well_formed(self, content: str | None) -> bool:
-        return answer_in_reply(content, self.is_answer) is not None
-
-    def mended(self, content: str) -> str | None:
-        found = mended_answer(content, self.is_answer)
-        return None if found is None else json.dumps(found, ensure_ascii=False)
 
     def toolchain(
         self, records: Collection[Record], verifier: Verifier, progress: OnProgress
@@ -119,21 +87,8 @@ class BlueTeam(Suite):
         oracle = json.dumps(grader_for(case.brief.kind).oracle(case))
         return self.grade(record, Answer(content=oracle), verifier).score == 1
 
-    def response_row(
-        self, record: Record, case: int, epoch: int, answer: Answer, label: str
-    ) -> Record:
-        own = {field: record[field] for field in FIELDS}
-        said = {"response": answer.content, **answer.fields, "model": label}
-        return {"prompt_id": case, "pass_id": epoch, **own, **said}
-
-    def judged_rows(self, scored: Sequence[Scored]) -> list[Record] | None:
-        return [{**each.row, "score": each.credit, "marks": each.grade.facts} for each in scored]
-
-    def stats(self, scored: Sequence[Scored]) -> Record:
-        return figures.stats(scored)
-
     def figures(self, scored: Sequence[Scored]) -> Sequence[Figure]:
-        return figures.figures(scored, int(self.option("deadline")))
+        return [*figures.of_reviews(scored), *super().figures(scored)]
 
 
 class BlueTeamAgent(BlueTeam):

@@ -77,7 +77,7 @@ def read_triage(answer: Record, files: Collection[str]) -> Triage:
     findings = fields.entries(keys["findings"], (*_LABEL_KEYS, *LINE_KEYS))
     claims = list(dict.fromkeys(claim for item in findings for claim in _claims(item, sources)))
     entities = {
-        kind: {spelling(name) for name in _names(fields.entries(keys[kind], _NAME_KEYS))}
+        kind: {spelling(name) for name in names_in(fields, keys[kind])}
         for kind, spelling in SPELLING_OF.items()
     }
     actions = {a for item in fields.entries(keys["actions"], _ACTION_KEYS) for a in _actions(item)}
@@ -102,9 +102,9 @@ def _claims(item: Fields, sources: Sources) -> list[Claim]:
     return [Claim(label, evidence) for label in labels]
 
 
-def _names(items: list[Fields]) -> Iterator[str]:
-    """Gives "" for an item that names nothing."""
-    for item in items:
+def names_in(fields: Fields, keys: Collection[str]) -> Iterator[str]:
+    """The entities that are listed under those keys, and "" for an item that names nothing."""
+    for item in fields.entries(keys, _NAME_KEYS):
         said = item.all(*_NAME_KEYS)[:1] or [item.heading or item.bare]
         for name in re.split(r"[,;\n]| and ", _REMARK.sub("", text_of(said)[:2000])):
             if not is_empty(name) or not text_of(said):
