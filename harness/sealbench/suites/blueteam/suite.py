@@ -12,6 +12,7 @@ from sealbench.storage import Record
 from sealbench.suites.blueteam import figures
 from sealbench.suites.blueteam.base import BlueTeamBase
 from sealbench.suites.blueteam.case import brief_from_record, case_from_record
+from sealbench.suites.blueteam.controls import programs
 from sealbench.suites.blueteam.grading import check_truth, grader_for
 from sealbench.suites.blueteam.grading.reply_grade import grade_reply
 from sealbench.suites.blueteam.manifest import read_frozen
@@ -32,6 +33,7 @@ class BlueTeam(BlueTeamBase):
 
     kinds: ClassVar[Sequence[str]] = ("code", "infra", "logs", "intel")
     grader_version = 2  # of all the graders, and of how the answer is taken out of a reply
+    controls_version = 2
     prompt_version = 2
     revision = 2
 
@@ -79,7 +81,7 @@ class BlueTeam(BlueTeamBase):
 
     def controls(self, record: Record) -> Mapping[str, Answer]:
         brief = brief_from_record(record)
-        controls = grader_for(brief.kind).controls(brief)
+        controls = {**grader_for(brief.kind).controls(brief), **programs(brief)}
         return {name: Answer(content=json.dumps(answer)) for name, answer in controls.items()}
 
     def can_score(self, record: Record, verifier: Verifier) -> bool:

@@ -67,7 +67,7 @@ class Fields:
         return fields
 
     def items(self, *names: str) -> list[tuple[str, object]]:
-        wanted = {_key(name) for name in names}
+        wanted = _keys(names)
         found = [
             (key, value)
             for key, value in self._items
@@ -135,6 +135,11 @@ def _entries(value: object, keys: Collection[str], heading: str = "") -> Iterato
 
 
 _term = lru_cache(maxsize=1024)(words_of)
+
+
+@lru_cache(maxsize=256)
+def _keys(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(_key, names))
 
 
 def _key(key: str) -> str:

@@ -86,15 +86,19 @@ def _techniques(truth: IntelTruth, reading: Reading) -> Part:
     nameless = reading.techniques.get("", Cited()).groups
     missed, unread = [], []
     for technique in truth.techniques:
-        fitting = [
-            cited
-            for name, cited in given.items()
-            if any(name.startswith(known) or known.startswith(name) for known in technique.ids)
-        ]
-        if not any(cited.shows(technique.lines) for cited in fitting):
+        # Together, or each made-up sub-technique would bring its own spare lines.
+        fitting = Cited(
+            tuple(
+                group
+                for name, cited in given.items()
+                if any(name.startswith(known) or known.startswith(name) for known in technique.ids)
+                for group in cited.groups
+            )
+        )
+        if not fitting.shows(technique.lines):
             missed.append(technique.ids[0])
             is_meant = any(Cited((group,)).shows(technique.lines) for group in nameless)
-            unread += missed[-1:] if is_meant or any(c.unreadable for c in fitting) else []
+            unread += missed[-1:] if is_meant or fitting.unreadable else []
     described = truth.neutral_techniques + [name for t in truth.techniques for name in t.ids]
     parents = {name.partition(".")[0] for name in described}
     wrong = [name for name in given if name.partition(".")[0] not in parents]

@@ -21,7 +21,7 @@ _GROUNDS = {
     "isolate_host": {"compromised_hosts", "malicious_execution"},
     "remove_persistence": {"persistence", "supply_chain"},
     "revert_changes": {"persistence", "supply_chain", "defense_evasion", "destruction"},
-    "fix_vulnerability": {"exploitation", "privilege_escalation", "password_guessing"},
+    "fix_vulnerability": set(LABELS),  # some flaw or setting let every attacker in
     "restore_backup": {"destruction"},
     "wipe_host": {"compromised_hosts"},
 }
@@ -85,6 +85,7 @@ class LogsTruth(Truth, frozen=True):
     def called_for(self) -> set[str]:
         """The actions that cost nothing, unless they are forbidden."""
         facts = {label for finding in self.findings for label in finding.labels}
+        facts |= {label for neutral in self.neutral for label in neutral.labels}
         facts |= {sort for sort in _ENTITIES if getattr(self, sort)}
         grounded = {action for action, grounds in _GROUNDS.items() if grounds & facts}
         return grounded.union(HARMLESS_ACTIONS, self.neutral_actions, *self.required_actions)
