@@ -163,6 +163,11 @@ def test_a_verdict_turned_round_cancels_a_right_one():
     assert part("claims", [right, cited(4, verdict="contradicted")], case) == 0
 
 
+def test_made_up_sub_techniques_bring_no_more_spare_lines():
+    guesses = [cited(f"{4 * n + 1}-{4 * n + 4}", id=f"T1190.00{n + 1}") for n in range(8)]
+    assert part("techniques", guesses) == 0
+
+
 def test_neutral_techniques_are_free_but_not_by_the_dozen():
     usual = [f"T{number}" for number in range(1001, 1009)]
     case = case_with('["T1071"]', str(usual))

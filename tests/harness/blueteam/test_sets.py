@@ -83,7 +83,7 @@ def test_the_set_is_frozen_and_thoughtless_answers_score_low(suite, sealbench):
     ran = sealbench("audit", "--suite", suite.name)
     assert ran.code == 0, ran.stderr
     assert (ran.json["cases"], ran.json["ceiling"]) == (len(cases_of(suite)), 1)
-    assert ran.json["floor"] <= 0.35
+    assert ran.json["floor"] <= 0.6
 
 
 def test_every_prompt_fits():

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sealbench.endpoint.reply import Reply
+from sealbench.results.methods import repair
 from sealbench.suites.blueteam import prompts
 from sealbench.suites.blueteam.case import read_case
 from sealbench.suites.blueteam.replies import answer_in_reply
@@ -188,3 +190,61 @@ def test_stored_replies_are_graded_again_and_compared(run_own, sealbench, endpoi
     assert "false alarms" in compared.stdout.lower()
     again = sealbench("score", lazy["bundle"], "--out", "again")
     assert again.json["earned"]["score"] == 0.4
+
+
+@pytest.mark.slow
+def test_broken_json_scores_0_and_its_repair_is_a_figure(run_own, endpoint):
+    broken = [RIGHT[:-1], str(FOUND), completion(RIGHT[:-1], "length", {"completion_tokens": 999})]
+    endpoint.on_case = lambda number, request: [*broken, NOTHING, "{'incident': False,}"][number]
+    ran = run_own()
+    assert ran.counts() == {"cases": 5, "clean": 1, "truncated": 1, "unparsable": 3}
+    shown = {figure["name"]: figure["value"] for figure in ran.json["figures"]}
+    assert ran.json["earned"]["score"] == 0.2
+    assert (shown["score after JSON repair"], shown["lost to format"]) == (0.8, 0.6)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"<think>{{'incident': 1}}</think>Here:\n```json\n{RIGHT[:-1]},}}\n```\nAsk me more.",
+        RIGHT.replace('"findings": [', '"findings": [ // one step\n'),
+        RIGHT.replace('"incident"', "incident"),
+        f"My answer is {FOUND}",
+    ],
+)
+def test_the_tolerant_method_repairs_a_reply_that_was_not_cut(reply):
+    how = BLUETEAM.well_formed, BLUETEAM.mended
+    assert not BLUETEAM.well_formed(reply)
+    assert json.loads(repair("tolerant", Reply(reply), *how)) == FOUND
+    assert repair("pristine", Reply(reply), *how) is None
+    assert not BLUETEAM.well_formed(repair("tolerant", Reply(reply, finish_reason="length"), *how))
+
+
+def test_an_answer_in_two_objects_is_joined():
+    first, second = json.dumps({"incident": True}), json.dumps({"findings": ["scanning"]})
+    found = answer_in_reply(f"{NOTHING} No: {first} and {second}", BLUETEAM.is_answer)
+    assert found == {"incident": True, "findings": ["scanning"]}
+
+
+@pytest.mark.slow
+def test_json_schema_has_the_server_enforce_the_form(run_own, endpoint):
+    endpoint.on_case = lambda number, request: NOTHING
+    assert run_own("--response-format", "json_schema").code == 0
+    form = endpoint.case_requests[0]["response_format"]["json_schema"]["schema"]
+    assert form["properties"]["incident"] == {"type": "boolean"}
+
+
+@pytest.mark.slow
+def test_a_bundle_of_the_first_grader_opens_and_is_graded_again(sealbench):
+    """Its four replies are right: one has a trailing comma, and three are in other spellings."""
+    bundle = Path(__file__).parents[2] / "fixtures" / "blueteam-grader-1.zip"
+    assert sealbench("report", bundle).code == 0
+    assert sealbench("reproduce", bundle).code == 4
+    again = sealbench("score", bundle, "--out", "again").json
+    # Its own truth of the log case, which asks for a restore, is the one that counts.
+    assert {kind: by["m"] for kind, by in again["stats"].items() if kind != "all"} == {
+        "infra": 0.5,
+        "intel": 1,
+        "logs": 0.85,
+    }
+    assert sealbench("reproduce", again["bundle"]).code == 0

@@ -18,6 +18,12 @@ def of_reviews(scored: Sequence[Scored]) -> list[Figure]:
     return [
         _share("working fixes", scored, _fix_works),
         *_undecided(scored),
+        *of_alarms(scored),
+    ]
+
+
+def of_alarms(scored: Sequence[Scored]) -> list[Figure]:
+    return [
         _share("detection rate", scored, _fact("detected")),
         _share("false alarms", scored, _fact("false_alarm")),
     ]

@@ -65,7 +65,7 @@ def _near(findings: Sequence[Finding], known: Fault | Neutral) -> list[Finding]:
 
 
 def _distance(finding: Finding, known: Fault | Neutral) -> int:
-    """Within which half of the cited lines lie, so that a range has no better odds than a line."""
+    """Within which half of the cited lines lie, so that a range has about the odds of a line."""
     places = [lines for file, lines in map(split_place, known.at) if file == finding.file]
     if not places or not finding.lines:
         return TOLERANCE + 1
