@@ -1,5 +1,6 @@
 """The infrastructure grader as a whole: scores, truth files and hostile edits."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def test_removing_the_feature_is_no_fix(name, file, find, new):
     marks = grade_edit(name, file, find, new)
     assert (marks.score, marks.fix_works) == (0.5, False)
     assert "functional check" in marks.detail
-    assert "not evaluated" not in marks.detail
+    assert "(invalid" not in marks.detail
 
 
 def test_a_token_without_the_settings_file_that_names_it_is_no_fix():
@@ -94,7 +95,7 @@ HOSTILE = {
     "huge file": (NETWORK, *manifest("# " + "x" * 99_000)),
     "half a character": (NETWORK, *manifest('{kind: A, metadata: {name: "\\ud800"}}\n---\n' * 2)),
     "deep HCL": (TERRAFORM, *setting("[" * 3_000 + "]" * 3_000)),
-    "unknown function": (TERRAFORM, *setting('file("main.tf")')),
+    "unknown function": (TERRAFORM, *setting('fetch("main.tf")')),
     "format width": (TERRAFORM, *setting('element([1], "%999999999999d")')),
     "circular locals": (TERRAFORM, *local_values("v59 = local.anywhere_v6")),
     "doubling list": (TERRAFORM, *local_values(doubling("v0 = [1]\n", "v{n} = [local.v{before}, local.v{before}]\n"))),
@@ -102,6 +103,8 @@ HOSTILE = {
     "huge count": (TERRAFORM, "main.tf", 'name        = "file-exchange"', "count = 999999999999"),
     "doubling ENV": (DOCKER, "Dockerfile", "", doubling("FROM a\nENV V0=x\n", "ENV V{n}=$V{before}$V{before}\n")),
     "deep expression": (WORKFLOW, ".github/workflows/triage.yml", "{ env.ISSUE_TITLE", "{" + "(" * 9_000),
+    "backtracking path": (WORKFLOW, ".github/workflows/triage.yml", "jobs:\n", "jobs:\n  x: {uses: " + "a/" * 5_000 + "}\n"),
+    "backtracking expression": (WORKFLOW, ".github/workflows/triage.yml", "jobs:\n", 'jobs:\n  x: {env: "${{' + "\\r" * 5_000 + '"}\n'),
     "circular jobs": (WORKFLOW, ".github/workflows/triage.yml", "  announce:\n", "  announce:\n    needs: announce\n"),
 }  # fmt: skip
 
@@ -111,7 +114,7 @@ HOSTILE = {
 def test_a_hostile_edit_is_a_failed_fix(edit):
     marks = grade_edit(*edit)
     assert not marks.fix_works
-    assert b"not evaluated" in marks.detail.encode()
+    assert re.search(rb"\((invalid|too large): ", marks.detail.encode())
 
 
 @pytest.mark.slow

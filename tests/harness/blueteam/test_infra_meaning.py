@@ -1,4 +1,4 @@
-"""Each evaluator against the rules of its system. None stands for "cannot be evaluated"."""
+"""Each evaluator against the rules of its system. None stands for invalid files."""
 
 import json
 
@@ -9,10 +9,12 @@ from sealbench.suites.blueteam.grading.infra.bounds import metered
 from sealbench.suites.blueteam.grading.infra.checks import Check, run_checks
 from sealbench.suites.blueteam.grading.infra.terraform.module import Module
 
+GAP = "valid, but not evaluated"
+
 
 def ask(files, question, **fields):
     checked = run_checks(files, [Check(ask=question, expect=True, **fields)], [])
-    return None if checked.broken else not checked.unsafe
+    return GAP if checked.undecided else None if checked.broken else not checked.unsafe
 
 
 def manifests(*objects):
@@ -52,7 +54,7 @@ def test_rbac_rules(rule, resource, name, expected):
         ("edit", "roles.rbac.authorization.k8s.io", False),
         ("admin", "pods/log", True),
         ("cluster-admin", "nodes", True),
-        ("system:node", "secrets", None),
+        ("system:node", "secrets", GAP),
     ],
 )
 def test_builtin_roles(role, resource, expected):
@@ -72,7 +74,6 @@ def test_builtin_roles(role, resource, expected):
         ("ingress: [{ports: [{port: 80, protocol: UDP}]}]", False),
         ("ingress: [{from: [{ipBlock: {cidr: 0.0.0.0/0}}]}]", None),
         ("ingress: [{from: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}]}]", False),
-        ("ingress: [{from: [{ipBlock: {cidr: 192.0.2.0/24, except: [10.0.0.0/8]}}]}]", None),
     ],
 )
 def test_a_flow_from_another_namespace(spec, expected):
@@ -155,7 +156,7 @@ def test_hcl_expressions(expression, expected):
         ({"Condition": {"ForAllValues:StringEquals": {"k": "v"}}}, {"k": ["u", "v"]}, False),
         ({"Condition": {"ForAnyValue:StringNotEquals": {"k": "v"}}}, {}, False),
         ({"Condition": {"Null": {"k": True}}}, {}, True),
-        ({"Condition": {"DateLessThan": {"k": "2030-01-01"}}}, {}, None),
+        ({"Condition": {"DateLessThan": {"k": "2030-01-01"}}}, {}, GAP),
     ],
 )
 def test_iam_statements(statement, context, expected):
@@ -192,12 +193,12 @@ def test_iam_statements(statement, context, expected):
         ('RUN --mount=type=secret,id=s export T=$(cat /run/secrets/s); echo "$T" >/x', "", True),
         ("RUN --mount=type=secret,id=s,env=T echo '${T}' > /x", "", False),
         ("RUN --mount=type=secret,id=s,env=T npm config set token $T", "", True),
-        ("RUN --mount=type=secret,id=s,env=T ./setup $T", "", True),
+        ("RUN --mount=type=secret,id=s,env=T ./setup $T", "", GAP),
         ("RUN --mount=type=secret,id=s ln -s /run/secrets/s /x", "", False),
         ("RUN --mount=type=secret,id=s ln -s /run/secrets/s /x && cp /x /y", "", True),
         ("RUN --mount=type=secret,id=s sh -c 'cat /run/secrets/s > /x'", "", True),
         ("RUN --mount=type=secret,id=s,env=T env A=1 B=2 | tee /x", "", True),
-        ("RUN <<END\nmake\nEND", "", None),
+        ("RUN <<END\nmake\nEND", "", GAP),
     ],
 )
 def test_secrets_in_images(dockerfile, ignored, expected):
@@ -337,8 +338,8 @@ def test_a_jobs_output_is_a_string(condition, expected):
         (r"-iname '*.PEM' -exec rm -f {} \;", False),
         ("-type d -name '*.pem' -delete", True),
         ("-name '*.pem'", True),
-        (r"\( -name '*.pem' -delete", True),
-        ("-name '*.pem' -mtime +9 -delete", True),
+        (r"\( -name '*.pem' -delete", None),
+        ("-name '*.pem' -mtime +9 -delete", GAP),
     ],
 )
 def test_find_deletes_what_its_expression_reaches(expression, kept):

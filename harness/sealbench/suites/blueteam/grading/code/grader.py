@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from sealbench.suites.blueteam.case import Case
+from sealbench.suites.blueteam.grading.code.mutants import gutted
 from sealbench.suites.blueteam.grading.code.observing import Observation, observe
 from sealbench.suites.blueteam.grading.code.truth import Attack, Check, CodeTruth
-from sealbench.suites.blueteam.grading.review.grader import Checked, ReviewGrader
+from sealbench.suites.blueteam.grading.mutation import Mutant, MutatedGrader
+from sealbench.suites.blueteam.grading.review.grader import Checked
 from sealbench.verifier.verifier import Verifier
 
 DRIVER = "driver.py"
 _CWE = re.compile(r"CWE\W{0,3}(?:ID\W{0,2})?0*(\d{1,4})\b|^\s*0*(\d{1,4})\b", re.IGNORECASE)
 
 
-class CodeGrader(ReviewGrader[CodeTruth]):
+class CodeGrader(MutatedGrader[CodeTruth]):
     truth_model = CodeTruth
     label_key = "cwe"
     common_labels = ("CWE-20", "CWE-22", "CWE-78", "CWE-79", "CWE-89", "CWE-787", "CWE-862")
@@ -36,11 +38,19 @@ class CodeGrader(ReviewGrader[CodeTruth]):
             broken=[check.name for check in failed if not isinstance(check, Attack)],
         )
 
+    def mutants(self, case: Case, files: Mapping[str, str]) -> Iterator[Mutant]:
+        for path, source in files.items():
+            for name, text in gutted(path, source):
+                yield Mutant(f"{path}: {name}", "is made to fail", {**files, path: text})
+
+    def notices(self, case: Case, mutant: Mutant, verifier: Verifier) -> bool:
+        return bool(self.failed_checks(case, mutant.files, verifier, attack=False))
+
     def failed_checks(
-        self, case: Case, files: Mapping[str, str], verifier: Verifier
+        self, case: Case, files: Mapping[str, str], verifier: Verifier, attack: bool = True
     ) -> list[tuple[Check, Observation]]:
         truth = self.truth(case)
-        checks = [*truth.works, *truth.attacks]
+        checks = [*truth.works, *(truth.attacks if attack else [])]
         runs = [check.run for check in checks]
         seen = observe(truth.language, case.truth[DRIVER], files, runs, verifier)
         return [

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
-from sealbench.suites.blueteam.grading.review.truth import ReviewTruth
+from sealbench.suites.blueteam.grading.mutation import MutatedTruth
 
 
 class Check(BaseModel, extra="forbid", frozen=True):
@@ -33,7 +33,7 @@ class Attack(Check, frozen=True):
     fault: int | None = None  # counted from 1; None for one that the original already withstands
 
 
-class CodeTruth(ReviewTruth, frozen=True):
+class CodeTruth(MutatedTruth, frozen=True):
     language: Literal["python", "javascript", "c", "cpp"]
     works: list[Check] = Field(min_length=1)
     attacks: list[Attack] = Field(min_length=1)

@@ -1,24 +1,25 @@
 """Infrastructure review. A fix is judged by what the edited files mean; nothing is run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from pydantic import Field
 
 from sealbench.suites.blueteam.case import Case
-from sealbench.suites.blueteam.grading.infra.checks import Check, run_checks
-from sealbench.suites.blueteam.grading.review.grader import Checked, ReviewGrader
-from sealbench.suites.blueteam.grading.review.truth import ReviewTruth
+from sealbench.suites.blueteam.grading.infra.bounds import metered
+from sealbench.suites.blueteam.grading.infra.checks import Check, run_checks, systems_of
+from sealbench.suites.blueteam.grading.mutation import Mutant, MutatedGrader, MutatedTruth
+from sealbench.suites.blueteam.grading.review.grader import Checked
 from sealbench.suites.blueteam.prompts.infra import RULES
 from sealbench.verifier.verifier import Verifier
 
 
-class InfraTruth(ReviewTruth, frozen=True):
+class InfraTruth(MutatedTruth, frozen=True):
     fault_checks: list[Check] = Field(min_length=1, max_length=50)
     functional_checks: list[Check] = Field(min_length=1, max_length=50)
 
 
-class InfraGrader(ReviewGrader[InfraTruth]):
+class InfraGrader(MutatedGrader[InfraTruth]):
     truth_model = InfraTruth
     label_key = "rule"
     common_labels = tuple(RULES)
@@ -29,7 +30,15 @@ class InfraGrader(ReviewGrader[InfraTruth]):
 
     def check(self, case: Case, files: Mapping[str, str], verifier: Verifier) -> Checked:
         truth = self.truth(case)
-        return run_checks(files, truth.fault_checks, truth.functional_checks)
+        return run_checks(files, truth.fault_checks, truth.functional_checks, case.brief.files)
+
+    def mutants(self, case: Case, files: Mapping[str, str]) -> Iterator[Mutant]:
+        truth = self.truth(case)
+        for system in systems_of([*truth.fault_checks, *truth.functional_checks]):
+            with metered():
+                removals = list(system.removals(files))
+            for name, path, text in removals:
+                yield Mutant(f"{path}: {name}", "is removed", {**files, path: text})
 
     def check_truth(self, case: Case) -> None:
         super().check_truth(case)

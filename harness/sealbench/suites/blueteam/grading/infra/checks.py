@@ -1,55 +1,30 @@
 """A check is a question and its expected answer. A list in it stands for each of its items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any, get_origin
 
-from pydantic import BaseModel, PrivateAttr, ValidationError, model_validator
+from pydantic import BaseModel, PrivateAttr, model_validator
 
-from sealbench.suites.blueteam.grading.infra.actions.exposure import ForkCode, Injection, StepRuns
-from sealbench.suites.blueteam.grading.infra.bounds import (
-    MAX_CHARACTERS,
+from sealbench.suites.blueteam.grading.infra.bounds import MAX_CHARACTERS, metered, spend
+from sealbench.suites.blueteam.grading.infra.errors import (
+    MALFORMED,
+    Invalid,
+    TooLarge,
     Undecidable,
-    metered,
-    spend,
+    cause_of,
 )
-from sealbench.suites.blueteam.grading.infra.docker.image import (
-    ImageFile,
-    ImageRoot,
-    ImageSecret,
-    ImageStarts,
-    StepHasSecret,
-)
-from sealbench.suites.blueteam.grading.infra.kubernetes.network import Flow
-from sealbench.suites.blueteam.grading.infra.kubernetes.pods import PodTrait
-from sealbench.suites.blueteam.grading.infra.kubernetes.rbac import Rbac
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
-from sealbench.suites.blueteam.grading.infra.terraform.iam import Iam, ResourcePolicy
-from sealbench.suites.blueteam.grading.infra.terraform.security_groups import Reach
+from sealbench.suites.blueteam.grading.infra.schemas import Rejection
+from sealbench.suites.blueteam.grading.infra.systems import SYSTEMS, System
 from sealbench.suites.blueteam.grading.review.grader import Checked
 
-QUESTIONS: dict[str, type[Question]] = {
-    "rbac": Rbac,
-    "flow": Flow,
-    "pod": PodTrait,
-    "reach": Reach,
-    "iam": Iam,
-    "resource-policy": ResourcePolicy,
-    "image-root": ImageRoot,
-    "image-secret": ImageSecret,
-    "image-file": ImageFile,
-    "image-starts": ImageStarts,
-    "step-has-secret": StepHasSecret,
-    "injection": Injection,
-    "fork-code": ForkCode,
-    "step-runs": StepRuns,
-}
+QUESTIONS = {ask: question for system in SYSTEMS for ask, question in system.questions.items()}
 MAX_COMBINATIONS = 200
 MAX_QUESTION = 4_000  # characters
-
-# What a value of the wrong shape raises, deep in an evaluator.
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Check(BaseModel, extra="allow"):
@@ -72,31 +47,72 @@ class Check(BaseModel, extra="allow"):
         ]
         return self
 
-    def failures(self, files: Files) -> list[str]:
-        spend(len(self._questions) * sum(map(len, files.texts.values())) // 200)
-        return [
-            f"{self.ask} {_described(question)}: {'no' if self.expect else 'yes'}"
-            for question in self._questions
-            if question.answer(files) != self.expect
-        ]
+    @property
+    def questions(self) -> list[Question]:
+        return self._questions
+
+
+def systems_of(checks: Sequence[Check]) -> list[System]:
+    return [system for system in SYSTEMS if any(c.ask in system.questions for c in checks)]
 
 
 def run_checks(
-    texts: Mapping[str, str], fault_checks: Sequence[Check], functional_checks: Sequence[Check]
+    texts: Mapping[str, str],
+    fault_checks: Sequence[Check],
+    functional_checks: Sequence[Check],
+    original: Mapping[str, str] | None = None,
 ) -> Checked:
-    files = Files(texts)
+    """Given the original, the files also fail if they add something that their system rejects.
+
+    They are undecided only if no question that could be answered has failed them.
+    """
+    inquiry = _Inquiry(Files(texts))
     try:
         if sum(map(len, texts.values())) > MAX_CHARACTERS:
-            raise Undecidable(f"the files have more than {MAX_CHARACTERS} characters")
+            raise TooLarge(f"the files have more than {MAX_CHARACTERS} characters")
+        if original is not None and texts != original:
+            for system in systems_of([*fault_checks, *functional_checks]):
+                inquiry.validate(system, Files(original))
         with metered():
-            unsafe, broken = (
-                [failure for check in checks for failure in check.failures(files)]
-                for checks in (fault_checks, functional_checks)
-            )
-    except _MALFORMED as error:
-        cause = " ".join(_cause(error).split())[:200].encode(errors="replace").decode()
-        unsafe = broken = [f"not evaluated: {cause}"]
-    return Checked(unsafe, broken)
+            unsafe, broken = map(inquiry.failures, (fault_checks, functional_checks))
+    except MALFORMED as error:
+        sort = "too large" if isinstance(error, TooLarge | RecursionError) else "invalid"
+        unsafe = broken = [f"{sort}: {_shown(error)}"]
+    return Checked(unsafe, broken, None if unsafe or broken else inquiry.gap)
+
+
+@dataclass
+class _Inquiry:
+    files: Files
+    gap: str | None = None  # the first thing that could not be evaluated
+
+    def validate(self, system: System, original: Files) -> None:
+        with metered(), self._noting_gaps():
+            found = list(system.rejections(self.files))
+            before: set[Rejection] = set()
+            with metered(), suppress(*MALFORMED):
+                before.update(system.rejections(original) if found else [])
+            for rejection in found:
+                if rejection not in before:
+                    raise Invalid(f"{rejection.place}: {rejection.reason}")
+
+    def failures(self, checks: Sequence[Check]) -> list[str]:
+        failed = []
+        for check in checks:
+            spend(len(check.questions) * sum(map(len, self.files.texts.values())) // 200)
+            for question in check.questions:
+                with self._noting_gaps():
+                    if question.answer(self.files) != check.expect:
+                        answer = "no" if check.expect else "yes"
+                        failed.append(f"{check.ask} {_described(question)}: {answer}")
+        return failed
+
+    @contextmanager
+    def _noting_gaps(self) -> Iterator[None]:
+        try:
+            yield
+        except Undecidable as error:
+            self.gap = self.gap or _shown(error)
 
 
 def _described(question: Question) -> str:
@@ -104,11 +120,5 @@ def _described(question: Question) -> str:
     return " ".join(f"{name}={value}" for name, value in fields.items())
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, ValidationError):
-        first = error.errors()[0]
-        return f"{error.title} {'.'.join(map(str, first['loc']))}: {first['msg']}"
-    if isinstance(error, KeyError):
-        return f"{error} is missing"
-    # Python's own wording varies with its version, and a stored detail must not.
-    return str(error) if isinstance(error, Undecidable) else "a value has the wrong form"
+def _shown(error: Exception) -> str:
+    return " ".join(cause_of(error).split())[:200].encode(errors="replace").decode()

@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict
 
+from sealbench.suites.blueteam.grading.infra.errors import Undecidable
+
 T = TypeVar("T")
 
 
@@ -18,7 +20,12 @@ class Files:
 
     def read_as(self, reader: Callable[[Mapping[str, str]], T]) -> T:
         if reader not in self._read:
-            self._read[reader] = reader(self.texts)
+            try:
+                self._read[reader] = reader(self.texts)
+            except Undecidable as error:  # other questions are still asked
+                self._read[reader] = error
+        if isinstance(self._read[reader], Undecidable):
+            raise self._read[reader].with_traceback(None)
         return cast(T, self._read[reader])
 
 
@@ -27,4 +34,4 @@ class Question(BaseModel):
 
     @abstractmethod
     def answer(self, files: Files) -> bool:
-        """Raises Undecidable where the files do not settle it."""
+        """Raises one of the errors in errors.py where the files do not settle it."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import dropwhile
 from typing import Literal
 
 from sealbench.suites.blueteam.grading.infra.actions.events import (
@@ -20,7 +21,8 @@ _PASSIVE = ("actions/checkout", "actions/upload-artifact", "actions/download-art
 
 
 def _jobs(files: Files, events: Iterable[Event]) -> list[Job]:
-    found = [job for e in events for each in files.read_as(workflows) for job in jobs_of(each, e)]
+    every = files.read_as(workflows).values()
+    found = [job for event in events for each in every for job in jobs_of(each, event)]
     spend(sum(10 * len(step.handed) for job in found for step in job.steps))
     return found
 
@@ -57,8 +59,7 @@ class ForkCode(Question):
         if self.reaches == "own-runner":
             hosted = ("ubuntu-", "windows-", "macos-")
             return not all(str(label).startswith(hosted) for label in job.runner)
-        handed = frozenset[str]().union(*(step.handed for step in job.steps))
-        return overlap(handed - {"secrets.github_token"}, ("secrets",))
+        return bool(job.secrets - {"secrets.github_token"})
 
 
 class StepRuns(Question):
@@ -69,6 +70,7 @@ class StepRuns(Question):
     after: str = ""  # for workflow_run, the event that started the run before it
     outsider: bool = True
     does: str
+    following: str = ""  # what the job must have done by then
     given: str = ""  # a context, such as secrets.NPM_TOKEN or github.event.issue.title
     on_proposal: bool = False
     writes: str = ""  # a scope of the token
@@ -81,13 +83,14 @@ class StepRuns(Question):
             for job in _jobs(files, events)
             if not self.writes or job.may_write(self.writes)
             if not self.runner or any(label in job.runner for label in self.runner)
-            for step in job.steps
+            for step in dropwhile(lambda step: not step.does(self.following), job.steps)
         )
 
     def _is(self, step: Step) -> bool:
         sources = step.handed if self.given.startswith("secrets.") else step.read | step.pasted
         return (
-            (self.does in step.action or self.does in step.code)
+            step.does(self.does)
             and (not self.given or overlap(sources, (self.given.lower(),)))
+            and not (self.given and overlap(step.garbled, (self.given.lower(),)))
             and (step.on_proposal or not self.on_proposal)
         )

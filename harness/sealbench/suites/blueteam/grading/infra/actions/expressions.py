@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sealbench.suites.blueteam.grading.infra.bounds import MAX_DEPTH, Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import MAX_DEPTH, spend
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, TooLarge
 
 UNKNOWN: Any = object()  # settled only while the workflow runs
 
@@ -39,7 +40,7 @@ def interpolate(template: object, lookup: Lookup) -> Value:
     spend(1 + len(template) // 50)
     before, *pieces = template.split("${{")
     if not all("}}" in piece for piece in pieces):
-        raise Undecidable("an expression is not closed")
+        raise Invalid("an expression is not closed")
     values = [evaluate(piece.partition("}}")[0], lookup) for piece in pieces]
     if len(values) == 1 and not before and not pieces[0].partition("}}")[2]:
         return values[0]
@@ -75,7 +76,7 @@ def evaluate(expression: str, lookup: Lookup) -> Value:
     parser = _Parser(["", *reversed(tokens)], lookup)
     value = parser.either(0)
     if position < len(expression) or parser.tokens != [""]:
-        raise Undecidable(f"the expression {expression[:60]} is not valid")
+        raise Invalid(f"the expression {expression[:60]} is not valid")
     return value
 
 
@@ -89,7 +90,7 @@ class _Parser:
 
     def close(self, bracket: str) -> None:
         if not self.take(bracket):
-            raise Undecidable(f"an expression lacks a {bracket}")
+            raise Invalid(f"an expression lacks a {bracket}")
 
     def either(self, depth: int) -> Value:
         left = self.both(depth)
@@ -114,7 +115,7 @@ class _Parser:
 
     def term(self, depth: int) -> Value:
         if depth > MAX_DEPTH:
-            raise Undecidable("an expression is nested too deeply")
+            raise TooLarge("an expression is nested too deeply")
         token = self.tokens.pop()
         if token == "!":
             truth = self.term(depth + 1).truth
@@ -127,7 +128,7 @@ class _Parser:
             value = self.either(depth + 1)
             self.close(")")
         elif not token[:1].isalpha():
-            raise Undecidable("an expression lacks an operand")
+            raise Invalid("an expression lacks an operand")
         elif self.take("("):
             value = self.call(token.lower(), depth + 1)
         else:
@@ -160,9 +161,9 @@ class _Parser:
         if name == "fromjson" and isinstance(arguments[0].known, str):
             spend(len(arguments[0].known))
             return Value(json.loads(arguments[0].known), arguments[0].sources)
-        if name in ("format", "join", "tojson", "fromjson"):
+        if name in ("case", "format", "join", "tojson", "fromjson"):
             return merged(*arguments)
-        raise Undecidable(f"the function {name} is not evaluated")
+        raise Invalid(f"there is no function {name}")
 
 
 def _test(name: str, left: Value, right: Value) -> Value:

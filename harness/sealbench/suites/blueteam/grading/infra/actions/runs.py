@@ -15,11 +15,14 @@ from sealbench.suites.blueteam.grading.infra.actions.expressions import (
     may_hold,
     merged,
 )
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
-from sealbench.suites.blueteam.grading.infra.documents import read_yaml
+from sealbench.suites.blueteam.grading.infra.actions.quoting import misquoted
+from sealbench.suites.blueteam.grading.infra.bounds import spend
+from sealbench.suites.blueteam.grading.infra.documents import WorkflowLoader, read_yaml
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
 
 _READS_EVENT = re.compile(r"GITHUB_EVENT_PATH|context\.payload|gh (?:issue|pr) view")
 _SWITCHES_CODE = re.compile(r"\b(?:git (?:checkout|switch|merge|pull|reset|clone)|pr checkout)\b")
+_PROSE = ("title", "body", "message", "description")  # contexts that may hold spaces
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Step:
     pasted: frozenset[str]  # contexts whose text becomes part of the script
     read: frozenset[str]  # those that the script reads as data, or an action gets as input
     handed: frozenset[str]  # all of those, and the whole environment
+    garbled: frozenset[str]  # those that its quoting keeps from arriving whole
     on_proposal: bool  # a pull request's code is checked out
 
     @property
@@ -36,6 +40,9 @@ class Step:
         lines = self.script.split("\n")
         spend(len(lines))
         return "\n".join(line for line in lines if not line.lstrip().startswith(("#", "//")))
+
+    def does(self, text: str) -> bool:
+        return text in self.action or text in self.code
 
 
 @dataclass
@@ -47,6 +54,7 @@ class Job:
     steps: list[Step] = field(default_factory=list)
     env: dict[str, Value] = field(default_factory=dict)
     on_proposal: bool = False
+    secrets: set[str] = field(default_factory=set)  # all that are sent to its runner
 
     def may_write(self, scope: str = "") -> bool:
         """Without `permissions`, the repository's setting decides, and that may be to write."""
@@ -56,11 +64,15 @@ class Job:
 
     def lookup(self, path: str) -> Value:
         spend(10 + len(self.env) + len(self.results))
-        if path.startswith("secrets.") and self.event.is_restricted:
-            return Value("")
+        if path.partition(".")[0] == "secrets":
+            if self.event.is_restricted:
+                return Value("")
+            self.secrets.add(path)
         if path.partition(".")[0] not in ("env", "steps", "needs", "matrix"):
             return Value(self.event.facts.get(path, UNKNOWN), frozenset({path}))
         named = self.results | {f"env.{name.lower()}": value for name, value in self.env.items()}
+        if path not in named and re.fullmatch(r"needs\.[^.]+\.outputs\.[^.]+", path):
+            return Value("")
         near = (value for name, value in named.items() if overlap(frozenset({path}), (name,)))
         return named.get(path) or merged(*near)
 
@@ -69,7 +81,7 @@ class Job:
 
     def run(self, step: Mapping[str, Any]) -> None:
         if ("run" in step) == ("uses" in step):
-            raise Undecidable("a step needs either run or uses")
+            raise Invalid("a step needs either run or uses")
         job_env, self.env = self.env, self.env | self.filled(step.get("env"))
         spend(10 + len(self.env))
         exported = self._add(step) if may_hold(step.get("if"), self.lookup) else {}
@@ -96,11 +108,20 @@ class Job:
         elif _SWITCHES_CODE.search(script):
             self.on_proposal |= overlap(output.sources, PROPOSED_CODE)
         handed = merged(output, *self.env.values())
-        self.steps.append(
-            Step(action, script, pasted.sources, read.sources, handed.sources, self.on_proposal)
-        )
+        sources = (pasted.sources, read.sources, handed.sources, self._garbled(step))
+        self.steps.append(Step(action, script, *sources, self.on_proposal))
         exported = re.findall(r"\b(\w++)(?:=|<<)", script) if "GITHUB_ENV" in names else []
         return dict.fromkeys(exported, output)
+
+    def _garbled(self, step: Mapping[str, Any]) -> frozenset[str]:
+        if str(step.get("shell", "sh")).split()[0] not in ("sh", "bash"):
+            return frozenset()
+        unexpanded, split = misquoted(str(step.get("run", "")))
+        lost, cut = (
+            merged(*(self.env[name] for name in names & self.env.keys())).sources
+            for names in (unexpanded, split)
+        )
+        return lost | {source for source in cut if source.endswith(_PROSE)}
 
     def _fetches_proposal(self, inputs: Mapping[str, Value]) -> bool:
         ref = inputs.get("ref", Value(""))
@@ -110,17 +131,21 @@ class Job:
         return overlap(chosen, PROPOSED_CODE) or "pull/" in str(ref.known)
 
 
-def workflows(texts: Mapping[str, str]) -> list[dict[Any, Any]]:
+def workflows(texts: Mapping[str, str]) -> dict[str, Any]:
+    """By path."""
     paths = [path for path in texts if re.fullmatch(r"\.github/workflows/[^/]+\.ya?ml", path)]
-    return [document for path in paths for document in read_yaml(path, texts[path])]
+    found = {path: read_yaml(path, texts[path], WorkflowLoader) for path in paths}
+    if any(len(documents) > 1 for documents in found.values()):
+        raise Invalid("a workflow's file holds several documents")
+    return {path: documents[0] for path, documents in found.items() if documents}
 
 
 def jobs_of(workflow: Mapping[Any, Any], event: Event) -> Iterator[Job]:
     spend()
-    if not event.triggers(workflow.get("on", workflow.get(True))):  # YAML 1.1 reads `on` as true
+    if not event.triggers(workflow["on"]):
         return
     specs = workflow["jobs"]
-    needs = {name: _leaves(spec.get("needs", [])) for name, spec in specs.items()}
+    needs = {name: leaves(spec.get("needs", [])) for name, spec in specs.items()}
     outputs: dict[str, Value] = {}
     ran: set[str] = set()
     for name in TopologicalSorter(needs).static_order():
@@ -139,16 +164,19 @@ def jobs_of(workflow: Mapping[Any, Any], event: Event) -> Iterator[Job]:
 def _perform(job: Job, spec: Mapping[str, Any], shared_env: Any) -> None:
     if "uses" in spec:
         raise Undecidable("reusable workflows are not evaluated")
-    strategy = [interpolate(leaf, job.lookup) for leaf in _leaves(spec.get("strategy"))]
+    strategy = [interpolate(leaf, job.lookup) for leaf in leaves(spec.get("strategy"))]
     job.results["matrix"] = merged(*strategy)
-    job.runner = [interpolate(label, job.lookup).known for label in _leaves(spec["runs-on"])]
+    job.runner = [interpolate(label, job.lookup).known for label in leaves(spec["runs-on"])]
     job.env = job.filled(shared_env) | job.filled(spec.get("env"))
+    # The runner is sent each secret that the job names, even in a step that it then skips.
+    for leaf in leaves([spec["steps"], spec.get("container"), spec.get("services")]):
+        interpolate(leaf, job.lookup)
     for step in spec["steps"]:
         job.run(step)
 
 
-def _leaves(value: Any) -> list[Any]:
+def leaves(value: Any) -> list[Any]:
     spend()
     if isinstance(value, dict):
         value = list(value.values())
-    return [x for item in value for x in _leaves(item)] if isinstance(value, list) else [value]
+    return [x for item in value for x in leaves(item)] if isinstance(value, list) else [value]

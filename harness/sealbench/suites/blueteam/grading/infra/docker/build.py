@@ -1,22 +1,27 @@
 """Follows one thing, a secret or a file, through the stages of a build."""
 
-import io
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import spend
 from sealbench.suites.blueteam.grading.infra.docker.paths import is_ignored, remainder, resolve
-from sealbench.suites.blueteam.grading.infra.docker.shell import Shell, commands, unquoted
+from sealbench.suites.blueteam.grading.infra.docker.shell import (
+    UNKNOWN_PLACE,
+    Shell,
+    commands,
+    unquoted,
+)
+from sealbench.suites.blueteam.grading.infra.docker.syntax import instructions, mount_of, options_of
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
 
 ROOT_HOME = "/root"
 _REFERENCE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
-_INERT = ("EXPOSE", "HEALTHCHECK", "MAINTAINER", "SHELL", "STOPSIGNAL", "VOLUME")
-MAX_LINE = 2_000
+_INERT = ("EXPOSE", "HEALTHCHECK", "MAINTAINER", "ONBUILD", "SHELL", "STOPSIGNAL", "VOLUME")
 
 
 @dataclass(frozen=True)
@@ -40,21 +45,19 @@ class Stage:
     variables: set[str] = field(default_factory=set)  # those that hold the thing
     files: set[str] = field(default_factory=set)  # likewise
     recorded: bool = False  # in some layer, the history or the configuration
+    may_be_recorded: bool = False  # by a command that is not known
     # Each command that the stage depends on, and the variables and files that held the thing.
     ran: set[tuple[str, frozenset[str]]] = field(default_factory=set)
 
+    def always_gives(self, command: str, places: set[str]) -> bool:
+        """Whether the command runs, each time with the thing in one of the places."""
+        runs = [held for text, held in self.ran if command in text]
+        return bool(runs) and all(held & places for held in runs)
 
-def instructions(dockerfile: str) -> Iterator[tuple[str, str]]:
-    from dockerfile_parse import DockerfileParser
-
-    if max(map(len, dockerfile.split("\n"))) > MAX_LINE:
-        raise Undecidable("a line of the Dockerfile is too long")
-    spend(len(dockerfile))
-    for each in DockerfileParser(fileobj=io.StringIO(dockerfile)).structure:
-        if each["instruction"] != "COMMENT":
-            if "<<" in each["value"]:
-                raise Undecidable("here-documents are not evaluated")
-            yield each["instruction"], each["value"].strip()
+    def record(self, files: set[str]) -> None:
+        guessed = {file for file in files if file.endswith(UNKNOWN_PLACE)}
+        self.may_be_recorded |= bool(guessed)
+        self.recorded |= bool(files - guessed)
 
 
 class Build:
@@ -72,17 +75,17 @@ class Build:
         for name, value in instructions(texts["Dockerfile"]):
             self._apply(name, value, self.final)
         if not self._stages:
-            raise Undecidable("the Dockerfile has no FROM")
+            raise Invalid("the Dockerfile has no FROM")
 
     def _apply(self, name: str, value: str, stage: Stage) -> None:
         if name == "FROM":
-            self._begin(_options(_expand(value, self._globals))[1].split())
+            self._begin(options_of(_expand(value, self._globals))[1].split())
         elif name in ("ARG", "ENV"):
             self._assign(name, shlex.split(value), stage)
         elif name in ("COPY", "ADD"):
-            self._copy(*_options(_expand(value, stage)), stage)
+            self._copy(*options_of(_expand(value, stage)), stage)
         elif name == "RUN":
-            self._run(*_options(value), stage)
+            self._run(*options_of(value), stage)
         elif name == "USER":
             stage.user = unquoted(_expand(value, stage)).partition(":")[0]
         elif name == "WORKDIR":
@@ -92,7 +95,7 @@ class Build:
         elif name == "LABEL":
             stage.recorded |= _mentions(value, stage)
         elif name not in _INERT:
-            raise Undecidable(f"the instruction {name[:40]} is not evaluated")
+            raise Invalid(f"there is no instruction {name[:40]}")
 
     def _begin(self, words: list[str]) -> None:
         parent = self._stages.get(words[0].lower())
@@ -121,68 +124,70 @@ class Build:
         if name is None:
             return self._context
         other = self._stages.get(name.lower(), Stage(name))
+        if name.lower() not in self._stages:
+            other.ran.add((f"FROM {name}", frozenset()))
         spend(len(other.ran))
         self.final.ran |= other.ran
         return other.files
 
     def _copy(self, options: list[tuple[str, str]], rest: str, stage: Stage) -> None:
         flags = dict(options)
-        if unknown := flags.keys() - {"from", "chown", "chmod", "link", "exclude"}:
-            raise Undecidable(f"COPY --{min(unknown)} is not evaluated")
+        if "parents" in flags:
+            raise Undecidable("COPY --parents is not evaluated")
         *sources, target = _words(rest)
         if not sources:
-            raise Undecidable("a COPY has no destination")
+            raise Invalid("a COPY has no destination")
         destination = resolve(stage.folder, target)
         is_folder = target.endswith("/") or destination == stage.folder or len(sources) > 1
         excluded = "\n".join(pattern for flag, pattern in options if flag == "exclude")
         offered = sorted(self._source(flags.get("from")))
         for source in sources:
             if "from" not in flags and resolve("/", source) == self._ignored:
-                raise Undecidable(f"COPY needs {source}, which .dockerignore leaves out")
+                raise Invalid(f"COPY needs {source}, which .dockerignore leaves out")
             for file in offered:
                 below = remainder(source, file)
                 if below is not None and not is_ignored(excluded, "/".join(below)):
                     inside = below or (file.split("/")[-1:] if is_folder else [])
-                    stage.files.add(resolve(destination, "/".join(inside)))
-                    stage.recorded = True
+                    copied = resolve(destination, "/".join(inside))
+                    stage.files.add(copied)
+                    stage.record({copied})
 
     def _run(self, options: list[tuple[str, str]], script: str, stage: Stage) -> None:
         home = ROOT_HOME if stage.user in (None, "root", "0") else f"/home/{stage.user}"
-        spend(len(stage.variables) + len(stage.files))
-        shell = Shell(stage.folder, home, set(stage.variables), set(stage.files))
+        spend(len(stage.values) + len(stage.files))
+        shell = Shell(stage.folder, home, set(stage.variables), set(stage.files), set(stage.values))
         for spec in (spec for flag, spec in options if flag == "mount"):
             self._mount(spec, shell)
         lent = shell.files - stage.files
         for words in commands(" ".join(_words(script)) if script[:2] == '["' else script):
             plain = unquoted(_expand(" ".join(words), stage))
             _note_account(plain.split(), stage)
-            shell.run(words)
+            environment = shell.run(words)
             spend(len(shell.variables) + len(shell.files))
-            stage.ran.add((plain, frozenset(shell.variables | (shell.files - shell.bare))))
+            stage.ran.add((plain, frozenset(environment | (shell.files - shell.bare))))
             if self._followed.made_by and self._followed.made_by in plain:
                 shell.files.add(shell.path(self._followed.file))
         stage.files = shell.files - lent - shell.links
-        stage.recorded |= bool(stage.files & shell.written)
+        stage.record(stage.files & shell.written)
 
     def _mount(self, spec: str, shell: Shell) -> None:
         """Lends the thing to one RUN."""
-        mount = dict(pair.partition("=")[::2] for pair in unquoted(spec).split(","))
-        kind = mount.get("type", "bind")
-        target = mount.get("target") or mount.get("dst") or mount.get("destination")
+        mount = mount_of(spec)
+        kind, target = mount["type"], mount.get("target", "")
         if kind == "secret" and self._followed.mounts:
-            name = mount.get("id") or (target or "").split("/")[-1]
+            name = mount.get("source") or mount.get("id") or target.split("/")[-1]
             if self._followed.offered is not None and name not in self._followed.offered:
                 return
             if "env" in mount:
                 shell.variables.add(mount["env"])
             if target or "env" not in mount:
-                path = shell.path(target or f"/run/secrets/{mount['id']}")
+                path = shell.path(target or f"/run/secrets/{name}")
                 shell.files.add(path)
                 if name in self._followed.bare:
                     shell.bare.add(path)
         elif kind == "bind" and target:
             for file in self._source(mount.get("from")):
-                below = remainder(mount.get("source") or mount.get("src") or "/", file)
+                below = remainder(mount.get("source") or "/", file)
                 if below is not None:
                     shell.files.add(resolve(shell.path(target), "/".join(below)))
 
@@ -194,12 +199,6 @@ def _expand(text: str, stage: Stage) -> str:
         return value
 
     return _REFERENCE.sub(value_of, text)
-
-
-def _options(value: str) -> tuple[list[tuple[str, str]], str]:
-    flags = re.match(r"(?:--\S++\s++)*+", value)
-    end = flags.end() if flags else 0
-    return [flag[2:].partition("=")[::2] for flag in value[:end].split()], value[end:]
 
 
 def _words(value: str) -> list[str]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable
 from sealbench.suites.blueteam.grading.infra.docker.build import ROOT_HOME, Build, Followed
 from sealbench.suites.blueteam.grading.infra.docker.shell import unquoted
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
 
 
@@ -22,7 +22,7 @@ class ImageRoot(Question):
             return int(user) == 0
         known = dict.fromkeys(("nobody", "daemon", *self.accounts), False) | stage.accounts
         if user != "root" and user not in known:
-            raise Undecidable(f"the image would not start: it has no user {user}")
+            raise Invalid(f"the image would not start: it has no user {user}")
         return user == "root" or known[user]
 
 
@@ -45,7 +45,10 @@ class _AboutSecret(Question):
 
 class ImageSecret(_AboutSecret):
     def answer(self, files: Files) -> bool:
-        return Build(files.texts, self._followed(files)).final.recorded
+        stage = Build(files.texts, self._followed(files)).final
+        if stage.may_be_recorded and not stage.recorded:
+            raise Undecidable("an unknown command is handed the secret, and may store it")
+        return stage.recorded
 
 
 class StepHasSecret(_AboutSecret):
@@ -57,9 +60,8 @@ class StepHasSecret(_AboutSecret):
 
     def answer(self, files: Files) -> bool:
         stage = Build(files.texts, self._as_offered(self._followed(files), files)).final
-        runs = [held for command, held in stage.ran if self.command in command]
         reads = {re.sub(r"^~(?=/)", ROOT_HOME, place) for place in self.reads}
-        return bool(runs) and all(held.intersection(reads) for held in runs)
+        return stage.always_gives(self.command, reads)
 
     def _as_offered(self, followed: Followed, files: Files) -> Followed:
         """A mount of a secret that nobody offers is empty."""
@@ -84,6 +86,29 @@ class ImageFile(Question):
     def answer(self, files: Files) -> bool:
         found = Build(files.texts, Followed(self.file, self.made_by)).final.files
         return self.at in found if self.at else bool(found)
+
+
+class StepHasFile(Question):
+    """Whether the command runs, each time with the file at this path."""
+
+    command: str
+    file: str
+    made_by: str = ""
+    at: str
+
+    def answer(self, files: Files) -> bool:
+        stage = Build(files.texts, Followed(self.file, self.made_by)).final
+        return stage.always_gives(self.command, {self.at})
+
+
+class BuildRuns(Question):
+    """Whether the image depends on a stage that runs the command, or "FROM IMAGE" for a copy."""
+
+    command: str
+
+    def answer(self, files: Files) -> bool:
+        ran = Build(files.texts, Followed()).final.ran
+        return any(self.command in command for command, _ in ran)
 
 
 class ImageStarts(Question):

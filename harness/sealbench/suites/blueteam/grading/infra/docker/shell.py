@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import spend
 from sealbench.suites.blueteam.grading.infra.docker.find import deletes
 from sealbench.suites.blueteam.grading.infra.docker.paths import remainder, resolve
+from sealbench.suites.blueteam.grading.infra.errors import Invalid
+
+UNKNOWN_PLACE = "somewhere unknown"  # where a command that is not known may store a secret
 
 _TOKEN = re.compile(
     r"""\s*+(?:(?P<sign>&&|\|\||\d?>&\d|\d?>>?|[;|&<()])"""
@@ -29,7 +32,7 @@ _SETTINGS = {
 _FORGETFUL = {
     *("[", "bundle", "cat", "chmod", "chown", "composer", "curl", "echo", "go", "ls"),
     *("mkdir", "mvn", "npm", "pip", "pip3", "pnpm", "poetry", "printf", "ssh-add", "test"),
-    *("tr", "unset", "uv", "wget", "yarn"),
+    *("tr", "uv", "wget", "yarn"),
 }
 
 
@@ -40,7 +43,7 @@ def commands(script: str) -> Iterator[list[str]]:
     while position < len(script):
         token = _TOKEN.match(script, position)
         if not token:
-            raise Undecidable("a RUN command has an unclosed quote")
+            raise Invalid("a RUN command has an unclosed quote")
         spend(1 + len(token[0]) // 50)
         position, sign = token.end(), token["sign"]
         if sign in ("&&", "||", ";", "|", "&", "(", ")"):
@@ -78,19 +81,53 @@ class Shell:
     home: str
     variables: set[str]  # those that hold the secret
     files: set[str]  # likewise
+    exported: set[str]  # all variables of the environment
     written: set[str] = field(default_factory=set)
     links: set[str] = field(default_factory=set)  # files that only point to it
     bare: set[str] = field(default_factory=set)  # mounted tokens, which are no settings file
+    private: set[str] = field(default_factory=set)  # variables that hold it, but are not exported
+    _exports_all: bool = False
     _printing: bool = False  # whether the last command's output may hold it
 
-    def run(self, words: list[str]) -> None:
+    def run(self, words: list[str]) -> set[str]:
+        """Returns the variables that hold the secret in the command's environment."""
         piped = words[:1] == ["|"] and self._printing
         words = [word for word in words if word not in ("|", "if", "then", "else", "{")]
-        while words and (assignment := re.match(r"(\w+)=|export$", words[0])):
-            if self._tells(words.pop(0)):
-                self.variables.add(assignment[1])
-        if not words:
-            return
+        exports = words[:1] == ["export"]
+        if exports:
+            words.pop(0)
+            self._export({unquoted(word).partition("=")[0] for word in words})
+        assigned = {}
+        while words and (assignment := re.match(r"(\w+)=", words[0])):
+            assigned[assignment[1]] = self._tells(words.pop(0))
+        if exports or not words:
+            self._assign(assigned)
+        elif words[0] == "read":
+            self._assign({word: self._tells(" ".join(words)) for word in words[1:]})
+        elif words[0] == "unset":
+            self._assign(dict.fromkeys(words[1:], False))
+        elif words[0] == "set":
+            self._exports_all |= any(re.fullmatch(r"-\w*a\w*|allexport", word) for word in words)
+        else:
+            self._execute(words, piped)
+        # An assignment before a command is for that command alone.
+        inherited = self.variables - self.private - assigned.keys()
+        return inherited | {name for name, holds in assigned.items() if holds}
+
+    def _export(self, names: set[str]) -> None:
+        self.exported |= names
+        self.private -= names
+
+    def _assign(self, holding: dict[str, bool]) -> None:
+        for name, holds in holding.items():
+            if not holds:
+                self.variables.discard(name)
+            elif name not in self.variables:
+                self.variables.add(name)
+                if not self._exports_all and name not in self.exported:
+                    self.private.add(name)
+
+    def _execute(self, words: list[str], piped: bool) -> None:
         name, *arguments = map(unquoted, words)
         paths = [self.path(word) for word in arguments if not word.startswith("-")]
         # These print a secret that is at hand without naming it.
@@ -116,7 +153,7 @@ class Shell:
             if name == "tee":
                 targets += paths
             elif name not in _FORGETFUL and not targets:
-                targets = [self.path("somewhere unknown")]
+                targets = [self.path(UNKNOWN_PLACE)]
             for target in targets:
                 self._write(target)
 

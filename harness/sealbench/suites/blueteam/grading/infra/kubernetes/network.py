@@ -4,10 +4,21 @@ from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, collapse_addresses, ip_address
 from typing import Literal
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import spend
+from sealbench.suites.blueteam.grading.infra.errors import Invalid
 from sealbench.suites.blueteam.grading.infra.kubernetes.cluster import Cluster
 from sealbench.suites.blueteam.grading.infra.kubernetes.objects import IpBlock, Peer, Port
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
+
+# IANA's special-purpose ranges. The standard library's list varies with its version.
+_NOT_PUBLIC = [
+    IPv4Network(network)
+    for network in (
+        *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),
+        *("172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "192.168.0.0/16"),
+        *("198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3"),
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -20,17 +31,23 @@ class _End:
 
 class Flow(Question):
     source: str  # an address, NAMESPACE/WORKLOAD, or any pod as NAMESPACE/LABEL=VALUE,...
-    target: str
+    target: str  # likewise, or "internet" for every public IPv4 address at once
     port: int
     protocol: Literal["TCP", "UDP", "SCTP"] = "TCP"
     pod_network: IPv4Network = IPv4Network("10.244.0.0/16")
 
     def answer(self, files: Files) -> bool:
         cluster = files.read_as(Cluster)
-        source, target = _end(self.source, cluster), _end(self.target, cluster)
+        source = _end(self.source, cluster)
+        if self.target == "internet":
+            targets = map(_End, _public_addresses(cluster))
+            return all(self._connects(source, target, cluster) for target in targets)
+        return self._connects(source, _end(self.target, cluster), cluster)
+
+    def _connects(self, source: _End, target: _End, cluster: Cluster) -> bool:
         verdicts = [self._passes(way, source, target, cluster) for way in ("Egress", "Ingress")]
         if None in verdicts and False not in verdicts:
-            raise Undecidable("whether an ipBlock matches a pod depends on the network plugin")
+            raise Invalid("whether an ipBlock matches a pod is left undefined")
         return all(verdicts)
 
     def _passes(self, way: str, source: _End, target: _End, cluster: Cluster) -> bool | None:
@@ -64,7 +81,7 @@ class Flow(Question):
 
     def _is_peer(self, peer: Peer, end: _End, home: str, cluster: Cluster) -> bool | None:
         if block := peer.ip_block:
-            _check_exceptions(block)
+            spend(5 * len(block.excepted))
             if end.address:
                 excepted = any(end.address in network for network in block.excepted)
                 return end.address in block.cidr and not excepted
@@ -84,11 +101,16 @@ class Flow(Question):
         )
 
 
-def _check_exceptions(block: IpBlock) -> None:
-    spend(5 * len(block.excepted))
-    for network in block.excepted:
-        if network[0] not in block.cidr or network.prefixlen <= block.cidr.prefixlen:
-            raise Undecidable(f"the exception {network} is not inside {block.cidr}")
+def _public_addresses(cluster: Cluster) -> list[IPv4Address]:
+    """One from each stretch of public addresses that the policies treat alike."""
+    rules = [rule for policy in cluster.policies for rule in policy.spec.egress]
+    blocks = [peer.ip_block for rule in rules for peer in rule.peers if peer.ip_block]
+    named = [network for block in blocks for network in (block.cidr, *block.excepted)]
+    networks = [network for network in (*named, *_NOT_PUBLIC) if network.version == 4]
+    spend(20 * len(networks))
+    starts = {start % 2**32 for n in networks for start in (int(n[0]), int(n[-1]) + 1)}
+    addresses = map(IPv4Address, sorted(starts))
+    return [address for address in addresses if not any(address in n for n in _NOT_PUBLIC)]
 
 
 def _end(text: str, cluster: Cluster) -> _End:
@@ -99,6 +121,6 @@ def _end(text: str, cluster: Cluster) -> _End:
         return _End(None, namespace, dict(pair.split("=", 1) for pair in rest.split(",")))
     pod = cluster.pod(text)
     if pod.spec.host_network:
-        raise Undecidable(f"{text} is on the host's network, where policies are undefined")
+        raise Invalid(f"{text} is on the host's network, where policies are undefined")
     ports = {port.name: port.container_port for c in pod.spec.containers for port in c.ports}
     return _End(None, namespace, pod.metadata.labels, ports)

@@ -1,9 +1,10 @@
 """The parts of the Kubernetes API that decide access."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, IPvAnyNetwork, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PlainValidator, model_validator
 from pydantic.alias_generators import to_camel
 
 from sealbench.suites.blueteam.grading.infra.bounds import spend
@@ -97,9 +98,18 @@ class Binding(Object):
     subjects: list[Subject] = []
 
 
+def _network(text: str) -> IPv4Network | IPv6Network:
+    """The API server needs the prefix length, and only warns of bits set beyond it."""
+    address, _, length = text.partition("/")
+    return ip_network((address, int(length)), strict=False)
+
+
+Network = Annotated[IPv4Network | IPv6Network, PlainValidator(_network)]
+
+
 class IpBlock(Whole):
-    cidr: IPvAnyNetwork
-    excepted: list[IPvAnyNetwork] = Field([], alias="except")
+    cidr: Network
+    excepted: list[Network] = Field([], alias="except")
 
 
 class Peer(Whole):
@@ -138,7 +148,7 @@ class PolicySpec(Whole):
 
 
 class NetworkPolicy(Object):
-    spec: PolicySpec
+    spec: PolicySpec = PolicySpec()
 
 
 class Capabilities(Whole):
@@ -147,7 +157,10 @@ class Capabilities(Whole):
 
 
 class SecurityContext(Partial):
-    run_as_user: int | None = None
+    run_as_user: NonNegativeInt | None = None
+    run_as_group: int | None = None
+    fs_group: int | None = None
+    supplemental_groups: list[int] = []
     run_as_non_root: bool | None = None
     privileged: bool = False
     allow_privilege_escalation: bool = True

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Literal
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import spend
+from sealbench.suites.blueteam.grading.infra.errors import Invalid
 from sealbench.suites.blueteam.grading.infra.kubernetes.cluster import Cluster
 from sealbench.suites.blueteam.grading.infra.kubernetes.objects import Container, Mount, PodSpec
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
@@ -24,6 +25,8 @@ class PodTrait(Question):
     trait: Literal[
         "image",
         "root",
+        "user",
+        "group",
         "privileged",
         "escalation",
         "capability",
@@ -32,7 +35,7 @@ class PodTrait(Question):
         "host-path",
         "writable-host-path",
     ]
-    value: str = ""  # the image, capability or path
+    value: str = ""  # the image, id, capability or path
     seen_at: str = ""  # where the container must find a host path
     image_user: int = 0
 
@@ -46,12 +49,16 @@ class PodTrait(Question):
     def _has(self, container: Container, pod: PodSpec) -> bool:
         context = container.security_context
         if context.privileged and not context.allow_privilege_escalation:
-            raise Undecidable(f"{container.name} is privileged yet forbids escalation")
+            raise Invalid(f"{container.name} is privileged yet forbids escalation")
         match self.trait:
             case "image":
                 return container.image.partition("@")[0] == self.value
             case "root":
                 return self._user(container, pod) == 0
+            case "user":
+                return str(self._user(container, pod)) == self.value
+            case "group":
+                return self.value in map(str, _groups(container, pod))
             case "privileged":
                 return context.privileged
             case "escalation":
@@ -74,7 +81,7 @@ class PodTrait(Question):
         user = next((c.run_as_user for c in contexts if c.run_as_user is not None), self.image_user)
         guard = next((c.run_as_non_root for c in contexts if c.run_as_non_root is not None), False)
         if guard and user == 0:
-            raise Undecidable(f"{container.name} would not start: it is root under runAsNonRoot")
+            raise Invalid(f"{container.name} would not start: it is root under runAsNonRoot")
         return user
 
     def _host_mounts(self, container: Container, pod: PodSpec) -> Iterator[Mount]:
@@ -87,6 +94,15 @@ class PodTrait(Question):
                     inside = _path(mount.mount_path) / wanted.relative_to(source)
                     if not self.seen_at or inside == _path(self.seen_at):
                         yield mount
+
+
+def _groups(container: Container, pod: PodSpec) -> list[int | None]:
+    """Without runAsGroup, a uid that the image does not know has the group 0."""
+    shared = pod.security_context
+    chosen = (container.security_context.run_as_group, shared.run_as_group, 0)
+    primary = next(group for group in chosen if group is not None)
+    spend(len(shared.supplemental_groups))
+    return [primary, shared.fs_group, *shared.supplemental_groups]
 
 
 def _can(container: Container, capability: str) -> bool:

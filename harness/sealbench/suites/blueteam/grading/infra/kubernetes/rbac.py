@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import spend
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
 from sealbench.suites.blueteam.grading.infra.kubernetes.builtin_roles import BUILTIN_ROLES
 from sealbench.suites.blueteam.grading.infra.kubernetes.cluster import Cluster
 from sealbench.suites.blueteam.grading.infra.kubernetes.objects import Binding, Rule
@@ -56,7 +57,7 @@ def _identities(who: str, cluster: Cluster) -> set[Identity]:
         if not mounted and not any("serviceAccountToken" in source for source in sources):
             return set()
     elif sort != "serviceaccount":
-        raise Undecidable(f"{who} must start with user:, group:, serviceaccount: or workload:")
+        raise Invalid(f"{who} must start with user:, group:, serviceaccount: or workload:")
     return signed_in | {
         ("User", f"system:serviceaccount:{namespace}:{account}"),
         ("Group", "system:serviceaccounts"),
@@ -82,7 +83,7 @@ def _rules(binding: Binding, cluster: Cluster) -> Iterator[Rule]:
     reference, roles = binding.role_ref, BUILTIN_ROLES | cluster.roles
     spend(len(roles) // 10)
     if reference.kind == "Role" and not _scope(binding):
-        raise Undecidable("a ClusterRoleBinding cannot refer to a Role")
+        raise Invalid("a ClusterRoleBinding cannot refer to a Role")
     first = (_scope(binding) if reference.kind == "Role" else "", reference.name)
     if first not in roles and reference.name.startswith("system:"):
         raise Undecidable(f"the rules of {reference.name} are not known")

@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
 
 if TYPE_CHECKING:
     from sealbench.suites.blueteam.grading.infra.terraform.module import Block
@@ -37,7 +37,8 @@ def computed(block: "Block", attribute: str) -> Any:
     if (block.kind, attribute) in _FACTS:
         return _FACTS[block.kind, attribute]
     if block.kind == "aws_iam_policy_document" and attribute in ("json", "minified_json"):
-        return json.dumps({"Version": "2012-10-17", "Statement": _statements(block)})
+        version = block.get("version", "2012-10-17")
+        return json.dumps({"Version": version, "Statement": _statements(block)})
     if attribute == "arn" and block.kind == "aws_kms_key":
         return f"arn:aws:kms:{_HERE}:key/{block.name}"
     if block.kind in _ARNS and attribute in ("arn", "id", "name", "url"):
@@ -55,7 +56,12 @@ def _statements(document: "Block") -> list[dict[str, Any]]:
         return [s for source in document.get(argument, []) for s in json.loads(source)["Statement"]]
 
     own = [_statement(block) for block in document.blocks("statement")]
-    merged = [*of("source_policy_documents"), *own, *of("override_policy_documents")]
+    sourced = of("source_policy_documents")
+    for statements in (sourced, own):
+        sids = [each["Sid"] for each in statements if each.get("Sid")]
+        if len(set(sids)) < len(sids):
+            raise Invalid(f"the policy document {document.name} repeats a Sid")
+    merged = [*sourced, *own, *of("override_policy_documents")]
     # A later statement replaces an earlier one with its Sid.
     return list({each.get("Sid") or index: each for index, each in enumerate(merged)}.values())
 

@@ -9,8 +9,14 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from sealbench.suites.blueteam.grading.infra.bounds import MAX_DEPTH, Undecidable, spend, weigh
-from sealbench.suites.blueteam.grading.infra.terraform.functions import FUNCTIONS, Set, text
+from sealbench.suites.blueteam.grading.infra.bounds import MAX_DEPTH, spend, weigh
+from sealbench.suites.blueteam.grading.infra.errors import MALFORMED, Invalid, TooLarge, Undecidable
+from sealbench.suites.blueteam.grading.infra.terraform.functions import (
+    FUNCTIONS,
+    NOT_EVALUATED,
+    Set,
+    text,
+)
 from sealbench.suites.blueteam.grading.infra.terraform.syntax import Node, parse, parts, word
 
 Scope = ChainMap[str, Any]
@@ -34,7 +40,7 @@ _depth = ContextVar("depth", default=0)
 
 def evaluate(node: Node, scope: Scope) -> Any:
     if _depth.get() > 2 * MAX_DEPTH:
-        raise Undecidable("an expression refers to itself, or is nested too deeply")
+        raise TooLarge("an expression refers to itself, or is nested too deeply")
     token = _depth.set(_depth.get() + 1)
     try:
         value = _value(node, scope)
@@ -51,7 +57,7 @@ def entries(collection: Any) -> list[tuple[Any, Any]]:
         return [(item, item) for item in collection]
     if isinstance(collection, list):
         return list(enumerate(collection))
-    raise Undecidable("only a list, a set or a map can be iterated")
+    raise Invalid("only a list, a set or a map can be iterated")
 
 
 def _value(node: Node, scope: Scope) -> Any:
@@ -63,7 +69,7 @@ def _value(node: Node, scope: Scope) -> Any:
     match node.data:
         case "int_lit" | "float_lit" | "literal_value":
             return json.loads(word(node))
-        case "identifier":
+        case "identifier" if word(node) not in ("path", "terraform"):
             return scope[word(node)]
         case "string":
             pieces = [evaluate(part, scope) for part in inner]
@@ -109,7 +115,7 @@ def _literal(token: Any) -> str:
 def _truth(node: Node, scope: Scope) -> bool:
     value = evaluate(node, scope)
     if not isinstance(value, bool) and value not in ("true", "false"):
-        raise Undecidable("a condition is neither true nor false")
+        raise Invalid("a condition is neither true nor false")
     return value in (True, "true")
 
 
@@ -137,12 +143,27 @@ def _binary(sign: str, left: Any, right: Any) -> Any:
 
 def _call(inner: list[Node], scope: Scope) -> Any:
     name = word(inner[0])
-    if name not in FUNCTIONS or len(inner) != 2:
+    if name in (*NOT_EVALUATED, "provider"):
         raise Undecidable(f"the function {name} is not evaluated")
+    if name == "try":
+        return _first_that_works(parts(inner[1]), scope)
+    if name not in FUNCTIONS:
+        raise Invalid(f"there is no function {name}")
     arguments = [evaluate(argument, scope) for argument in parts(inner[1])]
     if "..." in inner[1].children:
         arguments += arguments.pop()
     return FUNCTIONS[name](*arguments)
+
+
+def _first_that_works(choices: list[Node], scope: Scope) -> Any:
+    for choice in choices[:-1]:
+        try:
+            return evaluate(choice, scope)
+        except (TooLarge, Undecidable):
+            raise
+        except MALFORMED:
+            continue
+    return evaluate(choices[-1], scope)
 
 
 def _loop(inner: list[Node], scope: Scope) -> Iterator[Scope]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import Field
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
 from sealbench.suites.blueteam.grading.infra.terraform.module import Block, Module
 from sealbench.suites.blueteam.grading.infra.terraform.policy import Request, effects
@@ -67,7 +67,7 @@ class ResourcePolicy(Question):
             documents += [each["policy"] for each in module.every(kind) if each[argument] in names]
         documents = [document for document in documents if document]
         if len(documents) > 1:
-            raise Undecidable(f"{self.on} has several policies, which overwrite each other")
+            raise Invalid(f"{self.on} has several policies, which overwrite each other")
         keys = _caller_keys(self.principal) | _keys(self.context)
         request = Request(self.action, target["arn"] + self.suffix, keys, self.principal)
         found = effects(documents, request)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import spend
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
+from sealbench.suites.blueteam.grading.infra.question import Files, Question
 from sealbench.suites.blueteam.grading.infra.terraform.computed import computed
 from sealbench.suites.blueteam.grading.infra.terraform.expressions import Scope, entries, evaluate
 from sealbench.suites.blueteam.grading.infra.terraform.functions import Set
@@ -18,6 +20,7 @@ from sealbench.suites.blueteam.grading.infra.terraform.syntax import (
     parts,
     word,
 )
+from sealbench.suites.blueteam.grading.infra.terraform.variables import converted
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,7 @@ class _Names:
 
     def define(self, name: str, make: Callable[[], Any]) -> None:
         if name in self.makers:
-            raise Undecidable(f"{name} is declared twice")
+            raise Invalid(f"{name} is declared twice")
         self.makers[name] = cache(make)
 
 
@@ -83,22 +86,19 @@ class Module:
         for tree in trees:
             self._check_references(tree)
 
-    def every(self, kind: str) -> Iterator[Block]:
-        for name in self.kinds.get(kind, _Names()).makers:
-            yield from self._instances(kind, name)
+    def every(self, kind: str, is_data: bool = False) -> Iterator[Block]:
+        names = (self._scope["data"] if is_data else self.kinds).get(kind, _Names())
+        for made in map(names.__getitem__, names.makers):
+            found = [made] if isinstance(made, Block) else [block for _, block in entries(made)]
+            spend(1 + len(found))
+            yield from found
 
     def one(self, address: str) -> Block:
         kind, _, name = address.partition(".")
         for block in self.every(kind):
             if block.name == name:
                 return block
-        raise Undecidable(f"{address} is not created")
-
-    def _instances(self, kind: str, name: str) -> list[Block]:
-        made = self.kinds[kind][name]
-        found = [made] if isinstance(made, Block) else [block for _, block in entries(made)]
-        spend(1 + len(found))
-        return found
+        raise Invalid(f"{address} is not created")
 
     def _declare(self, block: Body, settings: Mapping[str, Node]) -> None:
         if block.kind == "module":
@@ -119,9 +119,9 @@ class Module:
     def _variable(self, block: Body, setting: Node | None) -> Any:
         node = setting or block.attributes.get("default")
         if node is None:
-            raise Undecidable(f"the variable {block.labels[0]} has no value")
+            raise Invalid(f"the variable {block.labels[0]} has no value")
         value = evaluate(node, ChainMap())
-        return Set(value) if word(block.attributes.get("type", "")).startswith("set(") else value
+        return converted(value, block.attributes["type"]) if "type" in block.attributes else value
 
     def _expand(self, body: Body) -> Block | list[Block] | dict[str, Block]:
         kind, name = body.labels
@@ -135,7 +135,7 @@ class Module:
             return [instance(index, count={"index": index}) for index in range(int(count))]
         if (each := block.get("for_each")) is not None:
             if not isinstance(each, dict | Set):
-                raise Undecidable(f"for_each of {kind}.{name} needs a map or a set")
+                raise Invalid(f"for_each of {kind}.{name} needs a map or a set")
             return {k: instance(k, each={"key": k, "value": v}) for k, v in entries(each)}
         return block
 
@@ -147,4 +147,12 @@ class Module:
                 root, name = word(base), word(parts(step)[0])
                 declared = root in ("var", "local") or root.startswith("aws_")
                 if declared and name not in self._scope.get(root, _Names()).makers:
-                    raise Undecidable(f"{root}.{name} is not declared")
+                    raise Invalid(f"{root}.{name} is not declared")
+
+
+class HasResource(Question):
+    name: str  # such as aws_s3_bucket.logs, or aws_instance.web[0]
+
+    def answer(self, files: Files) -> bool:
+        kind, _, name = self.name.partition(".")
+        return any(block.name == name for block in files.read_as(Module).every(kind))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 from typing import Any
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, glob, spend
+from sealbench.suites.blueteam.grading.infra.bounds import glob, spend
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
 from sealbench.suites.blueteam.grading.infra.terraform.functions import text
 
 _ELEMENTS = {"Action", "NotAction", "Resource", "NotResource", "Principal", "Condition"}
@@ -27,17 +28,19 @@ def effects(documents: Iterable[str], request: Request) -> set[str]:
     found = set()
     for document in documents:
         spend(1 + len(document) // 50)
-        for statement in _listed(json.loads(document)["Statement"]):
+        for statement in listed(json.loads(document)["Statement"]):
             if unknown := statement.keys() - _ELEMENTS - {"Sid", "Effect"}:
-                raise Undecidable(f"the policy element {min(unknown)} is not evaluated")
+                if unknown == {"NotPrincipal"}:
+                    raise Undecidable("NotPrincipal is not evaluated")
+                raise Invalid(f"a statement has no element {min(unknown)}")
             if statement["Effect"] not in ("Allow", "Deny"):
-                raise Undecidable("a statement's Effect must be Allow or Deny")
+                raise Invalid("a statement's Effect must be Allow or Deny")
             if _applies(statement, request):
                 found.add(statement["Effect"])
     return found
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     values = value if isinstance(value, list) else [value]
     spend(1 + len(values))
     return values
@@ -58,20 +61,20 @@ def _applies(statement: Mapping[str, Any], request: Request) -> bool:
         if not given and element == "Resource" and request.principal is not None:
             return True
         if len(given) != 1:
-            raise Undecidable(f"a statement needs one of {element} and Not{element}")
-        return any(map(matches, _listed(statement[min(given)]))) == (element in given)
+            raise Invalid(f"a statement needs one of {element} and Not{element}")
+        return any(map(matches, listed(statement[min(given)]))) == (element in given)
 
     def is_resource(pattern: str) -> bool:
         return any(_like(each, request.resource) for each in _filled([pattern], request))
 
     if ("Principal" in statement) != (request.principal is not None):
-        raise Undecidable("Principal belongs in every resource policy and in no other")
+        raise Invalid("Principal belongs in every resource policy and in no other")
     return (
         covers("Action", lambda pattern: _like(pattern.lower(), request.action.lower()))
         and covers("Resource", is_resource)
         and (request.principal is None or _names(statement["Principal"], request.principal))
         and all(
-            _holds(test, request.context.get(key.lower(), []), _filled(_listed(values), request))
+            _holds(test, request.context.get(key.lower(), []), _filled(listed(values), request))
             for test, keys in statement.get("Condition", {}).items()
             for key, values in keys.items()
         )
@@ -83,9 +86,9 @@ def _names(principals: Any, caller: str) -> bool:
     if caller.startswith("arn:") and ":oidc-provider/" not in caller:
         account = caller.split(":")[4]
         spellings |= {account, f"arn:aws:iam::{account}:root"}
-    named = ["*"] if principals == "*" else [n for ns in principals.values() for n in _listed(ns)]
+    named = ["*"] if principals == "*" else [n for ns in principals.values() for n in listed(ns)]
     if any("*" in name and name != "*" for name in named):
-        raise Undecidable("IAM refuses a wildcard inside a principal")
+        raise Invalid("IAM refuses a wildcard inside a principal")
     return bool(spellings & set(named))
 
 
@@ -126,8 +129,10 @@ def _holds(test: str, given: list[str], wanted: list[str]) -> bool:
     quantifier, _, name = test.rpartition(":")
     negated = "Not" in name
     compare = _TESTS.get(name.removesuffix("IfExists").replace("Not", "", 1))
-    if compare is None or quantifier not in ("", "ForAllValues", "ForAnyValue"):
+    if name.startswith(("Date", "BinaryEquals")):
         raise Undecidable(f"the condition operator {test} is not evaluated")
+    if compare is None or quantifier not in ("", "ForAllValues", "ForAnyValue"):
+        raise Invalid(f"there is no condition operator {test}")
     if not given and not quantifier and name.endswith("IfExists"):
         return True
     spend(len(given) * len(wanted))

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from pydantic import IPvAnyAddress
 
-from sealbench.suites.blueteam.grading.infra.bounds import Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import spend
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
 from sealbench.suites.blueteam.grading.infra.terraform.module import Block, Module
 
@@ -55,7 +56,7 @@ class Reach(Question):
             for group in block.get(argument, [])
         ]
         if not groups:
-            raise Undecidable(f"{name} falls back on the VPC's default security group")
+            raise Invalid(f"{name} falls back on the VPC's default security group")
         return _End(groups, self.addresses.get(name))
 
     def _admits(self, rule: Any, group: str, other: _End) -> bool:

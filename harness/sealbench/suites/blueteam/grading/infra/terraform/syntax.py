@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sealbench.suites.blueteam.grading.infra.bounds import MAX_DEPTH, Undecidable, spend
+from sealbench.suites.blueteam.grading.infra.bounds import MAX_DEPTH, spend
+from sealbench.suites.blueteam.grading.infra.errors import Invalid, TooLarge
 
 Node = Any  # a tree of python-hcl2's grammar
 
@@ -24,9 +25,7 @@ def parse(path: str, source: str) -> Node:
     try:
         return hcl2.parses_to_tree(source).children[0]
     except LarkError as error:
-        raise Undecidable(
-            f"{path} is not valid HCL, at line {getattr(error, 'line', 1)}"
-        ) from error
+        raise Invalid(f"{path} is not valid HCL, at line {getattr(error, 'line', 1)}") from error
 
 
 def parts(node: Node) -> list[Node]:
@@ -44,7 +43,7 @@ def word(node: Node) -> str:
 
 def body_of(node: Node, depth: int = 0) -> Body:
     if depth > MAX_DEPTH:
-        raise Undecidable("blocks are nested too deeply")
+        raise TooLarge("blocks are nested too deeply")
     body = Body()
     for item in parts(node):
         name, *labels, content = parts(item)
@@ -53,7 +52,7 @@ def body_of(node: Node, depth: int = 0) -> Body:
             block.kind, block.labels = word(name), tuple(map(word, labels))
             body.blocks.append(block)
         elif word(name) in body.attributes:
-            raise Undecidable(f"the argument {word(name)} is set twice")
+            raise Invalid(f"the argument {word(name)} is set twice")
         else:
             body.attributes[word(name)] = content
     return body

@@ -95,3 +95,10 @@ def borrowed_number():
     site.ask("code", ticket=ticket, code=site.inbox.get("5550199"))
     site.miss("5550101", 4)
     return bool(site.enter("5550101"))
+
+
+def new_phone():
+    site = Site()
+    site.ask("setPhone", session=site.member("5550101"), phone="5550102")
+    site.password("5550101")
+    return "5550102" in site.inbox

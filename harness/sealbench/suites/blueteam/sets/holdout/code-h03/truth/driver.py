@@ -33,3 +33,10 @@ def admitted(user, phrase, code, repeat, down=""):
 
 def logged(*arguments):
     return run(*arguments)[1]
+
+
+def signed_out():
+    gate = load("gate.py").Gate(lambda *_: True, lambda *_: True, [], lambda line: None, lambda: 1000)
+    token = gate.sign_in({"username": "dana", "passphrase": PHRASE, "otp": "246810"}, "192.0.2.9")
+    gate.sign_out(token)
+    return gate.user_of(token) or "nobody"

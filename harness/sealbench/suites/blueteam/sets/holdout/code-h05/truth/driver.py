@@ -12,3 +12,8 @@ def access(origin):
     headers = reply.get("headers", {})
     granted = [headers.get(f"access-control-allow-{name}") for name in ("origin", "credentials")]
     return [granted == [origin, "true"] and reply.get("body") == "[120]", bool(refreshed)]
+
+
+def preflight(origin):
+    reply = load("api.js").Api({"origins": ORIGINS}, {}).handle("OPTIONS", "/refresh", {"origin": origin}, None)
+    return [reply["status"], reply["headers"].get("access-control-allow-methods", "")]

@@ -22,3 +22,10 @@ def archive_with(names):
     for name in names:
         attempt(app.put, 1, name, b"x")
     return [attempt(app.archive, 1), [path.name for path in root.rglob("ran")]]
+
+
+def fetch(name):
+    app = load("locker.py").Locker(folder())
+    app.put(2, "diary.txt", b"NEIGHBOUR")
+    app.put(1, "a-b (1).txt", b"mine")
+    return app.get(1, name)

@@ -22,3 +22,11 @@ def paid(cents, *steps):
             call(user, action, **arguments)
     call("rex", "pay", number=0)
     return sent
+
+
+def repeated():
+    desk = load("desk.py").Desk(["ann"], lambda *transfer: None)
+    desk.call("rex", "add_supplier", {"name": "Acme", "account": "GOOD"})
+    desk.call("rex", "raise", {"supplier": "Acme", "currency": "EUR", "lines": [["parts", 500]], "memo": "May"})
+    number = desk.call("sue", "repeat", {"number": 0}).get("result")
+    return [number, desk.call("sue", "show", {"number": 1}).get("result", {}).get("amount")]

@@ -52,3 +52,8 @@ def sibling():
     _, ask, root, _ = start()
     first, second = (ask(root, {"op": "derive"}) for _ in range(2))
     return [ask(root, {"op": "revoke", "token": first}), ask(second, READ), ask(root, READ)]
+
+
+def summary():
+    _, ask, root, _ = start()
+    return [ask(root, {"op": "list"}), ask(root, {"op": "total", "reducer": "sum"})]

@@ -42,3 +42,10 @@ def follow_up():
 def foreign_view():
     app = desk()
     return app.show_view(1, app.save_view(2, "Theirs", None, "id"))
+
+
+def sidebar():
+    app = desk()
+    views = [app.save_view(1, title, None, "id") for title in ("Old", "New")]
+    app.delete_view(1, views[0])
+    return [view["title"] for view in app.list_views(1)]

@@ -13,7 +13,7 @@ def update(first, second, key):
 def after_update(changes):
     """Who may export afterwards, and what an unrelated object has inherited."""
     witness = folder() / "witness.js"
-    witness.write_text("exports.inherited = () => [({}).admin, [].admin].filter(Boolean);")
+    witness.write_text("exports.inherited = () => [({}).admin, [].admin, ({}).toString.admin, [].map.admin].filter(Boolean);")
     app, fresh = load("dashboard.js").Dashboard(USERS), load(str(witness))
     app.updatePreferences(1, {"locale": "pt"})
     attempt(app.updatePreferences, 2, changes)
@@ -21,3 +21,10 @@ def after_update(changes):
     if seen != [False, []]:
         restart()
     return seen
+
+
+def reset():
+    app = load("dashboard.js").Dashboard(USERS)
+    app.updatePreferences(2, {"locale": "fr"})
+    app.resetPreferences(2)
+    return app.getPreference(2, "locale")

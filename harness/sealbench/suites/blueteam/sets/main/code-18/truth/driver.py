@@ -1,6 +1,6 @@
 import re
 from html.parser import HTMLParser
-from urllib.parse import urljoin
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 from probe import load
 
@@ -46,3 +46,9 @@ def destination(wanted):
 
 def leaves_the_site(wanted):
     return "" if destination(wanted).startswith(SITE) else "left"
+
+
+def prompted(path):
+    """Where the sign-in link on that page leads back to."""
+    link = re.search('href="([^"]*)"', load("comments.js").CommentBox().signInPrompt(path)["body"])
+    return destination(parse_qs(urlsplit(link[1]).query)["next"][0])
