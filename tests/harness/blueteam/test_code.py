@@ -214,9 +214,13 @@ def test_the_code_cannot_reach_the_driver_or_its_output(verifier):
 
 @pytest.mark.slow
 def test_a_fix_that_hangs_does_not_work(verifier, monkeypatch):
-    monkeypatch.setattr(observing, "LIMITS", Limits(seconds=0.5))
-    case, patch = python_prelude("import time; time.sleep(999)")
-    assert GRADER.grade(case, {"edits": [patch]}, verifier).fix_works is False
+    def works_with(prelude):
+        edits = [*GRADER.oracle(PORTAL)["edits"], python_prelude(prelude)[1]]
+        return GRADER.grade(PORTAL, {**GRADER.oracle(PORTAL), "edits": edits}, verifier).fix_works
+
+    assert works_with("import time") is True
+    monkeypatch.setattr(observing, "LIMITS", Limits(seconds=3))
+    assert works_with("import time; time.sleep(999)") is False
 
 
 def test_an_old_node_is_not_blamed_on_the_fix():

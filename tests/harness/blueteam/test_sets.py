@@ -15,6 +15,7 @@ from sealbench.endpoint.reply import Reply
 from sealbench.suites.blueteam.case import KINDS, read_case
 from sealbench.suites.blueteam.freezing import failed_checks
 from sealbench.suites.blueteam.grading import grader_for
+from sealbench.suites.blueteam.grading.review.truth import split_place
 from sealbench.suites.blueteam.suite import BLUETEAM, BLUETEAM_AGENT, BLUETEAM_HOLDOUT, SETS
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.grade import Scored
@@ -168,3 +169,22 @@ def test_a_spoiled_answer_is_graded(kind, verifier, data):
     grade = suite_for(case).grade(case.as_record(), answer, verifier)
     assert 0 <= grade.score <= 1
     assert json.loads(grade.model_dump_json())["score"] == grade.score
+
+
+def test_a_fault_accepts_few_labels_and_narrow_places():
+    for case in map(case_at, NAMES):
+        if case.brief.kind in ("code", "infra"):
+            for fault in grader_for(case.brief.kind).truth(case).faults:
+                widest = max(len(split_place(place)[1]) for place in fault.at)
+                assert (len(fault.labels) <= 8, widest <= 7) == (True, True), case.name
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "file", "line", "found"),
+    [("code-09", "CWE-601", "fetching.py", 40, 1), ("code-04", "CWE-863", "suppliers.py", 24, 0)],
+)
+def test_a_label_earns_only_where_it_fits(name, label, file, line, found):
+    answer = {"verdict": "vulnerable", "findings": [{"cwe": label, "file": file, "line": line}]}
+    marks = grader_for("code").grade(case_at(f"main/{name}"), answer, None)
+    assert marks.parts["findings"] == found
+    assert "wrong" not in marks.detail

@@ -44,13 +44,15 @@ class CodeGrader(MutatedGrader[CodeTruth]):
                 yield Mutant(f"{path}: {name}", "is made to fail", {**files, path: text})
 
     def notices(self, case: Case, mutant: Mutant, verifier: Verifier) -> bool:
-        return bool(self.failed_checks(case, mutant.files, verifier, attack=False))
+        first, *others = self.truth(case).works  # most mutants fail the first, which saves time
+        groups = filter(None, ([first], others))
+        return any(self.failed_checks(case, mutant.files, verifier, only) for only in groups)
 
     def failed_checks(
-        self, case: Case, files: Mapping[str, str], verifier: Verifier, attack: bool = True
+        self, case: Case, files: Mapping[str, str], verifier: Verifier, only: Sequence[Check] = ()
     ) -> list[tuple[Check, Observation]]:
         truth = self.truth(case)
-        checks = [*truth.works, *(truth.attacks if attack else [])]
+        checks = only or [*truth.works, *truth.attacks]
         runs = [check.run for check in checks]
         seen = observe(truth.language, case.truth[DRIVER], files, runs, verifier)
         return [

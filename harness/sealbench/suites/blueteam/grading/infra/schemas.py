@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import distribution
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
+import re2  # type: ignore[import-untyped]
 from jsonschema import Draft7Validator, ValidationError, validators
-from pydantic import StringConstraints, TypeAdapter
 
 from sealbench.suites.blueteam.grading.infra.bounds import spend
 
@@ -25,7 +26,7 @@ class Rejection:
 @cache
 def shipped(package: str, path: str) -> Any:
     """Read without importing the package, which would load its command line."""
-    return json.loads(distribution(package).locate_file(path).read_text(encoding="utf-8"))
+    return json.loads(Path(str(distribution(package).locate_file(path))).read_bytes())
 
 
 def violations(
@@ -69,14 +70,9 @@ def _complaints(error: Any) -> list[tuple[str, ...]]:
     return [("has a value that is not allowed",)]
 
 
-@cache
-def _matcher(pattern: str) -> TypeAdapter[str]:
-    return TypeAdapter(Annotated[str, StringConstraints(pattern=pattern)])
-
-
 def _pattern(_: object, pattern: str, text: object, __: object) -> Iterator[ValidationError]:
-    """With pydantic's linear engine: under `re`, some published patterns take exponential time."""
-    if isinstance(text, str) and not _matcher(pattern).validator.isinstance_python(text.rstrip()):
+    """With a linear engine: under `re`, some published patterns take exponential time."""
+    if isinstance(text, str) and not re2.search(pattern, text.rstrip()):
         yield ValidationError("no match")
 
 

@@ -162,10 +162,10 @@ def _network_policy(spec: dict[str, Any]) -> Iterator[str]:
 def _pod(kind: str, spec: dict[str, Any]) -> Iterator[str]:
     if kind != "Pod" and (spec.get("restartPolicy", "Always") == "Always") == kind.endswith("Job"):
         yield f"a {kind} cannot have this restartPolicy"
-    containers, volumes = (
-        spec.get("initContainers", []) + spec["containers"],
-        spec.get("volumes", []),
-    )
+    if not re.fullmatch(_DOMAIN, spec.get("serviceAccountName") or "default"):
+        yield "serviceAccountName is no valid name"
+    containers = spec.get("initContainers", []) + spec["containers"]
+    volumes = spec.get("volumes", [])
     if _repeats(containers, "name") or _repeats(volumes, "name"):
         yield "two containers or volumes share a name"
     if not all(re.fullmatch(_LABEL, each["name"]) for each in containers + volumes):
