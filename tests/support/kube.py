@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import httpx
 import pytest
@@ -46,12 +47,13 @@ def eventually(holds, tries):
 class ApiServer:
     def __init__(self, client):
         self.client = client
+        self.discover = cache(client.get)
 
     def collection(self, document):
         """None if the server has no such kind."""
         version = document["apiVersion"]
         base = f"/apis/{version}" if "/" in version else f"/api/{version}"
-        found = self.client.get(base)
+        found = self.discover(base)
         for each in found.json()["resources"] if found.is_success else []:
             if each["kind"] == document["kind"] and "/" not in each["name"]:
                 namespace = document["metadata"].get("namespace", "default")
