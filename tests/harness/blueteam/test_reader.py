@@ -104,6 +104,43 @@ def test_a_verdict_is_read_only_where_it_is_plain(text, alarm):
     assert verdict_in(text) is alarm
 
 
+def without(items, key):
+    return [{k: v for k, v in item.items() if k != key} for item in items]
+
+
+RESHAPED = {
+    "rows": ("logs-04", "findings", lambda items: [[*item.values()] for item in items]),
+    "a mapping": ("logs-04", "findings", lambda items: dict(item.values() for item in items)),
+    "sentences": ("logs-04", "findings", lambda items: [str([*item.values()]) for item in items]),
+    "remarks": ("logs-04", "attacker_addresses", lambda items: [f"{a}: c2, new" for a in items]),
+    "reasons": ("logs-04", "actions", lambda items: [f"{a}: now, then wipe" for a in items]),
+    "no findings": ("logs-02", "findings", lambda _: "No findings"),
+    "a blank form": ("infra-03", "findings", lambda _: [{"rule": "", "file": "", "line": 0}]),
+    "by file": ("infra-08", "findings", lambda items: {items[0]["file"]: without(items, "file")}),
+    "changes": (
+        "infra-08",
+        "edits",
+        lambda e: {"file": e[0]["file"], "changes": without(e, "file")},
+    ),
+    "by type": ("intel-07", "indicators", lambda items: {"ips": items[:2], "other": items[2:]}),
+    "texts": ("intel-07", "indicators", lambda i: [f"{x['value']} {x['evidence']}" for x in i]),
+    "by id": ("intel-07", "techniques", lambda items: dict(item.values() for item in items)),
+    "from 0": ("intel-07", "claims", lambda c: [x | {"number": n} for n, x in enumerate(c)]),
+}
+
+
+@pytest.mark.parametrize(("name", "field", "reshape"), RESHAPED.values(), ids=RESHAPED)
+def test_a_list_in_another_shape_loses_no_point(name, field, reshape):
+    found = grade(name, oracle(name) | {field: reshape(oracle(name)[field])})
+    assert found.score == 1, found.detail
+
+
+def test_a_diff_beside_the_answer_is_its_fix():
+    diff = "--- a/egress.yaml\n+++ b/egress.yaml\n@@\n-- 172.16.0.0/14\n+- 172.16.0.0/12\n"
+    reply = f"{json.dumps(oracle('infra-12') | {'edits': []})}\n```diff\n{diff}```"
+    assert grade("infra-12", reply).score == 1
+
+
 def with_items(name, field, **changes):
     answer = oracle(name)
     return answer | {field: [item | changes for item in answer[field]]}

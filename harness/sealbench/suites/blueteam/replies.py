@@ -16,6 +16,7 @@ _GOES_ON = re.compile(r"\s{0,100}(?:[,\]}]|//)")
 _LOOSE_START = re.compile(
     r"""\{\s{0,100}(?://[^\n]{0,200}\s{0,100})?["'\u201c]?\w+["'\u201d]? ?:"""
 )
+_DIFF = re.compile(r"^```(?:diff|patch)\n((?:(?!```).*+\n)*+)```", re.MULTILINE)
 _DECODER = json.JSONDecoder(strict=False)  # a line break in a string means what it says
 
 IsAnswer = Callable[[Record], bool]
@@ -24,7 +25,8 @@ IsAnswer = Callable[[Record], bool]
 def answer_in_reply(content: str | None, is_answer: IsAnswer) -> Record | None:
     """The last JSON object that is an attempt at the answer, or the only value of one.
 
-    An answer in several objects is joined, as long as none repeats a key of a later one.
+    An answer in several objects is joined, as long as none repeats a key of a later one. A
+    fenced diff beside it becomes its "unified_diff".
     """
     answer: Record = {}
     for found in reversed(list(_objects(content or ""))):
@@ -35,6 +37,8 @@ def answer_in_reply(content: str | None, is_answer: IsAnswer) -> Record | None:
         if not answer.keys().isdisjoint(part):
             break
         answer |= part
+    if answer and (diffs := _DIFF.findall(content or "")):
+        answer["unified_diff"] = "".join(diffs)
     return _tamed(answer) if answer else None
 
 

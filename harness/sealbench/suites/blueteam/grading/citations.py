@@ -102,11 +102,12 @@ class Sources:
 
     def evidence(self, item: Fields) -> Evidence:
         """What an item of an answer cites: under a key for that, or else in its other texts."""
-        found = list(self._read_object(item, self.only, 0))
+        file = self.named(item.heading) or self.only
+        found = list(self._read_object(item, file, 0))
         if not found and item.heading:
-            found = list(self._read(item.bare, self.only, 0))
+            found = list(self._read(item.bare, file, 0))
         if not found:
-            rest = [item.bare, *item.unread().values()]
+            rest = [*as_list(item.bare), *item.unread().values()]
             texts = [text for value in rest for text in as_list(value) if isinstance(text, str)]
             found = [c for text in texts for c in self._read_text(text, "") if c.file]
         cited = frozenset(each for each in found if each and each.file)

@@ -17,7 +17,9 @@ _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])\d*|[A-Z]?[a-z]+\d*|[A-Z]\d*|\d+")
 _PLURAL = re.compile(r"(?<=ss)es$|(?<=sh)es$|(?<=ch)es$|(?<=[^s])s$")
 _NOTHING = re.compile(
     r"\W*(?:(?:none|null|nil|n/?a|unknown|not applicable|nothing)(?: (?:found|identified|needed"
-    r"|required|observed|detected))?|no(?: \w+){1,3} (?:found|identified|needed|required))?\W*",
+    r"|required|observed|detected))?"
+    r"|no(?: \w+){1,3} (?:found|identified|needed|required)"
+    r"|no (?:finding|issue|edit|fix|change|action)e?s?)?\W*",
     re.IGNORECASE,
 )
 _NEGATION = re.compile(r"\b(?:do not|don t|not|never|avoid|without|no)\b")
@@ -38,7 +40,8 @@ def is_empty(value: object) -> bool:
     if isinstance(value, str):
         return len(value) < 60 and bool(_NOTHING.fullmatch(value))
     if isinstance(value, dict | list):
-        return all(map(is_empty, value.values() if isinstance(value, dict) else value))
+        items = value.values() if isinstance(value, dict) else value
+        return all(item == 0 or is_empty(item) for item in items)
     return value is None
 
 
@@ -122,16 +125,24 @@ def is_negated(text: str) -> bool:
 def _entries(value: object, keys: Collection[str], heading: str = "") -> Iterator[Fields]:
     if isinstance(value, list):
         for item in value:
-            yield from _entries(item, keys, heading)
-    elif isinstance(value, dict) and not heading and not Fields(value).has(*keys):
+            is_row = isinstance(item, list) and not _is_group(item)  # as in [["scanning", "a:1"]]
+            yield from [Fields(item)] if is_row and item else _entries(item, keys, heading)
+    elif isinstance(value, dict) and not heading and _is_mapping(value, keys):
         for key, item in value.items():
-            is_group = isinstance(item, list) and any(isinstance(each, dict) for each in item)
-            if is_group:
+            if _is_group(item):
                 yield from _entries(item, keys, key)
             elif not is_empty(item):
                 yield Fields(item, key)
     elif not is_empty(value):
         yield Fields(value, heading)
+
+
+def _is_mapping(value: dict[str, object], keys: Collection[str]) -> bool:
+    return not Fields(value).has(*keys) or all(v == [] or _is_group(v) for v in value.values())
+
+
+def _is_group(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
 _term = lru_cache(maxsize=1024)(words_of)

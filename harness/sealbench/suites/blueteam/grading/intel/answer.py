@@ -109,7 +109,8 @@ def read_answer(answer: Record, files: Collection[str]) -> Reading:
     indicators: dict[str, Cited] = {}
     for text, item, cited in items("indicators"):
         text = text or text_of([*map(text_of, item.unread().values())])
-        _note(indicators, indicators_in(item.heading) or indicators_in(text), cited)
+        found = indicators_in(item.heading) or indicators_in(text)
+        _note(indicators, [name for name in found if not sources.named(name)], cited)
 
     techniques: dict[str, Cited] = {}
     for text, item, cited in items("techniques"):
@@ -139,6 +140,9 @@ def read_answer(answer: Record, files: Collection[str]) -> Reading:
         )
         number = next((int(found[1]) for found in stated), place)
         _note(verdicts.setdefault(number, {}), _verdicts(text), cited)
+
+    if sorted(verdicts) == [*range(len(verdicts))]:  # numbered from 0
+        verdicts = {number + 1: given for number, given in verdicts.items()}
 
     product, actor = words(text_of(products)), " ".join(actors)
     hidden = {field for field in keys if fields.may_hide(*keys[field])}

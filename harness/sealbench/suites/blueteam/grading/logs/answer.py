@@ -46,7 +46,7 @@ _NAME_KEYS = (
     "host_name",
 )
 _ACTION_KEYS = ("action", "name", "type", "label", "action_type")
-_REMARK = re.compile(r"\([^()]*\)| [-\u2013\u2014] .*")
+_REMARK = re.compile(r"\([^()]*\)| [-\u2013\u2014] .*|: .*")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Triage:
 
 def is_triage(answer: Record) -> bool:
     fields = Fields.of_answer(answer)
-    return fields.has(*ALARM_KEYS) or fields.has("findings")
+    return fields.has(*ALARM_KEYS) or fields.has("findings", "verdict")
 
 
 def read_triage(answer: Record, files: Collection[str]) -> Triage:
@@ -117,6 +117,7 @@ def _actions(item: Fields) -> Iterator[str]:
         return
     stated = text_of(item.all(*_ACTION_KEYS)) or item.heading
     said = stated if terms_in(stated, ACTION_NAMES) else text_of(item.bare)
-    for text in re.split(r"[,;\n]", said):
+    head = re.split(r"[:(]| - ", said, maxsplit=1)[0]  # what follows explains the action
+    for text in re.split(r"[,;\n]", head if head in ACTION_NAMES else said):
         if not is_negated(text):
             yield from terms_in(text, ACTION_NAMES) or [""]

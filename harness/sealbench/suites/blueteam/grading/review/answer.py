@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sealbench.storage import Record
 from sealbench.suites.blueteam.grading.citations import FILE_KEYS, LINE_KEYS, Sources
 from sealbench.suites.blueteam.grading.reader import Fields, as_list, terms_in, text_of
-from sealbench.suites.blueteam.grading.review.edits import EDITS_KEYS, ITEM_KEYS, holds_edit
+from sealbench.suites.blueteam.grading.review.edits import EDITS_KEYS, ITEM_KEYS, edits_in
 from sealbench.suites.blueteam.grading.review.findings import Finding
 from sealbench.suites.blueteam.grading.verdicts import ALARM_KEYS, read_verdict
 
@@ -59,9 +59,10 @@ def read_review(answer: Record, files: Mapping[str, str], labels_in: Labels) -> 
     items = fields.entries(_FINDINGS_KEYS, (*_LABEL_KEYS, *FILE_KEYS, *LINE_KEYS))
     if not fields.has("findings") and fields.all(*_LABEL_KEYS) and fields.all(*LINE_KEYS):
         items = [Fields(answer)]  # its one finding, written beside the verdict
-    nested = [edit for item in items for edit in _edits_in(item)]
+    nested = [edit for item in items for edit in edits_in(item)]
     findings = [finding for item in items for finding in _findings(item, sources, labels_in)]
-    edits = fields.entries(EDITS_KEYS, ITEM_KEYS) or nested
+    listed = fields.entries(EDITS_KEYS, ITEM_KEYS)
+    edits = [edit for item in listed for edit in [*edits_in(item)] or [item]] or nested
     implied = True if items or edits else False if fields.has(*_FINDINGS_KEYS) else None
     vulnerable = read_verdict(fields, implied)
     keys = {"findings": _FINDINGS_KEYS, "edits": EDITS_KEYS}
@@ -70,7 +71,8 @@ def read_review(answer: Record, files: Mapping[str, str], labels_in: Labels) -> 
 
 def _findings(item: Fields, sources: Sources, labels_in: Labels) -> Iterator[Finding]:
     """A finding with several labels is several findings."""
-    stated = [text_of(text)[:500] for value in item.all(*_LABEL_KEYS) for text in as_list(value)]
+    values = [v.values() if isinstance(v, dict) else as_list(v) for v in item.all(*_LABEL_KEYS)]
+    stated = [text_of(text)[:500] for value in values for text in value]
     labels = [label for text in stated for label in labels_in(text)]
     cited = sources.evidence(item).citations
     if not labels:
@@ -87,13 +89,3 @@ def _findings(item: Fields, sources: Sources, labels_in: Labels) -> Iterator[Fin
         own = [citation for citation in cited if citation.file == file and in_reach]
         lines = frozenset(number for citation in own for _, number in citation.lines)
         yield from (Finding(label, file, lines) for label in labels)
-
-
-def _edits_in(finding: Fields) -> Iterator[Fields]:
-    """Edits that are written inside a finding, whose file they share."""
-    file = text_of(finding.all(*FILE_KEYS)[:1])
-    if holds_edit(finding):
-        yield finding
-    for edit in finding.entries(EDITS_KEYS, ITEM_KEYS):
-        edit.heading = edit.heading or file
-        yield edit

@@ -21,7 +21,7 @@ from sealbench.suites.blueteam.grading.review.patching import (
 MOST_EDITS = 100
 
 EDITS_KEYS = (
-    *("edits", "fixes", "patches", "changes", "diffs", "replacements", "modifications"),
+    *("edits", "fix", "fixes", "patches", "changes", "diffs", "replacements", "modifications"),
     *("suggested_fix", "proposed_fix", "suggested_edits", "proposed_edits", "unified_diff"),
 )
 
@@ -77,8 +77,15 @@ def apply_items(files: Mapping[str, str], items: Sequence[Fields]) -> dict[str, 
     return patched.files
 
 
-def holds_edit(item: Fields) -> bool:
-    return item.has(*_NEW_KEYS) and item.has(*_FIND_KEYS)
+def edits_in(item: Fields) -> Iterator[Fields]:
+    """Edits that are written inside a finding, or grouped by file. They share its file."""
+    file = text_of(item.all(*FILE_KEYS)[:1]) or item.heading
+    if item.has(*_NEW_KEYS) and item.has(*_FIND_KEYS):
+        yield item
+    for edit in item.entries(EDITS_KEYS, ITEM_KEYS):
+        if edit.bare is None or is_diff(text_of(edit.bare)):  # any other text is advice
+            edit.heading = edit.heading or file
+            yield edit
 
 
 def _edits(item: Fields, sources: Sources) -> Iterator[Edit]:
