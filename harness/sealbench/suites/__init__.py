@@ -28,6 +28,7 @@ _PLACES = {
     "blueteam": "blueteam.suite:BLUETEAM",
     "blueteam-holdout": "blueteam.suite:BLUETEAM_HOLDOUT",
     "blueteam-agent": "blueteam.suite:BLUETEAM_AGENT",
+    "blueteam-hard": "blueteam.hard.suite:BLUETEAM_HARD",
 }
 
 

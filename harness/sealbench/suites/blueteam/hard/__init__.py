@@ -1,0 +1,1 @@
+"""blueteam-hard: cases from seeded generators, at five levels of difficulty."""

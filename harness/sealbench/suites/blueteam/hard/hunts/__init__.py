@@ -1,0 +1,1 @@
+"""An intruder's path, which shows only by joining six logs."""

@@ -1,0 +1,1 @@
+"""A program with one injection and its patched twin, reviewed apart."""
