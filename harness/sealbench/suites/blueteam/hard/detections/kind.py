@@ -119,11 +119,11 @@ def _rule_text(found: Record) -> str:
 
 
 def _detection(rule: str) -> dict[Any, Any]:
-    from sealbench.suites.blueteam.grading.infra.documents import read_yaml
+    from sealbench.suites.blueteam.grading.infra.documents import WorkflowLoader, read_yaml
 
     if len(rule) > limits.MAX_RULE:
         raise ValueError(f"it has over {limits.MAX_RULE:,} characters")
-    documents = [each for each in read_yaml("it", rule) if isinstance(each, dict)]
+    documents = [each for each in read_yaml("it", rule, WorkflowLoader) if isinstance(each, dict)]
     found = [v for each in documents for k, v in each.items() if str(k).lower() == "detection"]
     if len(found) != 1 or not isinstance(found[0], dict):
         raise ValueError("it must have one detection, which is a mapping")
