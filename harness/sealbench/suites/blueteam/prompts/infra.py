@@ -31,8 +31,8 @@ limits, encryption, logging) is no fault. Label each finding with one of these r
 
 {answer_format("rule", "the name of one rule")}
 
-Half of the score is for the findings and half for a fix that works. The edited files are parsed, \
-and must block what should be blocked while all that is needed still works. Keep the names of \
+Half of the score is for the findings and half for a fix that works. The edited files must be \
+valid, and must block what should be blocked while all that is needed works. Keep the names of \
 existing workloads, roles and resources, and the commands that do the work. A fix counts only if \
 these files alone show that it is safe. So do not rely on outside settings, on Terraform modules \
 or AWS-managed policies, on variables without a value, on here-documents in a Dockerfile, on \
