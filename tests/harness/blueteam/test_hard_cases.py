@@ -70,7 +70,7 @@ def test_the_cases_are_the_same_everywhere():
     """If this changes on purpose, raise the suite's revision."""
     assert (
         records_sha256([drawn(kind, level) for kind in KINDS for level in LEVELS])
-        == "4efa9c87ad76e7945a4c9ddafe5b6497180371bb43784fce06b08b287d6f5df5"
+        == "0fbff4bcfb8eeb9384cfa2232361a26812c13e595b031b7d175c9202828f1477"
     )
 
 

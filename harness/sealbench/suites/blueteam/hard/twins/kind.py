@@ -30,8 +30,8 @@ from sealbench.verifier.verifier import Verifier
 FIRST_REPLY = "first_response"  # of a row. Its `response` is the reply about the second program.
 INSTRUCTIONS = f"""\
 Can a request's parameter cause SQL injection, shell injection, cross-site scripting, or a read \
-outside /srv/exports? No other fault counts. At most one parameter of one route can, and as often \
-none. Names prove nothing: go by what the code does to each value.
+outside /srv/exports? No other fault counts. Either none can, or exactly one parameter of one \
+route; the two are equally likely. Names prove nothing: go by what the code does.
 
 {form.ONE_OBJECT}
 - "verdict": "vulnerable" or "clean".
