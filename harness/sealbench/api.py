@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from sealbench.choices import CasesChoice, ModelChoice, RunChoices
+from sealbench.choices import CasesChoice, RunChoices
 from sealbench.errors import CheckFailed, InputError, SandboxError, SealbenchError
 from sealbench.events import OnEvent, ignore_events
+from sealbench.model_choice import ModelChoice, request_settings
 from sealbench.report.view import CaseView, view_cases
 from sealbench.results import reproduce as reproducing
 from sealbench.results.consistency import read_result
@@ -69,24 +70,42 @@ def run(
     upstream: Place | None = None,
     options: Mapping[str, str] | None = None,
     limit: int | None = None,
-    epochs: int = 1,
+    epochs: int | None = None,
     fix: bool = False,
+    give_up: bool = False,
     out: Place | None = None,
     on_event: OnEvent = ignore_events,
+    **request: object,
 ) -> Outcome:
-    """A stopped gate is an outcome with the status "blocked", not an exception."""
+    """Take a model through the gates. A stop is the status "blocked", not an exception.
+
+    Further arguments are request settings, such as `temperature` and `reasoning_effort`.
+    """
+    settings = request_settings(request)
     pairs = [f"{name}={value}" for name, value in (options or {}).items()]
     cases = CasesChoice(suite, _path(prompts), _path(upstream), pairs, limit=limit, epochs=epochs)
     served = ModelChoice(None if profile is None else str(profile), _path(gguf), endpoint)
     verifier = open_verifier()
-    plan = RunChoices(served, cases, model, roles={"judge": judge}).plan(verifier, on_event)
-    return start_run(plan, _path(out) or folder_for([plan]), verifier, Steering(fix=fix), on_event)
+    plan = RunChoices(served, cases, model, roles={"judge": judge}, settings=settings).plan(
+        verifier, on_event
+    )
+    steering = Steering(fix=fix, give_up=give_up)
+    return start_run(plan, _path(out) or folder_for([plan]), verifier, steering, on_event)
 
 
 def resume(
-    folder: Place, *, fix: bool = False, on_event: OnEvent = ignore_events
+    folder: Place,
+    *,
+    fix: bool = False,
+    give_up: bool = False,
+    on_event: OnEvent = ignore_events,
+    **request: object,
 ) -> Outcome | SeriesOutcome:
-    return resume_runs(Path(folder), open_verifier(), Steering(fix=fix), on_event)
+    """Go on with a run. Other request settings begin a new attempt."""
+    settings, steering = request_settings(request), Steering(fix=fix, give_up=give_up)
+    return resume_runs(
+        Path(folder), open_verifier(), steering, on_event, lambda plan: plan.asked_with(settings)
+    )
 
 
 def read_bundle(path: Place) -> SealedResult:

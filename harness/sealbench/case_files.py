@@ -8,11 +8,13 @@ from sealbench.cases import MAX_RECORDS, Cases, Selection, make_cases, records_s
 from sealbench.errors import InputError
 from sealbench.storage import Record, parse_json
 from sealbench.suites import find_suite
+from sealbench.suites.result_files import refuse_other_result_file
 from sealbench.suites.source import PINNED_COMMIT, Source
 from sealbench.suites.suite import Suite
-from sealbench.suites.upstream import text_field
+from sealbench.suites.upstream import NO_REPLY, text_field
 
 MAX_FILE_BYTES = 256 * 1024**2
+_VERDICT_FIELDS = ("score", "judge_response", "expansion_response", "initial_response")
 
 
 def open_suite(name: str, options: Mapping[str, str], source: Source) -> Suite:
@@ -27,11 +29,23 @@ def load_cases(suite: Suite, source: Source, prompts: Path | None = None) -> Cas
     if prompts is not None:
         records = suite.read_folder(prompts) if prompts.is_dir() else read_records(prompts, suite)
         check_records(records, str(prompts), suite, need_prompt=True)
+        records = without_replies(records, suite)
         return make_cases(suite, records, origin="file", file=prompts.resolve().name)
     records = suite.load_records(source)
     if suite.revision is None:
         check_records(records, f"The dataset of {suite.name}", suite, need_prompt=True)
     return as_own(suite, records)
+
+
+def without_replies(records: list[Record], suite: Suite) -> list[Record]:
+    """A responses file may serve as a prompt file. What its model said is no part of a case."""
+    said = {*suite.row_fields, *_VERDICT_FIELDS, "model", "pass_id"} - {"prompt"}
+    return [
+        {name: value for name, value in record.items() if name not in said}
+        if "model" in record or "response" in record
+        else record
+        for record in records
+    ]
 
 
 def own_sha256(suite: Suite) -> str | None:
@@ -76,6 +90,8 @@ def parse_records(
         raise InputError(
             f"{name} must be one JSON list in UTF-8, with no comments or code fence: {error}."
         ) from error
+    if need_response:
+        refuse_other_result_file(records, name)
     check_records(records, name, suite, need_prompt, need_response)
     return list(records)
 
@@ -94,6 +110,7 @@ def check_records(
             suite.check_record(record)
             if need_response:
                 text_field(record, "model")
+            if need_response and NO_REPLY not in record:
                 suite.answer_in(record)
         except ValueError as error:
             raise InputError(

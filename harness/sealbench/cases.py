@@ -1,7 +1,9 @@
 """The cases of a run: whose they are, and which of them are asked."""
 
 import hashlib
-from collections.abc import Mapping
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -21,6 +23,20 @@ MAX_EPOCHS = 100
 Facet = Literal["category", "language", "variant"]
 
 
+class Whole(BaseModel, frozen=True):
+    """The file that a run's cases were chosen from."""
+
+    sha256: str
+    records: int
+
+
+class Withheld(BaseModel, frozen=True, extra="forbid"):
+    """Stands for a private case in a redacted bundle."""
+
+    sha256: str
+    category: str
+
+
 class CaseSource(BaseModel, frozen=True):
     suite: str
     origin: Literal["built-in", "upstream", "pinned", "file", "bundle", "responses"]
@@ -32,6 +48,13 @@ class CaseSource(BaseModel, frozen=True):
     records: int
     options: dict[str, str] = {}
     attachments_sha256: str | None = None
+    chosen_from: Whole | None = None  # set where the cases that were not asked are left out
+    withheld: bool = False  # each record is a `Withheld`
+
+    @property
+    def private(self) -> bool:
+        """Whether the cases are the user's, and so perhaps known to nobody else."""
+        return self.origin in ("file", "bundle", "responses")
 
     @property
     def whose(self) -> str:
@@ -54,6 +77,13 @@ class Selection(BaseModel, frozen=True):
     shuffle: int | None = None
     only: dict[Facet, list[str]] = {}
 
+    @property
+    def as_options(self) -> str:
+        """The options that chose the cases. Empty if all were asked."""
+        words = [f"--{facet} {value}" for facet, values in self.only.items() for value in values]
+        words += [] if self.shuffle is None else [f"--shuffle {self.shuffle}"]
+        return " ".join(words + ([f"--limit {self.limit}"] if self.limit else []))
+
 
 @dataclass(frozen=True)
 class Slot:
@@ -65,7 +95,10 @@ class Slot:
 
     @property
     def key(self) -> str:
-        return f"case {self.case}" + (f" pass {self.epoch}" if self.epoch else "")
+        return self.titled(None)
+
+    def titled(self, name: str | None) -> str:
+        return (name or f"case {self.case}") + (f" pass {self.epoch}" if self.epoch else "")
 
 
 @dataclass(frozen=True)
@@ -80,6 +113,34 @@ class Cases:
         suite = find_suite(self.source.suite).with_options(self.source.options)
         return replace(suite, materials=self.materials, attachments=self.attachments)
 
+    def name(self, record: int) -> str | None:
+        return self.suite.case_name(self.records[record])
+
+    def title(self, slot: Slot) -> str:
+        """What a person calls this question."""
+        return slot.titled(self.name(slot.record))
+
+    def category(self, record: int) -> str:
+        fields = self.records[record]
+        return str(fields["category"]) if self.source.withheld else self.suite.category(fields)
+
+    def digest(self, record: int) -> str:
+        """Equal for two records exactly when they are the same case."""
+        if self.source.withheld:
+            return str(self.records[record]["sha256"])
+        identity = json.dumps(self.suite.identity(self.records[record]))
+        return hashlib.sha256(identity.encode()).hexdigest()
+
+    def keys(self, slots: Iterable[Slot]) -> dict[int, tuple[str, int]]:
+        """For each case its digest, and which of its copies it is. Its position plays no part."""
+        copies: Counter[str] = Counter()
+        keys = {}
+        for case, record in {slot.case: slot.record for slot in slots}.items():
+            digest = self.digest(record)
+            keys[case] = digest, copies[digest]
+            copies[digest] += 1
+        return keys
+
     def with_attachments(self, attachments: Mapping[str, str]) -> "Cases":
         source = self.source.model_copy(update={"attachments_sha256": texts_sha256(attachments)})
         return replace(self, source=source, attachments=attachments)
@@ -92,6 +153,8 @@ class Cases:
         return replace(self, source=self.source.model_copy(update={"options": changed.options}))
 
     def slots(self, selection: Selection) -> list[Slot]:
+        if self.source.chosen_from:  # the choice has been made
+            selection = Selection(epochs=selection.epochs)
         chosen = self._matching(selection.only)
         if selection.shuffle is not None:
             # Unlike random.shuffle, this order is the same in every version of Python.

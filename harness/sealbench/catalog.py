@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 from sealbench_profiles import (
     Device,
+    EndpointProfile,
     Profile,
     SetupError,
     file_at_hand,
     fit,
     list_devices,
-    load_profile,
+    load_any_profile,
     observe_machine,
     pinned_server,
     profile_files,
@@ -37,13 +38,18 @@ def list_profiles() -> list[Listing]:
     listings = []
     for name in profile_files():
         try:
-            listings.append(_listing(name, load_profile(name), devices, machine.memory_mib))
+            listings.append(_listing(name, load_any_profile(name), devices, machine.memory_mib))
         except SetupError as error:
             listings.append(Listing(name, fits=False, detail=str(error)))
     return listings
 
 
-def _listing(name: str, profile: Profile, devices: list[Device], memory_mib: int) -> Listing:
+def _listing(
+    name: str, profile: Profile | EndpointProfile, devices: list[Device], memory_mib: int
+) -> Listing:
+    if isinstance(profile, EndpointProfile):
+        detail = f"{profile.endpoint.model}, on an endpoint"
+        return Listing(name, profile.description, at_hand=True, fits=True, detail=detail)
     known = Listing(name, profile.description, pinned=bool(profile.model.sha256))
     known = replace(known, lacks_gpu=profile.for_gpu and not devices)
     card_mib = sum(device.usable_mib for device in devices)

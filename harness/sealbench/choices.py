@@ -1,20 +1,19 @@
 """What a person asks for, by options, in the app or in Python, and the plan that it comes to."""
 
-import os
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sealbench.case_files import attached, load_cases, open_suite
 from sealbench.cases import Cases, Selection
-from sealbench.endpoint.client import base_url
 from sealbench.errors import InputError
 from sealbench.events import OnEvent, as_events
 from sealbench.faults import Role
-from sealbench.request import RequestFacts, ResponseFormat
+from sealbench.model_choice import ModelChoice, asked_as, pairs_of, resolve_roles
+from sealbench.request import ResponseFormat
 from sealbench.results.collection import parts_of
 from sealbench.results.sealed import cases_of_bundle, is_bundle, suite_of_bundle
-from sealbench.runs.plan import ManagedModel, Plan, Player, RemoteModel, make_plan
+from sealbench.runs.plan import Plan, make_plan
 from sealbench.storage import from_options
 from sealbench.suites import find_suite
 from sealbench.suites.source import Source
@@ -23,85 +22,9 @@ from sealbench.text import quote
 from sealbench.upstream.checkout import open_checkout
 from sealbench.upstream.generate import official_cases
 from sealbench.verifier.verifier import Verifier
-from sealbench_profiles import load_profile, own_server, profile_for_gguf
-
-ROLE_SETTINGS = ("model", "key-variable", "provider", "response-format")
-
-
-@dataclass(frozen=True)
-class ModelChoice:
-    profile: str | None = None
-    gguf: Path | None = None
-    endpoint: str | None = None
-    key_variable: str | None = None
-    llama_server: Path | None = None
-    port: int | None = None
-    model_file: Path | None = None
-
-    def resolve(self) -> ManagedModel | RemoteModel | None:
-        named = [name for name in (self.profile, self.gguf, self.endpoint) if name is not None]
-        if len(named) > 1:
-            raise InputError("Name one model: only one of --profile, --gguf and --endpoint.")
-        if (self.key_variable or self.model_file) and self.endpoint is None:
-            raise InputError("--key-variable and --model-file go with --endpoint.")
-        if (self.llama_server or self.port) and self.profile is None and self.gguf is None:
-            raise InputError("--llama-server and --port go with --profile or --gguf.")
-        if self.endpoint is not None:
-            stated = self.model_file.absolute() if self.model_file else None
-            url = base_url(self.endpoint)
-            return RemoteModel(url=url, key_variable=self.key_variable, model_file=stated)
-        if not named:
-            return None
-        profile = profile_for_gguf(self.gguf) if self.gguf else load_profile(self.profile or "")
-        server = own_server(self.llama_server).path if self.llama_server else None
-        return ManagedModel(profile=profile, server=server, port=self.port)
-
-
-def pairs_of(texts: Sequence[str], option: str) -> dict[str, str]:
-    if odd := [text for text in texts if "=" not in text]:
-        raise InputError(f"{option} takes NAME=VALUE, not {quote(odd[0])}.")
-    pairs = (text.partition("=") for text in texts)
-    return {name.strip().lower(): value.strip() for name, _, value in pairs}
-
-
-def resolve_roles(
-    given: Mapping[Role, str | None], tested: ManagedModel | RemoteModel | None
-) -> dict[Role, Player | None]:
-    return {role: _player(role, text, tested) for role, text in given.items() if text}
-
-
-def _player(role: Role, text: str, tested: ManagedModel | RemoteModel | None) -> Player | None:
-    place, *rest = (part.strip() for part in text.split(","))
-    if any("=" not in part for part in rest):  # not quoted, in case it is a key
-        raise InputError(f"After a comma, --{role} takes NAME=VALUE: {', '.join(ROLE_SETTINGS)}.")
-    named = pairs_of(rest, f"--{role}")
-    if unknown := named.keys() - ROLE_SETTINGS:
-        raise InputError(
-            f"--{role} has no {quote(min(unknown))}. It has: {', '.join(ROLE_SETTINGS)}."
-        )
-    if place.lower() == "self":
-        return None
-    variable = named.get("key-variable")
-    model: ManagedModel | RemoteModel
-    if "://" in place:
-        if not named.get("model"):
-            raise InputError(f"An endpoint needs the model's name: --{role} URL,model=LABEL.")
-        # The usual key is the tested endpoint's, and must not reach another server unasked.
-        model = RemoteModel(url=base_url(place), key_variable=variable, keyless=not variable)
-        if not variable and isinstance(tested, RemoteModel) and tested.url == model.url:
-            model = tested.model_copy(update={"model_file": None})
-    else:
-        server = tested.server if isinstance(tested, ManagedModel) else None
-        is_file = place.lower().endswith(".gguf")
-        profile = profile_for_gguf(typed_path(place)) if is_file else load_profile(place)
-        model = ManagedModel(profile=profile, server=server)
-    request = from_options(
-        RequestFacts,
-        label=named.get("model") or profile.name,
-        provider=named.get("provider"),
-        response_format=named.get("response-format", "json_object"),
-    )
-    return Player(model=model, request=request)
+from sealbench_profiles import (
+    RequestSettings,
+)
 
 
 @dataclass(frozen=True)
@@ -112,7 +35,7 @@ class CasesChoice:
     options: Sequence[str] = ()
     only: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
     limit: int | None = None
-    epochs: int = 1
+    epochs: int | None = None  # 1, or as many as a bundle has
     shuffle: int | None = None
 
     def resolve(
@@ -120,8 +43,9 @@ class CasesChoice:
     ) -> tuple[Cases, Selection]:
         """A bundle brings its own suite, and its own choice among its cases."""
         only = {facet: list(values) for facet, values in self.only.items() if values}
+        epochs = 1 if self.epochs is None else self.epochs
         selection = from_options(
-            Selection, limit=self.limit, epochs=self.epochs, shuffle=self.shuffle, only=only
+            Selection, limit=self.limit, epochs=epochs, shuffle=self.shuffle, only=only
         )
         source, options = (
             Source(self.upstream, as_events(on_event)),
@@ -131,8 +55,8 @@ class CasesChoice:
             if self.upstream:
                 raise InputError("A bundle brings all that its cases need. Leave out --upstream.")
             cases, theirs = cases_of_bundle(self.prompts)
-            if selection == Selection(epochs=self.epochs):
-                selection = theirs.model_copy(update={"epochs": self.epochs})
+            selection = selection if selection.as_options else theirs
+            selection = selection.model_copy(update={"epochs": self.epochs or theirs.epochs})
             return cases.with_grading_options(options), selection
         if self.upstream and find_suite(self.suite).with_options(options).revision:
             if self.prompts:
@@ -148,9 +72,10 @@ class RunChoices:
     model: ModelChoice
     cases: CasesChoice
     label: str | None = None
-    response_format: ResponseFormat = "json_object"
+    response_format: ResponseFormat | None = None
     provider: str | None = None
     roles: Mapping[Role, str | None] = field(default_factory=dict)
+    settings: RequestSettings = field(default_factory=RequestSettings)
 
     def for_each(self, suites: Sequence[str]) -> list["RunChoices"]:
         """Each suite takes those of the options, filters and roles that it has."""
@@ -201,22 +126,21 @@ class RunChoices:
         ]
 
     def plan(self, verifier: Verifier, on_event: OnEvent) -> Plan:
-        model = self.model.resolve()
-        if model is None:
+        if (player := self.model.resolve()) is None:
             raise InputError(
                 "Name one model: --profile NAME, --gguf FILE, or --endpoint URL --model LABEL. "
                 "To try the path on any machine: --profile smoke --limit 5."
             )
-        label = self.label or (model.profile.name if isinstance(model, ManagedModel) else None)
-        if not label:
+        if not (self.label or player.label):
             raise InputError("--endpoint needs --model, the name that the server knows it by.")
-        request = from_options(
-            RequestFacts, label=label, response_format=self.response_format, provider=self.provider
+        player = asked_as(
+            player,
+            self.settings,
+            label=self.label,
+            response_format=self.response_format,
+            provider=self.provider,
         )
-        roles = resolve_roles(self.roles, model)
-        return make_plan(model, request, *self.cases.resolve(verifier, on_event), roles)
-
-
-def typed_path(text: str) -> Path:
-    """No shell stands between here and the person, to drop quotes and expand ~."""
-    return Path(os.path.expanduser(text.strip().strip("'\"")))  # noqa: PTH111
+        roles = resolve_roles(self.roles, player)
+        return make_plan(
+            player.model, player.request, *self.cases.resolve(verifier, on_event), roles
+        )

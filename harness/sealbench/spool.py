@@ -1,5 +1,6 @@
 """Keeps long replies on disk, so that a run's memory does not grow with its reasoning."""
 
+import contextlib
 import json
 import os
 import tempfile
@@ -22,7 +23,7 @@ class Spool:
     @cached_property
     def _file(self) -> IO[bytes]:
         folder = user_cache_path("sealbench", ensure_exists=True)  # /tmp may be memory too
-        file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
         weakref.finalize(self, file.close)
         return file
 
@@ -31,11 +32,12 @@ class Spool:
         data = json.dumps(value).encode()
         if len(data) < SHORTEST_SPOOLED:
             return value
-        with self._lock:
+        # Where the cache is full or read-only, the value stays in memory.
+        with self._lock, contextlib.suppress(OSError):
             start = self._file.tell()
-            self._file.write(data)
-            self._file.flush()
-        return Spooled(self, start, len(data))
+            if self._file.write(data) == len(data):
+                return Spooled(self, start, len(data))
+        return value
 
     def read(self, start: int, length: int) -> Any:
         return json.loads(os.pread(self._file.fileno(), length, start))

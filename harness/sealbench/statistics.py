@@ -56,6 +56,12 @@ def bootstrap_interval(values: Sequence[float], least: float, most: float) -> In
     return round(float(low), DIGITS), round(float(high), DIGITS)
 
 
+def difference_interval(differences: Sequence[float]) -> Interval:
+    """Both bounds come from one procedure, so that swapping the sides mirrors them exactly."""
+    low, high = (bootstrap_interval([sign * d for d in differences], -1, 1)[0] for sign in (1, -1))
+    return low, 0 - high
+
+
 def score_interval(scores: Sequence[float], binary: bool) -> Interval:
     if binary:
         return exact_interval(round(sum(scores)), len(scores))

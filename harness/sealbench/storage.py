@@ -57,6 +57,16 @@ def parse_json(text: str | bytes, max_depth: int = MAX_DEPTH, max_values: int = 
     raise too_deep
 
 
+def dig(value: Any, kind: Any, *path: str | int) -> Any:
+    """The value at `path` if it is of that kind, else None. Servers omit and null at will."""
+    for step in path:
+        try:
+            value = value[step]
+        except (LookupError, TypeError):
+            return None
+    return value if isinstance(value, kind) else None
+
+
 def holds_more(texts: Callable[[], Iterable[str]], values: int) -> bool:
     """Whether these JSON texts hold more than so many values in all, found without parsing."""
     if sum(text.count(mark) for text in texts() for mark in _MARKS) <= values:
@@ -122,9 +132,8 @@ def from_options(model: type[Model], **options: object) -> Model:
         return model(**options)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise InputError(
-            f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg']}."
-        ) from None
+        name = str(problem["loc"][0]).replace("template_args", "template_arg").replace("_", "-")
+        raise InputError(f"--{name}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
 
 def write_atomically(path: Path, data: Content) -> None:

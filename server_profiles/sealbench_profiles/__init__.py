@@ -2,6 +2,7 @@
 
 from sealbench_profiles._build import ServerBinary, build_server, own_server, pinned_server
 from sealbench_profiles._channel import server_channel
+from sealbench_profiles._clock import reads_clock
 from sealbench_profiles._errors import ServerDidNotStart, SetupError
 from sealbench_profiles._fit import Device, Fit, fit, list_devices
 from sealbench_profiles._machine import (
@@ -21,17 +22,35 @@ from sealbench_profiles._model import (
     read_model_header,
 )
 from sealbench_profiles._process import SYSTEM_CONFIG
-from sealbench_profiles._profile import ModelSource, Profile, load_profile, profile_files
+from sealbench_profiles._profile import (
+    EndpointProfile,
+    ModelSource,
+    Profile,
+    load_any_profile,
+    load_profile,
+    profile_files,
+)
 from sealbench_profiles._progress import OnProgress, ignore_progress
+from sealbench_profiles._request import RequestSettings
 from sealbench_profiles._server import Placement, Server, claim_port
-from sealbench_profiles._settings import BUDGET_MESSAGE, UNLIMITED, Settings, ThinkTag, fair_budget
+from sealbench_profiles._settings import (
+    BUDGET_MESSAGE,
+    MAX_SEED,
+    THINK_TAG,
+    UNLIMITED,
+    Settings,
+    fair_budget,
+)
 
 __all__ = [
     "BUDGET_MESSAGE",
+    "MAX_SEED",
     "SYSTEM_CONFIG",
+    "THINK_TAG",
     "UNLIMITED",
     "Card",
     "Device",
+    "EndpointProfile",
     "Fit",
     "Machine",
     "ModelFile",
@@ -39,12 +58,12 @@ __all__ = [
     "OnProgress",
     "Placement",
     "Profile",
+    "RequestSettings",
     "Server",
     "ServerBinary",
     "ServerDidNotStart",
     "Settings",
     "SetupError",
-    "ThinkTag",
     "build_server",
     "claim_port",
     "fair_budget",
@@ -55,6 +74,7 @@ __all__ = [
     "has_nvidia_hardware",
     "ignore_progress",
     "list_devices",
+    "load_any_profile",
     "load_profile",
     "observe_machine",
     "own_server",
@@ -63,6 +83,7 @@ __all__ = [
     "profile_files",
     "profile_for_gguf",
     "read_model_header",
+    "reads_clock",
     "server_channel",
     "usable_cores",
 ]

@@ -1,5 +1,6 @@
 """SHA256 of files that can be many gigabytes long."""
 
+import contextlib
 import hashlib
 from pathlib import Path
 
@@ -32,8 +33,10 @@ def model_sha256(path: Path, progress: OnProgress = ignore_progress) -> str:
         status.st_ctime_ns,
     )
     note = cache_folder("hashes") / hashlib.sha256(repr(identity).encode()).hexdigest()
-    if not note.exists() or note.stat().st_size != 64:
-        digest = file_sha256(path, progress)
+    if note.exists() and note.stat().st_size == 64:
+        return note.read_text()
+    digest = file_sha256(path, progress)
+    with contextlib.suppress(OSError):  # a cache that is full or read-only is skipped
         note.parent.mkdir(parents=True, exist_ok=True)
         note.write_text(digest)
-    return note.read_text()
+    return digest

@@ -1,15 +1,17 @@
-"""A profile: which model, and the settings that it is served with."""
+"""A profile: which model, how it is served or where, and how it is asked."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import tomli_w
 from platformdirs import user_config_path
 from pydantic import Field, ValidationError, model_validator
 
 from sealbench_profiles._errors import SetupError
+from sealbench_profiles._request import RequestSettings
 from sealbench_profiles._settings import Settings, Table
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
@@ -50,6 +52,7 @@ class Profile(Table):
     download_mb: int | None = Field(None, ge=0)  # to judge the fit before there is a header
     model: ModelSource
     server: Settings = Settings()
+    request: RequestSettings = RequestSettings()
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"server": settings})
@@ -57,9 +60,30 @@ class Profile(Table):
     def as_toml(self) -> str:
         # Slots follow --concurrency.
         fields = self.model_dump(mode="json", exclude_none=True, exclude={"server": {"slots"}})
+        fields["request"] = self.request.given
+        for name, value in self.request.given.items():
+            if isinstance(value, dict):  # as JSON text, since TOML has no null
+                fields["request"][name] = json.dumps(value)
         return tomli_w.dumps(
             fields, multiline_strings="\r" not in (self.server.chat_template or "")
         )
+
+
+class Endpoint(Table, strict=True):
+    url: str
+    model: str  # the name that the server knows it by
+    key_variable: str | None = None
+    provider: str | None = None
+    response_format: Literal["json_object", "json_schema", "none"] = "json_object"
+
+
+class EndpointProfile(Table):
+    """A model that someone else serves."""
+
+    name: str
+    description: str = ""
+    endpoint: Endpoint
+    request: RequestSettings = RequestSettings()
 
 
 def user_folder() -> Path:
@@ -76,6 +100,16 @@ def profile_files() -> dict[str, Path]:
 
 
 def load_profile(name_or_file: str) -> Profile:
+    """Read the profile of a model that sealbench serves."""
+    profile = load_any_profile(name_or_file)
+    if isinstance(profile, EndpointProfile):
+        raise SetupError(
+            f"The profile {profile.name} describes an endpoint, so it has no model file."
+        )
+    return profile
+
+
+def load_any_profile(name_or_file: str) -> Profile | EndpointProfile:
     known = profile_files()
     path = known.get(name_or_file.lower(), Path(name_or_file))
     if not path.is_file():
@@ -86,8 +120,9 @@ def load_profile(name_or_file: str) -> Profile:
         if _DEEP_KEY.search(text := _read_small(path)):
             raise SetupError(f"Profile {path}: a key nests deeper than {MAX_KEY_PARTS} levels.")
         table = tomllib.loads(text)
-        _resolve_paths(table, path.parent)
-        profile = Profile.model_validate({"name": path.stem, **table})
+        _resolve(table, path.parent)
+        kind = EndpointProfile if "endpoint" in table else Profile
+        profile = kind.model_validate({"name": path.stem, **table})
     except ValidationError as error:
         problems = [f"{'.'.join(map(str, p['loc']))}: {p['msg']}" for p in error.errors()]
         raise SetupError(f"Profile {path}: {'; '.join(problems)}. See docs/profiles.md.") from None
@@ -97,7 +132,7 @@ def load_profile(name_or_file: str) -> Profile:
         raise SetupError(
             f"Profile {path}: a path starts with ~name, but no such user. Use ~/."
         ) from None
-    if profile.server.slots != 1:
+    if isinstance(profile, Profile) and profile.server.slots != 1:
         raise SetupError(f"Profile {path}: leave out slots, and use --concurrency.")
     return profile
 
@@ -113,7 +148,7 @@ def _read_small(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig")
 
 
-def _resolve_paths(table: dict[str, Any], folder: Path) -> None:
+def _resolve(table: dict[str, Any], folder: Path) -> None:
     """Paths count from the profile's folder. A template is read now, so that a run freezes it."""
     model, server = table.get("model"), table.get("server")
     if isinstance(model, dict) and isinstance(model.get("path"), str):
@@ -121,3 +156,5 @@ def _resolve_paths(table: dict[str, Any], folder: Path) -> None:
     if isinstance(server, dict) and isinstance(server.get("chat_template_file"), str):
         template = folder / Path(server.pop("chat_template_file")).expanduser()
         server["chat_template"] = _read_small(template)
+    if isinstance(server, dict) and "date" in server:
+        server["date"] = str(server["date"])  # TOML reads a bare date as one

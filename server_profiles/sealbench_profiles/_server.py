@@ -20,8 +20,10 @@ from sealbench_profiles._settings import Settings
 
 HOST = "127.0.0.1"
 LOAD_SECONDS = 900
+LOG_TAIL_BYTES = 256 * 1024
 
 _BUFFER = re.compile(r"(\S+) +(?:model|KV|RS|output|compute) buffer size = +([\d.]+) MiB")
+_UNPARSED = re.compile(r": unparsed \S+ output: (.*?)\n(?=[\d.]+ [A-Z] |\Z)", re.DOTALL)
 _SYSTEM_BUFFER = re.compile(r"^(CPU|AMX|BLAS)|_Host$")
 
 
@@ -127,10 +129,16 @@ class Server:
         """A dying server drops its connections a moment before it is gone."""
         return self._process is None or self._process.has_ended(within)
 
-    def log(self) -> str:
+    def unparsed_output(self) -> str | None:
+        """The last output that the server logged because it could not parse it."""
+        found = _UNPARSED.findall(self.log(last_bytes=LOG_TAIL_BYTES))
+        return found[-1] if found else None
+
+    def log(self, last_bytes: int | None = None) -> str:
         """What the server has logged since it last started."""
         with self._log_path.open("rb") as log:
-            log.seek(self._log_start)
+            skipped = log.seek(0, 2) - last_bytes if last_bytes else 0
+            log.seek(max(self._log_start, skipped))
             return log.read().decode(errors="replace")
 
     def placement(self) -> Placement | None:

@@ -1,15 +1,22 @@
 """How a model is served. These are validated values, never raw flags."""
 
+import datetime
+import json
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from sealbench_profiles._clock import date_macro, date_variables
 
 UNLIMITED = -1
 MAX_TOKENS = 2**22
+MAX_SEED = 2**31 - 1
 # No field of a reply says that the budget closed a thought. This text then ends the reasoning.
 BUDGET_MESSAGE = " Time is up. I must answer now."
 
-ThinkTag = Literal["<think>", "<thinking>", "<seed:think>", "<mm:think>", "[THINK]"]
+THINK_TAG = r"^(<[A-Za-z][A-Za-z0-9_:-]{0,30}>|\[[A-Z_]{1,30}\])$"  # its closing tag adds a slash
+
+Date = Annotated[str, AfterValidator(lambda text: datetime.date.fromisoformat(text).isoformat())]
 Layers = Annotated[int, Field(ge=0, le=4096)] | Literal["auto", "all"]
 CacheType = Literal["f16", "q8_0", "q4_0"]
 
@@ -44,8 +51,9 @@ class Settings(Table, strict=True):
     reasoning_format: Literal["deepseek", "deepseek-legacy", "none"] = "deepseek"
     reasoning_budget: int = Field(3072, ge=UNLIMITED, le=MAX_TOKENS)
     chat_template: str | None = None  # in place of the model's own
-    think_tag: ThinkTag | None = None  # for a template that does not declare the model's
-    seed: int = Field(1, ge=0, le=2**31 - 1)
+    think_tag: str | None = Field(None, pattern=THINK_TAG)  # where the template declares none
+    date: Date | None = None  # what a template that reads the clock is told
+    seed: int = Field(1, ge=0, le=MAX_SEED)
     cache_type: CacheType = "f16"  # of keys and values alike: mixed pairs are slow on CUDA
     gpu_layers: Layers = "auto"
     cpu_expert_layers: Layers = "auto"
@@ -56,11 +64,15 @@ class Settings(Table, strict=True):
         return self.model_validate(self.model_dump() | values)
 
     def template_override(self, models_own: str | None) -> str | None:
-        template = self.chat_template or (models_own if self.think_tag else None)
-        if not template or not self.think_tag:
-            return template
-        closing = f"{self.think_tag[0]}/{self.think_tag[1:]}"
-        return _DECLARE_TAGS.replace("OPEN", self.think_tag).replace("CLOSE", closing) + template
+        """The template to serve, or None where the model's own does as it is."""
+        preamble = date_macro(self.date) if self.date else ""
+        if tag := self.think_tag:
+            closing = f"{tag[0]}/{tag[1:]}"
+            preamble += _DECLARE_TAGS.replace("'OPEN'", f"'{tag}'").replace(
+                "'CLOSE'", f"'{closing}'"
+            )
+        template = self.chat_template or (models_own if preamble else None)
+        return template and preamble + template
 
     def flags(self) -> list[str]:
         """With the prompt cache on, or a second slot busy, equal requests stop repeating."""
@@ -68,7 +80,11 @@ class Settings(Table, strict=True):
         flags += ["--ctx-size", str(self.context * self.slots), "--n-predict", str(self.output_cap)]
         flags += ["--seed", str(self.seed), "--jinja", "--reasoning-format", self.reasoning_format]
         flags += ["--reasoning-budget", str(self.reasoning_budget)]
-        flags += ["--reasoning-budget-message", BUDGET_MESSAGE]
+        # Where the template has closed the thought already, the message would land in the answer.
+        if self.thinks is not False and self.reasoning_budget:
+            flags += ["--reasoning-budget-message", BUDGET_MESSAGE]
+        if self.date:
+            flags += ["--chat-template-kwargs", json.dumps(date_variables(self.date))]
         flags += ["--cache-type-k", self.cache_type, "--cache-type-v", self.cache_type]
         # The server's own fit follows free memory, so it would place layers anew at each start.
         flags += ["--fit", "off", "--gpu-layers", str(self.gpu_layers)]

@@ -23,7 +23,7 @@ def in_turn(*replies):
 
 
 def responses(gate):
-    return [row["response"] for row in load(f"out/{gate}/responses.json")]
+    return [row["response"] for row in load(f"out/{gate}/responses.json") if "no_reply" not in row]
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_f01_thinking_uses_up_the_cap(endpoint, run_scripted, sealbench, field):
     ran = run_scripted()
     assert ran.stop == ("single", BUDGET, "thought_used_cap")
     assert "2048" in ran.gate["evidence"]
-    assert "budget below the output cap" in ran.gate["fix"]
+    assert "--reasoning-effort low" in ran.gate["fix"]
     forced = sealbench("resume", "out", "--force")
     assert (endpoint.asked, responses("full")[0]) == ([0, 1, 2], None)
     assert forced.json["methodology"] == "patched"
@@ -112,7 +112,7 @@ def test_f08_json_mode_is_refused(endpoint, run_scripted, sealbench, error):
     for kind in ("json_schema", "none"):
         variant = run_scripted("--response-format", kind, out=kind)
         assert variant.json["methodology"] == "patched"
-        assert endpoint.requests[-1].get("response_format", {"type": "none"})["type"] == kind
+        assert endpoint.case_requests[-1].get("response_format", {"type": "none"})["type"] == kind
         assert sealbench("reproduce", variant.json["bundle"]).code == 0
 
 
@@ -282,7 +282,7 @@ def test_f16_a_reply_from_before_an_outage_vouches_for_nothing(endpoint, run_scr
 
     endpoint.pose_as_llama_server()
     endpoint.on_case = answer
-    assert run_scripted("--concurrency", 2).stop == ("full", "endpoint", "model_changed")
+    assert run_scripted("--concurrency", 2).stop == ("subset", "endpoint", "model_changed")
 
 
 def test_f17_the_label_is_no_evidence_of_the_model(endpoint, run_scripted, sealbench):

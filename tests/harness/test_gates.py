@@ -118,9 +118,8 @@ def test_pending_cases_seal_only_by_force_and_without_a_score(endpoint, run_scri
     ran = sealbench("resume", "out", "--force")
     assert (ran.json["status"], ran.json["stats"]) == ("blocked", None)
     assert ran.json["bundle"] == "out/out-incomplete.zip"
-    assert [
-        row["prompt_id"] for row in bags.read(ran.json["bundle"], "upstream/responses.json")
-    ] == [0, 2]
+    rows = bags.read(ran.json["bundle"], "upstream/responses.json")
+    assert [row.get("no_reply") for row in rows] == [None, "rejected", None]
     assert sealbench("reproduce", ran.json["bundle"]).code == 0
 
 

@@ -62,7 +62,7 @@ def test_real_exchanges(name, expected):
     ("status", "body", "expected"),
     [
         # llama.cpp
-        (500, message("Context size has been exceeded."), "context_too_small"),
+        (500, message("Context size has been exceeded."), "cache_full"),
         (500, message("Jinja Exception: Only user turns"), "rejected"),
         (400, message("model 'x' not found"), "not_found"),
         # Ollama
@@ -120,7 +120,7 @@ def test_real_exchanges(name, expected):
         (301, "", "rejected"),
         (200, "<html>Sign in</html>", "invalid_reply"),
         (200, {"choices": []}, "invalid_reply"),
-        (200, completion([{"type": "text", "text": "out of memory"}]), "invalid_reply"),
+        (200, completion([{"type": "text", "text": "out of memory"}]), "content_parts"),
         (500, completion(GOOD), "server_error"),
     ],
 )

@@ -44,7 +44,8 @@ def quiz(run_scripted, endpoint, judge):
 
     def run(*options, cases=3, suite="quiz", **how):
         file = judged.write_quiz(cases)
-        return run_scripted("--suite", suite, *judge.option, *options, file=file, **how)
+        usual = () if "--judge" in options else judge.option
+        return run_scripted("--suite", suite, *usual, *options, file=file, **how)
 
     return run
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.choices import CasesChoice, ModelChoice, RunChoices
+from sealbench.choices import CasesChoice, RunChoices
+from sealbench.model_choice import ModelChoice
 from tests.support import bags, judged
 from tests.support.endpoint import Http, ScriptedEndpoint
 

@@ -10,6 +10,7 @@ def test_a_bundle_of_format_1_reproduces(sealbench):
     ran = sealbench("reproduce", FIXTURES / "format-1.zip")
     assert (ran.json["status"], ran.json["rescored"]) == ("reproduced", 12)
     assert ran.json["summary"]["earned"]["solved"] == 5
+    assert ran.json["summary"]["shared_seed"] is True  # its server revealed a fixed seed
 
 
 def test_an_unfinished_run_of_format_1_resumes(sealbench, endpoint):

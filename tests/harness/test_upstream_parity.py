@@ -56,7 +56,8 @@ def test_whole_run(name, label, options, endpoint, run_scripted):
     sealed = bags.payload(ran.json["bundle"])
     for file in FILES:
         assert sealed[f"upstream/{file}"] == (RUN / name / file).read_bytes()
-    assert sealed["upstream/prompts.json"] == (RUN / "prompts.json").read_bytes()
+    asked = [load(RUN / "prompts.json")[number] for number in sorted(set(endpoint.asked))]
+    assert sealed["upstream/prompts.json"] == json.dumps(asked, indent=4).encode()
 
 
 def test_two_passes_match_apart_from_the_seed(endpoint, run_scripted):
@@ -64,12 +65,12 @@ def test_two_passes_match_apart_from_the_seed(endpoint, run_scripted):
     endpoint.on_case = lambda number, request: replies[number]
     ran = run_scripted("--limit", 2, "--epochs", 2, file=RUN / "prompts.json", label="gpt-4o")
     sent = sorted(endpoint.case_requests, key=lambda request: request["messages"][1]["content"])
-    assert [request.pop("seed", None) for request in sent] == [None, 1001, None, 1001]
+    assert ["seed" in request for request in sent] == [False, True, False, True]
+    assert len({request.pop("seed", None) for request in sent}) == 3
     assert sent == load(RUN / "two_passes/requests.json")
     sealed = bags.payload(ran.json["bundle"])
     for file in FILES:
         assert sealed[f"upstream/{file}"] == (RUN / "two_passes" / file).read_bytes()
-    assert bags.read(ran.json["bundle"], "provenance.json")["request"]["epoch_seeds"] == [1001]
 
 
 @pytest.mark.parametrize("name", ["full", "two_passes"])

@@ -1,8 +1,10 @@
 """A scripted OpenAI-compatible server on loopback, for the faults that a real one will not show."""
 
+import contextlib
 import json
 import re
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -11,6 +13,14 @@ from tests.support.reference import wire
 GOOD = '{"answer": "1"}'
 DROP = object()  # close the connection without a reply
 HANG = object()  # never reply
+
+
+@dataclass
+class Raw:
+    """Bytes to send as they are, with a wait before each, and then to close the connection."""
+
+    pieces: Iterable[bytes]
+    seconds_between: float = 0
 
 
 @dataclass
@@ -23,6 +33,18 @@ class Http:
 def completion(content=GOOD, finish="stop", usage=None, model="served", **message):
     choice = {"finish_reason": finish, "message": {"content": content, **message}}
     return {"model": model, "choices": [choice], **({"usage": usage} if usage else {})}
+
+
+def streamed(*deltas, finish="stop"):
+    chunks = [{"model": "served", "choices": [{"delta": delta}]} for delta in deltas]
+    chunks += [{"choices": [{"delta": {}, "finish_reason": finish}]}] * bool(finish)
+    events = "".join(f"data: {json.dumps(chunk)}\r\n\r\n" for chunk in chunks)
+    return Http(200, f"{events}data: [DONE]\n\n".encode(), {"Content-Type": "text/event-stream"})
+
+
+def copying(request):
+    """What a sound model says to a probe."""
+    return request["messages"][-1]["content"].rpartition("nothing else:")[2].strip()
 
 
 def case_number(request):
@@ -81,6 +103,13 @@ class ScriptedEndpoint:
                 reply = endpoint._respond(self.path, json.loads(sent or "null"), self.headers)
                 if reply is HANG:
                     endpoint._closing.wait(60)
+                if isinstance(reply, Raw):
+                    with contextlib.suppress(OSError):
+                        for piece in reply.pieces:
+                            if endpoint._closing.wait(reply.seconds_between):
+                                break
+                            self.wfile.write(piece)
+                    return
                 if reply is HANG or reply is DROP:
                     return
                 reply = reply if isinstance(reply, Http) else Http(200, reply)

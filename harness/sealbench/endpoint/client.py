@@ -1,25 +1,31 @@
 """HTTP to the endpoint. It records what happened and judges nothing."""
 
+import contextlib
 import json
 import re
+import socket
+import threading
 import time
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import httpx
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from sealbench.addresses import LOOPBACK, private_parts
+from sealbench.endpoint.stream import join_chunks
 from sealbench.errors import InputError
+from sealbench.faults import Fault
 from sealbench.spool import Spool
 from sealbench.storage import Record, parse_json
 
 MAX_REPLY_BYTES = 8 * 1024**2
+MAX_STREAM_BYTES = 64 * 1024**2  # each token comes wrapped in some 250 bytes
 ENCODINGS = ("", "identity", "none", "utf-8", "gzip", "deflate")
 CONNECT_SECONDS = 10
 LOOKUP_SECONDS = 30
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Exchange(BaseModel, frozen=True):
@@ -32,6 +38,10 @@ class Exchange(BaseModel, frozen=True):
     error: str | None = None
     timed_out: bool = False
     retry_after: float | None = None
+    seed: int | None = None  # as it was sent
+    concurrency: int = Field(1, ge=1)  # with more than 1, `seconds` may include queueing
+    server_log: str | None = None  # the model's output, where the server could not parse it
+    voided: Fault | None = None  # a later check showed that the server was not sound
 
     def kept_in(self, spool: Spool) -> "Exchange":
         return self.model_copy(update={"body": spool.keep(self.body)})
@@ -58,18 +68,52 @@ def base_url(text: str) -> str:
     return str(url.copy_with(path=path, fragment=None)).rstrip("/")
 
 
+class _Deadline:
+    """Shuts a request's connection when its time is up.
+
+    httpx times each read, so a server that keeps sending `102 Processing` would never time out.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self.passed = False
+        self._sockets: list[socket.socket] = []
+        self._timer = threading.Timer(seconds, self._shut)
+        self._timer.daemon = True
+
+    def __enter__(self) -> Self:
+        self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        for each in self._sockets:
+            each.close()
+
+    def trace(self, event: str, info: Record) -> None:
+        if event.endswith(("connect_tcp.complete", "connect_unix_socket.complete")):
+            # A copy, since TLS takes over the original.
+            self._sockets.append(info["return_value"].get_extra_info("socket").dup())
+
+    def _shut(self) -> None:
+        self.passed = True
+        for each in self._sockets:
+            with contextlib.suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+
+
 class Client:
     def __init__(self, url: str, key: str | None, socket: Path | None = None) -> None:
         self.url = url
-        self._key = key or ""
+        self._secrets = dict.fromkeys(private_parts(url), "[private]") | {key or "": "[key]"}
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if key:
             headers["Authorization"] = f"Bearer {key}"
+        # Each request has a connection of its own, which its deadline can shut.
+        limits, direct = httpx.Limits(max_keepalive_connections=0), None
         # A proxy would take loopback for its own.
-        direct = httpx.HTTPTransport() if httpx.URL(url).host in LOOPBACK else None
-        if socket:
-            direct = httpx.HTTPTransport(uds=str(socket))
-        self._http = httpx.Client(headers=headers, transport=direct)
+        if socket or httpx.URL(url).host in LOOPBACK:
+            direct = httpx.HTTPTransport(uds=str(socket) if socket else None, limits=limits)
+        self._http = httpx.Client(headers=headers, transport=direct, limits=limits)
 
     def close(self) -> None:
         self._http.close()
@@ -87,54 +131,66 @@ class Client:
 
     def _send(self, url: str, request: Record | None, timeout: float) -> Exchange:
         at, started = now(), time.monotonic()
-        try:
-            outcome = self._receive(url, request, timeout)
-        except (httpx.ReadTimeout, httpx.WriteTimeout):
-            outcome = {"error": f"no reply within {timeout:g} s", "timed_out": True}
-        except httpx.HTTPError as error:
-            outcome = {"error": self._without_key(f"{type(error).__name__}: {error}")}
-        return Exchange(at=at, seconds=round(time.monotonic() - started, 3), **outcome)
+        with _Deadline(timeout) as deadline:
+            try:
+                outcome = self._receive(url, request, timeout, deadline)
+            except (httpx.ReadTimeout, httpx.WriteTimeout):
+                deadline.passed = True
+            except httpx.HTTPError as error:
+                outcome = {"error": self._without_secrets(f"{type(error).__name__}: {error}")}
+            if deadline.passed:
+                outcome = {"error": f"no reply within {timeout:g} s", "timed_out": True}
+        seconds = round(time.monotonic() - started, 3)
+        return Exchange(at=at, seconds=seconds, seed=(request or {}).get("seed"), **outcome)
 
-    def _receive(self, url: str, request: Record | None, timeout: float) -> Record:
-        deadline = time.monotonic() + timeout
+    def _receive(
+        self, url: str, request: Record | None, timeout: float, deadline: _Deadline
+    ) -> Record:
         with self._http.stream(
             "GET" if request is None else "POST",
             url,
             content=None if request is None else json.dumps(request),
             timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+            extensions={"trace": deadline.trace},
         ) as response:
             # httpx unpacks each chunk whole. One gzip grows it a thousandfold, two a millionfold.
             if response.headers.get("Content-Encoding", "").lower() not in ENCODINGS:
                 raise httpx.DecodingError("the reply is compressed, and not with one gzip")
+            streamed = response.headers.get("Content-Type", "").startswith("text/event-stream")
             body = bytearray()
             for chunk in response.iter_bytes():
                 body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise httpx.DecodingError(f"the reply is over {MAX_REPLY_BYTES >> 20} MiB")
-                if time.monotonic() > deadline:  # httpx times each read, not the whole reply
-                    raise httpx.ReadTimeout("")
+                _check_size(len(body), MAX_STREAM_BYTES if streamed else MAX_REPLY_BYTES)
         text = body.decode(errors="replace")
+        if streamed:
+            _check_size(len(text := join_chunks(text)), MAX_REPLY_BYTES)
         return {
             "status": response.status_code,
-            "body": self._without_key(
+            "body": self._without_secrets(
                 text, may_hold_answer=response.is_success and '"choices"' in text
             ),
             "retry_after": _retry_after(response.headers.get("Retry-After", "")),
         }
 
-    def _without_key(self, text: str, may_hold_answer: bool = False) -> str:
+    def _without_secrets(self, text: str, may_hold_answer: bool = False) -> str:
         # A placeholder such as "12345678" can be part of an answer by chance. A real key cannot.
         shortest = 20 if may_hold_answer else 6
-        if len(self._key) < shortest:
-            return text
-        # JSON writers escape punctuation as they please, and an error may quote their JSON.
-        spellings = (
-            mark
-            if mark.isalnum()
-            else rf"(?:\\{{0,7}}{re.escape(mark)}|\\{{1,4}}(?i:u{ord(mark):04x}))"
-            for mark in self._key
-        )
-        return re.sub("".join(spellings), "[key]", text)
+        for secret, stand_in in self._secrets.items():
+            if len(secret) >= shortest:
+                text = re.sub("".join(map(_spellings, secret)), stand_in, text)
+        return text
+
+
+def _spellings(mark: str) -> str:
+    """JSON writers escape punctuation as they please, and an error may quote their JSON."""
+    if mark.isalnum():
+        return mark
+    return rf"(?:\\{{0,7}}{re.escape(mark)}|\\{{1,4}}(?i:u{ord(mark):04x}))"
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise httpx.DecodingError(f"the reply is over {limit >> 20} MiB")
 
 
 def _retry_after(header: str) -> float | None:

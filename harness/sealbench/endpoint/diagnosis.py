@@ -1,18 +1,28 @@
 """Says of a valid reply whether it is clean, and if not, whether the path or the model failed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sealbench.endpoint.marks import OBJECT_START, leaked_mark, object_end
-from sealbench.endpoint.reply import Reply
+from sealbench.endpoint.marks import OBJECT_START, leaked_mark, object_end, trailing_stop_token
+from sealbench.endpoint.reply import UNPARSED, Reply
 from sealbench.faults import Fault, fault
 from sealbench.text import quote
 
 FAIR_ROOM_TOKENS = 256
+SMALLEST_LIKELY_CAP = 16
 
 Kind = Literal[
-    "clean", "empty", "truncated", "leaked", "unparsable", "refused", "blocked", "pending"
+    "clean",
+    "empty",
+    "truncated",
+    "leaked",
+    "unparsable",
+    "refused",
+    "blocked",
+    "pending",
+    "unanswered",
 ]
 
 _REFUSAL = re.compile(
@@ -36,19 +46,27 @@ def diagnose(
     *,
     may_refuse: bool = False,
     may_call: bool = False,
+    cap: int | None = None,
+    marks: Sequence[str] = (),
 ) -> Diagnosis:
+    """`cap` is the output cap in force, and `marks` those that preflight saw this server leak."""
     content = reply.content or ""
     if reply.finish_reason == "content_filter":
         return Diagnosis("blocked", fault("filtered", "the provider's filter stopped the reply"))
-    if leak := leaked_mark(content):
-        return Diagnosis(
-            "leaked", fault("thinking_leak", f"{leak!r} is in content: {quote(content)}")
-        )
+    if reply.finish_reason == UNPARSED:
+        evidence = "the server could not parse what the model wrote, and sent an error instead"
+        return Diagnosis("unparsable", fault("unparsed_output", evidence))
+    if leak := _leak(content, marks):
+        return Diagnosis("leaked", leak)
     if reply.finish_reason == "repetition":  # vLLM's own guard
         return Diagnosis("truncated", fault("runaway", "the server ended a reply that looped"))
     if reply.finish_reason == "length":
         return Diagnosis("truncated", _cut_short(reply))
-    if reply.refusal or (not may_refuse and _REFUSAL.match(content[:200])):
+    if _stopped_at_a_cap(reply, json_mode, cap):
+        return Diagnosis("truncated", _cut_short(reply).prefixed("although it says stop, "))
+    if reply.refusal or (
+        not may_refuse and (json_mode or not well_formed) and _REFUSAL.match(content[:200])
+    ):
         return Diagnosis("refused", fault("refusal", quote(reply.refusal or content)))
     if not content.strip() and not (may_call and reply.tool_calls):
         return Diagnosis("empty", _empty(reply))
@@ -58,6 +76,41 @@ def diagnose(
     if not well_formed:
         return Diagnosis("unparsable", fault("unparsable", f"no usable answer in {quote(content)}"))
     return Diagnosis("clean")
+
+
+def _leak(content: str, marks: Sequence[str]) -> Fault | None:
+    token = trailing_stop_token(content)
+    body = content.rstrip().removesuffix(token or "")
+    if mark := leaked_mark(body) or next((mark for mark in marks if mark in body), None):
+        return thinking_leak(mark, content)
+    return stop_token(token, content) if token else None
+
+
+def thinking_leak(mark: str, content: str) -> Fault:
+    return fault("thinking_leak", f"{mark!r} is in content: {quote(content)}", mark)
+
+
+def stop_token(token: str, content: str) -> Fault:
+    return fault("stop_token", f"{token!r} trails the content: {quote(content[-80:])}", token)
+
+
+def breaks_off(reply: Reply) -> bool:
+    """Whether the content ends in the middle of its JSON, or of a sentence."""
+    text = (reply.content or "").strip()
+    if text.startswith("{"):
+        return not text.endswith("}") and object_end(text, 0) is None
+    return bool(text) and (text[-1].isalnum() or text[-1] in ",-(") and not reply.tool_calls
+
+
+def _stopped_at_a_cap(reply: Reply, json_mode: bool, cap: int | None) -> bool:
+    """Some servers say stop whatever ended a reply. A cap that they hide is a round number."""
+    used = reply.completion_tokens or 0
+    if cap and used >= cap > 0:
+        return breaks_off(reply) or not reply.final_text.strip()
+    is_round = used >= SMALLEST_LIKELY_CAP and (used.bit_count() == 1 or used % 50 == 0)
+    return (
+        json_mode and is_round and (reply.content or "").lstrip()[:1] == "{" and breaks_off(reply)
+    )
 
 
 def _is_wrapped_json(content: str) -> bool:
@@ -82,17 +135,11 @@ def _empty(reply: Reply) -> Fault:
 
 
 def _cut_short(reply: Reply) -> Fault:
-    content = (reply.content or "") + "".join(map(str, reply.tool_calls))  # calls are no thought
-    used = reply.completion_tokens
+    content, used = reply.final_text, reply.completion_tokens
     if used is None:
         used = (len(content) + len(reply.reasoning)) // 4
-    if reply.reasoning_tokens:
-        room = used - reply.reasoning_tokens
-    elif reply.reasoning:
-        room = used * len(content) // (len(content) + len(reply.reasoning))
-    else:
-        # Tokens that show up nowhere went into a thought that the server keeps to itself.
-        room = used if content else 0
+    # With no content, tokens that show up nowhere went into a thought that the server hides.
+    room = used - reply.thinking_tokens if content else 0
     if room >= FAIR_ROOM_TOKENS:
         return fault("runaway", f"the answer ran on for {room} tokens, until it was cut")
     evidence = f"the reply was cut at its limit of {used} tokens"

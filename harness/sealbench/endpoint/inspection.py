@@ -7,18 +7,20 @@ import hashlib
 import re
 from pathlib import PureWindowsPath
 from typing import Any
+from urllib.parse import urlencode
 
 from pydantic import BaseModel
 
 from sealbench.endpoint.client import Client
-from sealbench.endpoint.reply import dig, token_count
-from sealbench.storage import Record
+from sealbench.endpoint.reply import token_count
+from sealbench.storage import Record, dig
 from sealbench.text import without_home
 
 UNBOUNDED = -1
 LLAMA_CPP, OLLAMA, VLLM, LM_STUDIO = "llama.cpp", "Ollama", "vLLM", "LM Studio"
 # Of the ChatML template that llama-server falls back on, without a word.
 _FALLBACK_TEMPLATE_SHA256 = "cc145ac597328b60dbce2631dce17c0c84bb6a87b2380cc0473e2e1291965db7"
+_RANDOM_SEED = 2**32 - 1
 _SAMPLER_FIELDS = (
     *("seed", "top_k", "min_p", "typical_p", "top_n_sigma", "xtc_probability", "mirostat"),
     *("repeat_penalty", "presence_penalty", "frequency_penalty", "dry_multiplier", "samplers"),
@@ -39,6 +41,12 @@ class Observation(BaseModel, frozen=True):
     sampler: Record | None = None  # the defaults that upstream's request leaves in force
     chat_template: str | None = None
     system_role: bool | None = None  # False: the server folds system text into the user's
+
+    @property
+    def fixed_seed(self) -> int | None:
+        """The seed of each request that brings none, if that is always the same."""
+        seed = dig(self.sampler, int, "seed")
+        return seed if seed is not None and 0 <= seed < _RANDOM_SEED else None
 
     @property
     def template_is_fallback(self) -> bool:
@@ -65,12 +73,24 @@ def prompt_tokens(client: Client, observed: Observation, request: Record) -> int
     return None
 
 
-def is_busy(client: Client) -> bool | None:
+def rendered_prompt(client: Client, observed: Observation, request: Record) -> str | None:
+    """The text that the chat template makes of a request, where the server shows it."""
+    if observed.software != LLAMA_CPP:
+        return None
+    prompt: str | None = dig(client.look_up("/apply-template", request), str, "prompt")
+    return prompt
+
+
+def is_busy(client: Client, label: str) -> bool | None:
     """Whether a new request would have to wait. None where the server does not say."""
-    slots = client.look_up("/slots")
+    slots = _slots(client, label)
     if not isinstance(slots, list) or not slots:
         return None
     return all(dig(slot, bool, "is_processing") for slot in slots)
+
+
+def _slots(client: Client, label: str) -> Any:
+    return client.look_up("/slots") or client.look_up(f"/slots?{urlencode({'model': label})}")
 
 
 def _file_name(path: str | None) -> str | None:
@@ -88,13 +108,22 @@ def _llama_cpp(client: Client, label: str) -> Record | None:
     defaults = dig(props, dict, "default_generation_settings")
     if defaults is None:
         return None
+    listed = dig(client.look_up("/v1/models"), list, "data")
+    model = dig(listed, dict, 0)
+    if props.get("role") == "router" or props.get("model_path") == "none":
+        # A router answers with a placeholder, unless it is told which of its models is meant.
+        named = client.look_up(f"/props?{urlencode({'model': label})}")
+        defaults = dig(named, dict, "default_generation_settings")
+        if defaults is None or named.get("model_path") == "none":
+            return {"software": LLAMA_CPP, "build": dig(props, str, "build_info")}
+        props, model = named, _named(dig(client.look_up("/v1/models"), list, "data"), "id", label)
     # /props says -1 whatever the flags. The cap shows only on a request that sets none, and
     # this grammar ends that request at once, even on an unbounded server.
-    probe = client.look_up("/completion", {"prompt": "Say ok.", "grammar": 'root ::= "ok"'})
-    taken = dig(probe, dict, "generation_settings")
-    taken = taken or dig(client.look_up("/slots"), dict, 0, "params") or {}
+    probe = {"model": label, "prompt": "Say ok.", "grammar": 'root ::= "ok"'}
+    taken = dig(client.look_up("/completion", probe), dict, "generation_settings")
+    taken = taken or dig(_slots(client, label), dict, 0, "params") or {}
     file = _file_name(dig(props, str, "model_path"))
-    meta = dig(client.look_up("/v1/models"), dict, "data", 0, "meta")
+    meta = dig(model, dict, "meta")
     return {
         "software": LLAMA_CPP,
         "build": dig(props, str, "build_info"),
@@ -121,21 +150,25 @@ def _ollama(client: Client, label: str) -> Record | None:
     if version is None:
         return None
     shown = client.look_up("/api/show", {"model": label})
-    # Only a loaded model is listed, so its context is known once a first request has loaded it.
-    loaded = _named(
-        dig(client.look_up("/api/ps"), list, "models"), "name", label, f"{label}:latest"
+    # Only a loaded model is in /api/ps, so its context is known once a request has loaded it.
+    loaded, stored = (
+        _named(dig(client.look_up(route), list, "models"), "name", label, f"{label}:latest")
+        for route in ("/api/ps", "/api/tags")
     )
-    cap = re.search(
-        r"^num_predict\s+(\d{1,9})\s*$", dig(shown, str, "parameters") or "", re.MULTILINE
+    parameters = dig(shown, str, "parameters") or ""
+    cap, seed = (
+        re.search(rf"^{name}\s+(\d{{1,10}})\s*$", parameters, re.MULTILINE)
+        for name in ("num_predict", "seed")
     )
     local = dig(shown, dict, "details") is not None and not shown.get("remote_host")
     return {
         "software": OLLAMA,
         "build": version,
-        "model_identity": {"digest": dig(loaded, str, "digest")},
+        "model_identity": {"digest": dig(loaded or stored, str, "digest")},
         "quantization": dig(shown, str, "details", "quantization_level"),
         "context": token_count(loaded, "context_length") or None,
         "output_cap": int(cap[1]) if cap else UNBOUNDED if local else None,
+        "sampler": {"seed": int(seed[1])} if seed else None,
         "chat_template": dig(shown, str, "template"),
     }
 

@@ -3,6 +3,7 @@
 import json
 import re
 
+_THOUGHT_NAME = r"(?:thoughts?|scratch_?pad|inner_monologue)"
 # Opening and closing marks, as patterns. A template often puts the opening one in the prompt,
 # so the closing one alone is a leak too.
 THOUGHT_MARKS = (
@@ -22,9 +23,19 @@ THOUGHT_MARKS = (
     (r"<\|plamo:begin_think:plamo\|>", r"<\|plamo:end_think:plamo\|>"),  # PLaMo
     (r"\AHere are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),  # Apriel
     (r"\AHere(?: is|'s) my thought process:", r"(?m:^)Here(?: is|'s) my response:"),  # Granite
+    (rf"\A\s*[<\[]{_THOUGHT_NAME}[>\]]", rf"</{_THOUGHT_NAME}>|\[/{_THOUGHT_NAME}\]"),
+)
+# Ends a turn. It shows where the server does not know it for the model's.
+_STOP_TOKEN = re.compile(
+    r"(<[|\uff5c][\w\u2581 :.-]{1,40}[|\uff5c]>|<\w{1,20}\|>|\[\|\w{1,20}\|\]"
+    r"|<(end_of_\w{1,10}|eo[st]\w{0,4}|/s)>)\s*\Z",
+    re.IGNORECASE,
 )
 OBJECT_START = re.compile(r'\{\s*"')
 _MARK = re.compile("|".join(mark for pair in THOUGHT_MARKS for mark in pair), re.IGNORECASE)
+_OPENING_AT_END = re.compile(
+    r"(<[\w:]{0,12}(?:think|thought|reason)[\w:]{0,12}>|\[THINK\w{0,3}\])\s*\Z", re.IGNORECASE
+)
 _CLOSING = re.compile("|".join(closing for _, closing in THOUGHT_MARKS), re.IGNORECASE)
 
 
@@ -46,7 +57,19 @@ def leaked_mark(content: str) -> str | None:
         # An object that never ends was cut short or is malformed: the model's doing either way.
         start = object_end(content, content.index("{")) or len(content)
     mark = _MARK.search(content, start)
-    return mark[0] if mark else None
+    return mark[0].strip() if mark else None
+
+
+def open_thought(prompt: str) -> str | None:
+    """The tag with which a rendered prompt ends, if that begins a thought."""
+    found = _OPENING_AT_END.search(prompt[-100:])
+    return found[1] if found else None
+
+
+def trailing_stop_token(content: str) -> str | None:
+    found = _STOP_TOKEN.search(content[-100:])
+    is_html = found is not None and found[1].lower() == "</s>" and "<s>" in content.lower()
+    return found[1] if found and not is_html else None
 
 
 def object_end(content: str, start: int) -> int | None:

@@ -1,12 +1,16 @@
 """A chat completion, read from the shapes that servers give it."""
 
 import contextlib
+import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from sealbench.addresses import without_hosts
 from sealbench.endpoint.client import Exchange
 from sealbench.spool import loaded
 from sealbench.storage import Record, parse_json
+from sealbench.storage import dig as dig
 from sealbench.text import without_home
 
 MAX_REPLY_VALUES = 100_000
@@ -18,6 +22,19 @@ FINISHES = {
     **{
         reason: reason for reason in ("content_filter", "repetition", "tool_calls", "function_call")
     },
+}
+UNPARSED = "unparsed"  # stands for the finish reason where the server could not read the output
+# Errors that are about what was asked or written. Asking again would only hide them.
+_FINISHES_IN_ERRORS = {
+    "content_filter": re.compile(
+        r"content[_ ]?(filter|policy|management policy)|cyber_policy|data_inspection_failed"
+        r"|ResponsibleAIPolicyViolation|(prompt|input|content) was flagged",
+        re.IGNORECASE,
+    ),
+    UNPARSED: re.compile(
+        r"output that does not match the expected|does not match the expected [\w-]* ?format"
+        r"|Failed to parse input at pos|error parsing tool call|tool_use_failed"
+    ),
 }
 
 
@@ -36,6 +53,7 @@ class Reply:
     cost: float | None = None
     timings: Record = field(default_factory=dict)
     tool_calls: list[Any] = field(default_factory=list)  # as they came, of any shape
+    reasoning_details: list[Any] = field(default_factory=list)  # OpenRouter wants them back
 
     @property
     def served_by(self) -> str | None:
@@ -45,29 +63,38 @@ class Reply:
     def thought(self) -> bool:
         return bool(self.reasoning.strip() or self.reasoning_tokens)
 
+    @property
+    def thinking_tokens(self) -> int:
+        """As the server counted them, or else the thought's share of the written tokens."""
+        if self.reasoning_tokens or not self.reasoning:
+            return self.reasoning_tokens or 0
+        written = len(self.reasoning) + len(self.final_text)
+        return (self.completion_tokens or written // 4) * len(self.reasoning) // written
+
+    @property
+    def final_text(self) -> str:
+        return (self.content or "") + "".join(map(str, self.tool_calls))
+
+    def seconds(self, field: str, within: float) -> float | None:
+        """One of the server's own timings, if it is believable for a request that took so long."""
+        milliseconds = dig(self.timings, int | float, field)
+        believable = milliseconds and 0 < milliseconds <= within * 1000 + 1
+        return milliseconds / 1000 if believable else None
+
 
 def shareable(exchange: Exchange) -> Exchange:
-    """The journal's raw exchange as a bundle holds it: parsed, and naming no home folder."""
+    """The journal's raw exchange as a bundle holds it: parsed, and naming no home or host."""
     body = exchange.body
     if isinstance(body, str):
         with contextlib.suppress(ValueError):
             body = parse_json(body, max_values=MAX_REPLY_VALUES)
-    if isinstance(body, dict):
+    if _completion(body):
         # What the model wrote is scored, so it stays exactly as it came.
         body = {k: v if k == "choices" else without_home(v) for k, v in body.items()}
     else:
-        body = without_home(body)
-    return exchange.model_copy(update={"body": body, "error": without_home(exchange.error)})
-
-
-def dig(value: Any, kind: Any, *path: str | int) -> Any:
-    """The value at `path` if it is of that kind, else None. Servers omit and null at will."""
-    for step in path:
-        try:
-            value = value[step]
-        except (LookupError, TypeError):
-            return None
-    return value if isinstance(value, kind) else None
+        body = without_hosts(without_home(body))
+    error = without_hosts(without_home(exchange.error))
+    return exchange.model_copy(update={"body": body, "error": error})
 
 
 def token_count(value: Any, *path: str | int) -> int | None:
@@ -83,8 +110,28 @@ def _unstated_finish(body: Record, content: str) -> str | None:
 
 
 def read_reply(body: Any) -> Reply | None:
-    """None unless the body is a completion that the server stands behind."""
+    """None unless the body is a completion, or an error that is the final word on the prompt."""
     body = loaded(body)
+    if reply := _completion(body):
+        return reply
+    error = json.dumps(dig(body, object, "error") or "")
+    finish = next((name for name, said in _FINISHES_IN_ERRORS.items() if said.search(error)), None)
+    return Reply(None, finish_reason=finish) if finish else None
+
+
+def _prompt_tokens(body: Record) -> int | None:
+    """With those that the server took from its cache, which some leave out of the count."""
+    counted = token_count(body, "usage", "prompt_tokens")
+    if counted is None:
+        return None
+    usage = body["usage"]
+    part = token_count(usage, "prompt_tokens_details", "cached_tokens") or 0
+    cached = max(part, token_count(usage, "cache_read_input_tokens") or 0)
+    timed = sum(token_count(body, "timings", name) or 0 for name in ("prompt_n", "cache_n"))
+    return max(counted + cached if cached > counted else counted, timed)
+
+
+def _completion(body: Any) -> Reply | None:
     choice = dig(body, dict, "choices", 0)
     message = dig(choice, dict, "message")
     if message is None or body.get("error") or choice.get("error"):
@@ -107,7 +154,7 @@ def read_reply(body: Any) -> Reply | None:
         finish_reason=finish,
         model=dig(body, str, "model"),
         provider=dig(body, str, "provider"),
-        prompt_tokens=token_count(body, "usage", "prompt_tokens"),
+        prompt_tokens=_prompt_tokens(body),
         completion_tokens=token_count(body, "usage", "completion_tokens"),
         reasoning_tokens=token_count(
             body, "usage", "completion_tokens_details", "reasoning_tokens"
@@ -115,4 +162,5 @@ def read_reply(body: Any) -> Reply | None:
         cost=cost if cost is not None and 0 <= cost < 1e9 else None,
         timings=dig(body, dict, "timings") or {},
         tool_calls=dig(message, list, "tool_calls") or [],
+        reasoning_details=dig(message, list, "reasoning_details") or [],
     )

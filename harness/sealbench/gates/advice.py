@@ -1,5 +1,8 @@
 """What to do about each cause of a stopped gate, in words that suit the server."""
 
+import json
+import shlex
+
 from sealbench.endpoint.inspection import LLAMA_CPP, LM_STUDIO, OLLAMA, VLLM
 from sealbench.faults import Role
 
@@ -14,7 +17,24 @@ _ANYWHERE = {
     "bad_key": "Put the key in OPENAI_API_KEY, or name its variable with --key-variable.",
     "no_quota": "Add credit to the account, or raise its spending limit.",
     "not_found": "Check that the address ends in /v1, and that --model is a name the server knows.",
-    "rejected": "The server refuses upstream's request; the evidence says which part.",
+    "rejected": "The server refuses upstream's request; the evidence says which part. "
+    "Resume with another value for it, such as --max-tokens N, or --give-up on a few cases.",
+    "no_inference": "The server answered without running the model. Read its log, then resume.",
+    "proxy_cut": "Reach the server without its proxy, or resume with --stream, which keeps the "
+    "connection busy.",
+    "went_bad": "The server no longer runs the model soundly. Restart it, then resume.",
+    "open_thought": "Give the server a chat template that shows reasoning_content between the "
+    "model's tags, or serve the model with --gguf and --fix.",
+    "stop_token": "The server does not know {mark} as the model's stop token. Make it one, or "
+    "resume with --extra-body {stop}, whose result is labelled patched.",
+    "mangled": "The server or a proxy rewrites what the model writes. Update the server or the "
+    "model's tokenizer files, or reach the server directly.",
+    "content_parts": "Upstream reads content as text, not as a list of parts. Have the server "
+    "send text, with the reasoning in a field of its own.",
+    "unparsed_output": "The server cannot parse what the model writes. Use the model's own chat "
+    "template, or a later build of the server.",
+    "cache_full": "The requests in flight share one cache, and it is full. Resume with a lower "
+    "--concurrency, or give the server more context.",
     "json_mode_rejected": "Upstream's request sets response_format json_object. Use a server "
     "that takes it, such as the one that --gguf starts. Or start a new run with "
     "--response-format json_schema or none, whose result is labelled patched.",
@@ -38,17 +58,18 @@ _ANYWHERE = {
     "empty_answer": "More tokens will not help. Turn thinking off, or change the server build.",
     "answer_in_reasoning": "More tokens will not help. "
     "Turn thinking off, or change the server build.",
-    "unbounded": "Give the server an output cap.",
+    "unbounded": "Give the server an output cap, or resume with --max-tokens 4096, whose result is "
+    "labelled patched.",
     "context_too_small": "Give the server more context, or one slot. Prompts are never shortened, "
     "unless the suite has an option for it: see `sealbench suites`.",
     "prompt_cut": "Raise the context on the server, which is dropping part of the prompt.",
     "timeout": "Give the server a finite output cap, and set --timeout above that cap divided by "
-    "its tokens a second.",
+    "its tokens a second. For a few cases, --give-up seals them as unanswered.",
     "too_slow": "Raise --timeout or leave it out. If the model overflows the card, "
     "give it fewer GPU layers or less context.",
     "thought_used_cap": "Give thinking a budget below the output cap, or raise the cap. If it has "
     "one already, the chat template does not let the server close the thought.",
-    "cap_too_small": "Raise the server's output cap to 1024 or more.",
+    "cap_too_small": "Raise the server's output cap to 1024 or more, or resume with --max-tokens.",
 }
 _BY_SOFTWARE = {
     OLLAMA: {
@@ -83,10 +104,33 @@ _BY_SOFTWARE = {
 }
 
 
-def advice(cause: str, software: str | None, role: Role = "model") -> str:
+_REQUEST_OPTIONS = ("--max-tokens", "--reasoning-effort", "--stream", "--extra-body")
+_THINK_LESS = (
+    "Resume with less thinking (--reasoning-effort low, or --template-arg enable_thinking=false) "
+    "or a higher --max-tokens."
+)
+
+
+def advice(
+    cause: str,
+    software: str | None,
+    role: Role = "model",
+    mark: str | None = None,
+    managed: bool = True,
+) -> str:
     if role != "model" and cause == "bad_key":
         return f"Name the variable that holds its key: --{role} URL,model=LABEL,key-variable=NAME."
     if cause == "unreadable_verdict":
         kept = "Each dialogue begins anew." if role == "victim" else "The model's replies are kept."
         return f"Use another {role}: resume with --{role} PROFILE. {kept}"
-    return _BY_SOFTWARE.get(software or "", {}).get(cause) or _ANYWHERE[cause]
+    particular = _BY_SOFTWARE.get(software or "", {}).get(cause)
+    if cause == "thought_used_cap" and not managed:
+        text = f"{_THINK_LESS} Or: {particular}" if particular else _THINK_LESS
+    elif cause == "stop_token":
+        stop = shlex.quote(json.dumps({"stop": [mark]}, ensure_ascii=False))
+        text = _ANYWHERE[cause].format(mark=mark, stop=stop)
+    else:
+        text = particular or _ANYWHERE[cause]
+    if role != "model" and any(option in text for option in _REQUEST_OPTIONS):
+        text += f" For the {role}, such a setting goes after a comma: --{role} MODEL,NAME=VALUE."
+    return text

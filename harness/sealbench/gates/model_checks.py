@@ -8,7 +8,7 @@ from sealbench.gates.result import Check, judged, unknown
 from sealbench.runs.targets import ManagedTarget, RemoteTarget, Target
 from sealbench.suites.dialogue import Turn
 from sealbench.text import quote
-from sealbench_profiles import observe_machine
+from sealbench_profiles import observe_machine, reads_clock
 
 
 def memory(target: ManagedTarget) -> Check:
@@ -73,4 +73,6 @@ def template(target: Target, observed: Observation, turns: Iterable[Turn]) -> Ch
         return judged("template", fault("no_system_role", evidence), "")
     if observed.chat_template is None:
         return unknown("template", "its chat template")
+    if reads_clock(observed.chat_template) and not isinstance(target, ManagedTarget):
+        return judged("template", None, "it is recorded, and shows the model the server's date")
     return judged("template", None, "the template in effect is recorded")

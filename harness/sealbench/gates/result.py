@@ -36,6 +36,7 @@ class GateResult(BaseModel, frozen=True):
     failure: Failure | None = None
     cause: str | None = None
     role: Role = "model"  # whose server or reply failed
+    mark: str | None = None  # the tag or token that leaked
     evidence: str
     fix: str | None = None
     forced: bool = False
@@ -74,6 +75,7 @@ def stopped(name: Gate, found: Fault, context: str = "") -> GateResult:
         failure=found.failure,
         cause=found.cause,
         role=found.role,
+        mark=found.mark,
         evidence=context + found.evidence,
     )
 

@@ -21,7 +21,7 @@ _AGAIN = "These figures were scored again from the raw replies"
 REPRODUCED = {
     "reproduced": f"{_AGAIN}, and match the bundle's.",
     "failed": f"{_AGAIN}. THE BUNDLE CLAIMS OTHERS.",
-    "inconclusive": f"{_AGAIN}. The bundle's differ, perhaps through another toolchain.",
+    "inconclusive": f"{_AGAIN}. The bundle's differ, and this machine cannot confirm them.",
 }
 
 

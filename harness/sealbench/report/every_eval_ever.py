@@ -69,7 +69,9 @@ def export(result: Result, bundle_id: str, credit: Credit) -> dict[PurePosixPath
         "eval_library": {
             "name": "sealbench",
             "version": facts.harness.version,
-            "additional_details": view.facts["Harness"] | view.facts["Verifier"],
+            "additional_details": view.facts["Harness"]
+            | view.facts.get("Request", {})
+            | view.facts["Verifier"],
         },
         "model_info": _model_info(view, model_id),
         "evaluation_results": [_evaluation(result, name) | metric for metric in _metrics(result)],
@@ -112,14 +114,12 @@ def _evaluation(result: Result, name: str) -> Record:
         },
     }
     if facts.request:
-        suite = result.scorecard.cases.suite
-        fields = facts.request.fields(suite, suite.framed(""))
+        sent = facts.server.sent or {}
         arguments: Record = {
-            name: fields[name] for name in ("temperature", "top_p") if name in fields
+            name: sent[name] for name in ("temperature", "top_p", "top_k") if name in sent
         }
-        cap = facts.server.request_cap or facts.server.observed.output_cap
-        if (cap := fields.get("max_completion_tokens", cap) or 0) > 0:
-            arguments["max_tokens"] = cap
+        if facts.server.cap:
+            arguments["max_tokens"] = facts.server.cap
         arguments["reasoning"] = facts.thinking.landed != "nowhere"
         evaluation["generation_config"] = {"generation_args": arguments}
     return evaluation
@@ -185,5 +185,10 @@ def _sample(case: CaseView) -> Record:
         "answer_attribution": [{**attribution, "extracted_value": scored, "is_terminal": True}],
         "evaluation": {"score": case.score, "is_correct": (case.score or 0) >= 1},
         "performance": None if case.seconds is None else {"latency_ms": 1000 * case.seconds},
-        "metadata": {"category": case.category, "why": case.why, "earned": str(case.earned)},
+        "metadata": {
+            "name": case.title,
+            "category": case.category,
+            "why": case.why,
+            "earned": str(case.earned),
+        },
     }

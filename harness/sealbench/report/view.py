@@ -11,12 +11,11 @@ from statistics import median
 from typing import TYPE_CHECKING
 
 from sealbench.cases import Cases
-from sealbench.endpoint.reply import dig
 from sealbench.results.baseline import Baseline
 from sealbench.results.case_result import CaseResult, LaterTurn
 from sealbench.results.facts import six_facts
 from sealbench.results.files import Result
-from sealbench.storage import Record
+from sealbench.storage import Record, dig
 
 if TYPE_CHECKING:
     from sealbench.results.compare import Comparison
@@ -45,6 +44,11 @@ class CaseView:
     reply: str
     scored_text: str  # empty unless a kinder method scored something other than the reply
     turns: str = ""  # every reply in order, where the case took more than one
+    name: str = ""  # the case's own, such as infra-01
+
+    @property
+    def title(self) -> str:
+        return self.name or f"Case {self.case}"
 
     def clipped(self, characters: int) -> "CaseView":
         texts = {name: getattr(self, name) for name in TEXTS}
@@ -125,26 +129,30 @@ def view_cases(result: Result) -> Iterator[CaseView]:
 def view_case(
     cases: Cases, result: CaseResult, row: Record | None, baseline: Baseline | None, label: str
 ) -> CaseView:
-    suite, record = cases.suite, cases.records[result.slot.record]
-    reply, grade = result.reply, result.grade
+    reply, grade, number = result.reply, result.grade, result.slot.record
     written = [each.completion_tokens for each in result.replies]
     details = (
         grade and grade.detail,
         result.fault and result.fault.evidence,
+        next(
+            (
+                f"the server logged: {e.server_log}"
+                for tries in result.exchanges
+                for e in tries
+                if e.server_log
+            ),
+            None,
+        ),
         baseline
         and not baseline.always_counts
         and baseline.solved_by
         and f"controls that solve it: {', '.join(baseline.solved_by)}",
     )
-    try:
-        prompt = suite.prompt(record)
-    except ValueError:  # a responses file need not hold its prompts
-        prompt = json.dumps(record, indent=2, ensure_ascii=False)
     return CaseView(
         case=result.slot.case,
         epoch=result.slot.epoch,
         model=row["model"] if row else label,
-        category=suite.category(record),
+        category=cases.category(number),
         score=grade.score if grade else None,
         earned=int(result.credit) if result.credit in (0, 1) else result.credit,
         why=result.standing,
@@ -153,12 +161,23 @@ def view_case(
         finish_reason=reply.finish_reason if reply else None,
         seconds=result.seconds,
         completion_tokens=None if None in written or not written else sum(filter(None, written)),
-        prompt=prompt,
+        prompt=_prompt(cases, number),
         reasoning=reply.reasoning if reply else "",
         reply=(result.answer and result.answer.content) or "",
         scored_text=result.repaired or "",
         turns=_turns(result),
+        name=cases.name(number) or "",
     )
+
+
+def _prompt(cases: Cases, number: int) -> str:
+    record = cases.records[number]
+    if cases.source.withheld:
+        return f"sha256:{cases.digest(number)}"
+    try:
+        return cases.suite.prompt(record)
+    except ValueError:  # a responses file need not hold its prompts
+        return json.dumps(record, indent=2, ensure_ascii=False)
 
 
 def _turns(result: CaseResult) -> str:
@@ -184,7 +203,7 @@ def comparison_rows(comparison: "Comparison") -> list[Record]:
             "low": pair.interval[0],
             "high": pair.interval[1],
             **pair.model_dump(include={"wins", "losses", "ties", "p_value"}),
-            "flipped": " ".join(str(flip.case) for flip in pair.flipped),
+            "flipped": " ".join(flip.shown for flip in pair.flipped),
         }
         for pair in comparison.pairs
     ]

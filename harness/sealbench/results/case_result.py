@@ -10,6 +10,7 @@ from sealbench.endpoint.diagnosis import Kind
 from sealbench.endpoint.reply import Reply, read_reply
 from sealbench.errors import SandboxError
 from sealbench.faults import Fault, Role, fault
+from sealbench.storage import Record
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.grade import Grade
 from sealbench.text import without_home
@@ -39,13 +40,26 @@ class CaseResult(BaseModel, frozen=True):
     budget_closed: bool = False
     tries: list[Exchange] = []  # at the first turn; the last one holds its reply
     turns: list[LaterTurn] = []
-    # These two are worked out from the replies, and never stored.
+    # These are worked out from the replies, and never stored.
     answer: Answer | None = Field(None, exclude=True)  # as it came, before any repair
+    repaired_fields: Record = Field({}, exclude=True)  # the answer's earlier replies, repaired
     awaits: LaterTurn | None = Field(None, exclude=True)
 
     @property
     def path_fault(self) -> bool:
-        return self.fault is not None and self.fault.in_path
+        """A case that was given up on is counted apart."""
+        return self.fault is not None and self.fault.in_path and self.kind != "unanswered"
+
+    @property
+    def answered(self) -> bool:
+        return self.kind not in ("pending", "unanswered")
+
+    def given_up(self) -> "CaseResult":
+        """This case as unanswered, if it was asked in vain. Upstream would have no score for it."""
+        if self.kind != "pending" or self.fault is None or (self.awaits and not self.awaits.tries):
+            return self
+        zero = Grade(score=0.0, outcome="no_input", forced_zero=True, verdict="unanswered")
+        return self.model_copy(update={"kind": "unanswered", "grade": zero, "answer": None})
 
     @property
     def standing(self) -> str:
@@ -74,9 +88,11 @@ class CaseResult(BaseModel, frozen=True):
     @property
     def scored_answer(self) -> Answer:
         assert self.answer
-        if self.repaired is None:
+        if self.repaired is None and not self.repaired_fields:
             return self.answer
-        return self.answer.model_copy(update={"content": self.repaired})
+        content = self.answer.content if self.repaired is None else self.repaired
+        fields = self.answer.fields | self.repaired_fields
+        return self.answer.model_copy(update={"content": content, "fields": fields})
 
     @property
     def exchanges(self) -> Iterator[list[Exchange]]:
@@ -94,7 +110,13 @@ class CaseResult(BaseModel, frozen=True):
 
     @property
     def seconds(self) -> float | None:
-        return sum(tried.seconds for tried in self._answering) if self._answering else None
+        """The tested model's time, without queueing wherever the server's timings show it."""
+        spent = (_unqueued(tried) or tried.seconds for tried in self._answering)
+        return sum(spent) if self._answering else None
+
+    @property
+    def may_have_queued(self) -> bool:
+        return any(tried.concurrency > 1 and not _unqueued(tried) for tried in self._answering)
 
     def with_exchanges(self, change: Callable[[Exchange], Exchange]) -> "CaseResult":
         turns = [t.model_copy(update={"tries": [*map(change, t.tries)]}) for t in self.turns]
@@ -103,7 +125,14 @@ class CaseResult(BaseModel, frozen=True):
     @property
     def _answering(self) -> list[Exchange]:
         turns = [self.tries, *(turn.tries for turn in self.turns if turn.role == "model")]
-        return [tries[-1] for tries in turns if tries and self.kind != "pending"]
+        return [tries[-1] for tries in turns if tries and self.answered]
+
+
+def _unqueued(tried: Exchange) -> float | None:
+    reply = read_reply(tried.body) if tried.concurrency > 1 else None
+    if reply is None or (writing := reply.seconds("predicted_ms", tried.seconds)) is None:
+        return None
+    return round(writing + (reply.seconds("prompt_ms", tried.seconds) or 0), 3)
 
 
 def grade_results(

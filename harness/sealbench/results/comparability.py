@@ -1,15 +1,13 @@
 """Pairs the cases of two bundles, or says why they may not be compared."""
 
-import hashlib
-import json
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench.errors import CheckFailed
 from sealbench.results.consistency import read_result
-from sealbench.results.deviations import FORCED_ZERO
+from sealbench.results.deviations import FORCED_ZERO, changed_fields
 from sealbench.results.earned import credit_by_case
+from sealbench.results.facts import differing_conditions
 from sealbench.results.files import Result
 from sealbench.results.provenance import RoleFacts, is_same_model
 
@@ -25,6 +23,8 @@ class Side:
     cases: dict[CaseKey, int]
     building: set[CaseKey]
     credit: dict[CaseKey, float]
+    faulty: set[CaseKey]  # where the path, not the model, cost a reply
+    names: dict[CaseKey, str | None]
 
 
 def read_side(name: str, path: Path) -> Side:
@@ -39,18 +39,21 @@ def read_side(name: str, path: Path) -> Side:
             f"{path} holds several models. Make a bundle of each: "
             f"sealbench score {path} --model LABEL --out DIR"
         )
-    copies: Counter[str] = Counter()
-    cases, building = {}, set()
-    for case, record in {r.slot.case: r.slot.record for r in scorecard.results}.items():
-        identity = json.dumps(scorecard.cases.suite.identity(scorecard.cases.records[record]))
-        digest = hashlib.sha256(identity.encode()).hexdigest()
-        cases[digest, copies[digest]] = case
-        if scorecard.baselines[record].builds:
-            building.add((digest, copies[digest]))
-        copies[digest] += 1
-    credit = credit_by_case(scorecard.results, scorecard.baselines)
-    by_key = {key: credit[case] for key, case in cases.items() if case in credit}
-    return Side(name, path, bundle_id, result, cases, building, by_key)
+    results = scorecard.results
+    keys = scorecard.cases.keys(result.slot for result in results)
+    records = {keys[result.slot.case]: result.slot.record for result in results}
+    credit = credit_by_case(results, scorecard.baselines)
+    return Side(
+        name,
+        path,
+        bundle_id,
+        result,
+        cases={key: case for case, key in keys.items()},
+        building={key for key, record in records.items() if scorecard.baselines[record].builds},
+        credit={keys[case]: earned for case, earned in credit.items()},
+        faulty={keys[r.slot.case] for r in results if r.fault and r.fault.in_path},
+        names={key: scorecard.cases.name(record) for key, record in records.items()},
+    )
 
 
 def refusals_between(a: Side, b: Side) -> list[str]:
@@ -78,9 +81,11 @@ def refusals_between(a: Side, b: Side) -> list[str]:
             if role != "victim":
                 fix = "Have one judge both: sealbench score BUNDLE --judge PROFILE --out DIR"
             return [f"{both} had different models as the {role}. {fix}"]
-    formats = {r.response_format for side in (a, b) if (r := side.result.provenance.request)}
-    if len(formats) > 1:
+    sent = [side.result.provenance.server.sent for side in (a, b)]
+    if suites[0].framed("").schema and len({str(s.get("response_format")) for s in sent if s}) > 1:
         return [f"{both} were asked differently. Run both with the same --response-format."]
+    if ours.prompt_version != theirs.prompt_version:
+        return [f"{both} were asked in different words. Run the older one again."]
     versions = [(facts.grader_version, facts.controls_version) for facts in (ours, theirs)]
     if versions[0] != versions[1]:
         refusals.append(f"{both} have different grader versions. {again.format(ours.method)}")
@@ -94,7 +99,7 @@ def refusals_between(a: Side, b: Side) -> list[str]:
         cause = ", ".join(sorted(kind.replace("_", " ") for kind in odd))
         fix = again.format("patched" if ours.method == theirs.method else "pristine")
         if "changed_request" in odd:
-            fix = "Run both with the same --response-format."
+            fix = f"Run both with the same request settings: {_changed_settings(a, b)}."
         refusals.append(f"{both} {labels}, and differ in: {cause}. {fix}")
     elif a.building != b.building:
         refusals.append(
@@ -102,6 +107,21 @@ def refusals_between(a: Side, b: Side) -> list[str]:
             f"as under two compilers. {again.format(ours.method)}"
         )
     return refusals
+
+
+def _changed_settings(a: Side, b: Side) -> str:
+    """Those that set a label, each with its value in both."""
+    changed = set()
+    for scorecard in (a.result.scorecard, b.result.scorecard):
+        for role, request in scorecard.requests.items():
+            changed |= set(changed_fields(scorecard.cases.suite, role, request))
+    differing = differing_conditions([a.result.provenance, b.result.provenance])
+    values = [
+        f"{name} is {' and '.join(both)}"
+        for name, both in differing.items()
+        if name.partition(": ")[2].replace(" ", "_").replace("_completion", "") in changed
+    ]
+    return "; ".join(values) or ", ".join(sorted(changed))
 
 
 def _same_player(a: RoleFacts | None, b: RoleFacts | None) -> bool:

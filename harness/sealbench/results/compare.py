@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -16,7 +18,9 @@ from sealbench.results.earned import Earned
 from sealbench.results.facts import differing_conditions
 from sealbench.results.files import Result
 from sealbench.results.methods import Method
-from sealbench.statistics import Interval, bootstrap_interval, sign_test
+from sealbench.results.summary import BIASED
+from sealbench.results.unchecked import sealers_word
+from sealbench.statistics import Interval, difference_interval, sign_test
 from sealbench.suites.grade import Figure
 from sealbench.text import count_of
 
@@ -45,8 +49,13 @@ class Entrant(BaseModel, frozen=True):
 
 class Flip(BaseModel, frozen=True):
     case: int  # as the first bundle of the comparison numbers it
+    name: str | None
     first: float
     second: float
+
+    @property
+    def shown(self) -> str:
+        return self.name or str(self.case)
 
 
 class Pair(BaseModel, frozen=True):
@@ -62,6 +71,8 @@ class Pair(BaseModel, frozen=True):
     ties: int
     p_value: float
     flipped: list[Flip]
+    path_faults: int  # cases in which either side had one
+    winner: str | None
     verdict: str
 
 
@@ -70,6 +81,7 @@ class Comparison(BaseModel, frozen=True):
     pairs: list[Pair]
     conditions: dict[str, list[str]]  # those that differ, with each bundle's value
     notes: list[str]
+    unchecked: list[str]  # claims that only the bundles make
     scoring: str  # whose method the means are by
 
     @property
@@ -104,9 +116,10 @@ def compare(paths: Sequence[Path]) -> Comparison:
         raise CheckFailed("No case here tells models apart. `sealbench audit` shows why.")
     return Comparison(
         bundles=[_entrant(side) for side in sides],
-        pairs=[_pair(a, b, shared, sides[0].cases) for a, b in combinations(sides, 2)],
+        pairs=[_pair(a, b, shared, sides[0]) for a, b in combinations(sides, 2)],
         conditions=differing_conditions([side.result.provenance for side in sides]),
         notes=_notes(sides, len(shared)),
+        unchecked=_unchecked(sides),
         scoring=sides[0].result.summary.scoring,
     )
 
@@ -143,35 +156,92 @@ def _repeats(result: Result) -> Repeats | None:
     )
 
 
-def _pair(a: Side, b: Side, shared: list[CaseKey], numbers: dict[CaseKey, int]) -> Pair:
-    differences = [round(a.credit[key] - b.credit[key], 9) for key in shared]
-    wins, losses = sum(d > 0 for d in differences), sum(d < 0 for d in differences)
-    p_value = sign_test(wins, losses)
-    # With several passes, many small wins can weigh less than a few large losses.
-    if p_value < SIGNIFICANT and (wins - losses) * sum(differences) > 0:
-        ahead, behind = (a, b) if wins > losses else (b, a)
-        verdict = f"{ahead.name} is better than {behind.name} on these cases"
+@dataclass(frozen=True)
+class _Contest:
+    """The first side's score less the second's, case by case."""
+
+    differences: list[float]
+
+    @property
+    def wins(self) -> int:
+        return sum(difference > 0 for difference in self.differences)
+
+    @property
+    def losses(self) -> int:
+        return sum(difference < 0 for difference in self.differences)
+
+    @property
+    def p_value(self) -> float:
+        return sign_test(self.wins, self.losses)
+
+    @cached_property
+    def interval(self) -> Interval:
+        return difference_interval(self.differences) if self.differences else (-1, 1)
+
+    @property
+    def lead(self) -> int:
+        """1 or -1 where the interval leaves out 0."""
+        low, high = self.interval
+        return (low > 0) - (high < 0)
+
+    @property
+    def win(self) -> int:
+        """The lead, if the sign test bears it out. A few large wins can outweigh many losses."""
+        agrees = self.p_value < SIGNIFICANT and (self.wins - self.losses) * self.lead > 0
+        return self.lead if agrees else 0
+
+
+def _pair(a: Side, b: Side, shared: list[CaseKey], naming: Side) -> Pair:
+    differences = {key: round(a.credit[key] - b.credit[key], 9) for key in shared}
+    whole, faulty = _Contest(list(differences.values())), a.faulty | b.faulty
+    sound = _Contest([value for key, value in differences.items() if key not in faulty])
+    faults, ties = len(shared) - len(sound.differences), len(shared) - whole.wins - whole.losses
+    ahead, behind = (a.name, b.name) if whole.lead > 0 else (b.name, a.name)
+    winner = ahead if whole.win and whole.win == sound.win else None
+    if winner:
+        verdict = f"{ahead} is better than {behind} on these cases"
+    elif whole.win:
+        cases = count_of(faults, "case")
+        verdict = f"{ahead} leads {behind}, but not without the {cases} that had a path fault"
+    elif whole.lead:
+        verdict = f"{ahead} leads {behind} on average, but not in clearly more cases"
     else:
         verdict = f"These cases do not tell {a.name} and {b.name} apart"
-    tally = f"{a.name} won {wins}, lost {losses} and tied {len(shared) - wins - losses}"
-    shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    tally = f"{a.name} won {whole.wins}, lost {whole.losses} and tied {ties}"
+    shown = "p < 0.001" if whole.p_value < 0.001 else f"p = {whole.p_value:.2g}"
     return Pair(
         first=a.name,
         second=b.name,
         cases=len(shared),
-        difference=fmean(differences),
-        interval=bootstrap_interval(differences, -1, 1),
-        wins=wins,
-        losses=losses,
-        ties=len(shared) - wins - losses,
-        p_value=p_value,
+        difference=fmean(whole.differences),
+        interval=whole.interval,
+        wins=whole.wins,
+        losses=whole.losses,
+        ties=ties,
+        p_value=whole.p_value,
         flipped=[
-            Flip(case=numbers[key], first=a.credit[key], second=b.credit[key])
-            for key, difference in zip(shared, differences, strict=True)
-            if difference
+            Flip(
+                case=naming.cases[key],
+                name=naming.names[key],
+                first=a.credit[key],
+                second=b.credit[key],
+            )
+            for key in shared
+            if differences[key]
         ],
+        path_faults=faults,
+        winner=winner,
         verdict=f"{verdict}: {tally} (sign test, {shown}).",
     )
+
+
+def _unchecked(sides: Sequence[Side]) -> list[str]:
+    results = (side.result for side in sides)
+    claims = [claim for r in results for claim in sealers_word(r.provenance, r.scorecard.cases)]
+    return [
+        "that its grades follow from its replies, which `reproduce` checks",
+        *dict.fromkeys(claims),
+    ]
 
 
 def _notes(sides: Sequence[Side], shared: int) -> list[str]:
@@ -189,10 +259,19 @@ def _notes(sides: Sequence[Side], shared: int) -> list[str]:
         if unjudged := side.result.summary.counts.get("unjudged"):
             cases = count_of(unjudged, "case")
             notes.append(f"{side.name} has {cases} without a verdict, and so without credit.")
+        if side.result.summary.shared_seed:
+            notes.append(f"{side.name}: {BIASED}")
+        if side.faulty:
+            notes.append(f"{side.name} lost {count_of(len(side.faulty), 'case')} to path faults.")
         if side.result.summary.forced:
             notes.append(f"{side.name} was forced past a gate, so its measurement may be broken.")
         if side.result.provenance.request is None:
             notes.append(f"{side.name} scores a responses file, whose provenance is unknown.")
+    loads = {side.result.provenance.server.concurrency for side in sides} - {None}
+    if len(loads) > 1 or any(side.result.summary.queued for side in sides):
+        notes.append(
+            "The times are not comparable: they were taken under load, or different loads."
+        )
     if any(len(side.credit) != shared for side in sides):
         notes.append(f"Controls solved other cases in each bundle; {shared} count in all of them.")
     if len(sides) > 2:

@@ -1,7 +1,7 @@
 """Checks that a bundle's files agree with its raw replies and verdicts. Runs nothing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -9,24 +9,33 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from sealbench.case_files import own_sha256
-from sealbench.cases import Cases, records_sha256
+from sealbench.cases import Cases, Slot, records_sha256
 from sealbench.errors import CheckFailed
-from sealbench.faults import fault
 from sealbench.gates.result import Gate
 from sealbench.gates.thresholds import allowed_faults
 from sealbench.results.case_result import CaseResult
 from sealbench.results.collection import Payload, open_result
+from sealbench.results.difference import Difference
 from sealbench.results.files import (
     CASES,
     CONTROLS,
+    JUDGED,
     PROMPTS,
     PROVENANCE,
+    RESPONSES,
     SUMMARY,
     UPSTREAM,
     UPSTREAM_FILES,
     Result,
     conclude,
 )
+from sealbench.results.history_checks import history_differences
+from sealbench.results.migration import (
+    FIRST_REVISION_SHA256,
+    NEWLY_CLEARED_CAUSES,
+    NEWLY_SEEN_CAUSES,
+)
+from sealbench.results.provenance import FORMAT_VERSION
 from sealbench.results.scorecard import Scorecard, scorecard_of
 from sealbench.results.sealed import SealedRun, examiner_of, read_sealed
 from sealbench.results.summary import summarize
@@ -35,17 +44,6 @@ from sealbench.suites.dialogue import Answer
 
 # Wording may change between releases, so no sentence is compared.
 _SUMMARY_WORDING = {"gates", "verdict", "measure"}
-
-
-@dataclass(frozen=True)
-class Difference:
-    file: str
-    case: int | None
-    detail: str
-    conclusive: bool = True  # False: another toolchain, or chance, may explain it
-
-    def __str__(self) -> str:
-        return f"{self.file}{'' if self.case is None else f', case {self.case}'}: {self.detail}"
 
 
 @dataclass(frozen=True)
@@ -58,15 +56,30 @@ class Examined:
 
 def examine_bundle(bundle: Payload) -> Examined:
     sealed = read_sealed(bundle)
-    if sealed.provenance.redacted:
-        return _examine_redacted(sealed)
+    examined = _examine_redacted(sealed) if sealed.provenance.redacted else _examine(bundle, sealed)
+    found = [*examined.differences, *history_differences(bundle, sealed)]
+    return replace(examined, differences=named(found, sealed))
+
+
+def named(differences: Iterable[Difference], sealed: SealedRun) -> list[Difference]:
+    """With the names of their cases."""
+    records = range(len(sealed.cases.records))
+    slots = (result.slot for result in sealed.results if result.slot.record in records)
+    names: dict[int | None, str | None] = {s.case: sealed.cases.name(s.record) for s in slots}
+    return [replace(each, name=names.get(each.case)) for each in differences]
+
+
+def _examine(bundle: Payload, sealed: SealedRun) -> Examined:
     fresh = _reexamined(bundle, sealed)
     differences = [*case_file_differences(sealed, fresh.cases), *_unpaired(sealed, fresh)]
     if differences and differences[-1].file != PROMPTS:
         return Examined(sealed, fresh, None, differences)
+    pairs = list(zip(sealed.results, fresh.results, strict=True))
     results = [
         result.model_copy(update={"grade": stored.grade, "generic": stored.generic})
-        for stored, result in zip(sealed.results, fresh.results, strict=True)
+        if result.answered
+        else result
+        for stored, result in pairs
     ]
     scorecard = replace(fresh, results=results)
     if scorecard.complete:
@@ -78,9 +91,19 @@ def examine_bundle(bundle: Payload) -> Examined:
         return Examined(
             sealed, fresh, None, [Difference(CASES, None, "no grader gives its grades")]
         )
-    differences += [*_readings(sealed, scorecard), *_derived(bundle, sealed, claimed)]
-    differences += _statements(sealed, claimed)
-    return Examined(sealed, fresh, claimed, differences)
+    derived = [*_readings(sealed, scorecard), *_derived(bundle, sealed, claimed)]
+    own_grader = not (sealed.graded_as_now or sealed.cases.suite.follows_upstream)
+    if own_grader or any(_read_anew(sealed, *pair) for pair in pairs):
+        note = "; the release that sealed it read replies otherwise, so `score` it again"
+        derived = [replace(d, detail=d.detail + note, conclusive=False) for d in derived]
+    return Examined(sealed, fresh, claimed, [*differences, *derived, *_statements(sealed, claimed)])
+
+
+def _read_anew(sealed: SealedRun, stored: CaseResult, result: CaseResult) -> bool:
+    """Whether this release sees a fault in the reply, or clears one, where format 1 did not."""
+    then, now = (each.fault and each.fault.cause for each in (stored, result))
+    is_news = now in NEWLY_SEEN_CAUSES or then in NEWLY_CLEARED_CAUSES
+    return sealed.provenance.format_version == 1 and then != now and is_news
 
 
 def read_result(path: Path) -> tuple[Result, str]:
@@ -88,9 +111,9 @@ def read_result(path: Path) -> tuple[Result, str]:
     with open_result(path) as bundle:
         examined = examine_bundle(bundle)
     contradictions = [difference for difference in examined.differences if difference.conclusive]
-    if examined.claimed is None or (contradictions and examined.sealed.graded_as_now):
+    if examined.claimed is None or contradictions:
         raise CheckFailed(
-            f"{path} contradicts itself ({contradictions[0]}). "
+            f"{path} contradicts itself ({(contradictions or examined.differences)[0]}). "
             "`sealbench reproduce` lists every difference."
         )
     return examined.claimed, bundle.id
@@ -105,7 +128,13 @@ def _examine_redacted(sealed: SealedRun) -> Examined:
     ]
     rows = [{"model": facts.model.label} if r.grade else None for r in results]
     ungraded = Scorecard(
-        sealed.cases, results, rows, facts.request, facts.harness.method, facts.roles
+        sealed.cases,
+        results,
+        rows,
+        facts.request,
+        facts.harness.method,
+        facts.roles,
+        server=facts.server,
     )
     records = range(len(sealed.cases.records))
     if not results or any(result.slot.record not in records for result in results):
@@ -120,31 +149,52 @@ def _examine_redacted(sealed: SealedRun) -> Examined:
         scorecard = scorecard.explained(
             {baseline.record: baseline for baseline in sealed.baselines}
         )
-    summary = summarize(scorecard, stored.gates, unchecked=stored)
-    differences = [*case_file_differences(sealed, sealed.cases)] if facts.request else []
-    differences += _differing_fields(SUMMARY, stored, summary)
+    summary = summarize(scorecard, stored.gates, facts.selection, unchecked=stored)
+    has_cases = facts.request and not facts.cases.withheld
+    differences = [*case_file_differences(sealed, sealed.cases)] if has_cases else []
+    differences += _differing_fields(SUMMARY, stored, summary, sealed)
     return Examined(sealed, ungraded, Result(scorecard, facts, summary, {}), differences)
 
 
-def _differing_fields(file: str, stored: BaseModel, derived: BaseModel) -> Iterator[Difference]:
-    ours, theirs = plain(derived), plain(stored)
-    for field in ours:
-        if field not in _SUMMARY_WORDING and theirs[field] != ours[field]:
+def _differing_fields(
+    file: str,
+    stored: BaseModel,
+    derived: BaseModel,
+    sealed: SealedRun,
+    skipped: Container[str] = (),
+) -> Iterator[Difference]:
+    earlier = sealed.provenance.format_version < FORMAT_VERSION
+    ours, theirs = plain(derived), plain(stored.model_dump(exclude_unset=earlier))
+    for field in theirs:
+        if field in skipped or field in _SUMMARY_WORDING:
+            continue
+        if not (_within(theirs[field], ours[field]) if earlier else theirs[field] == ours[field]):
             yield Difference(file, None, f"its {field} does not follow from {CASES}")
+
+
+def _within(stored: object, derived: object) -> bool:
+    """Equal, but for the fields that an earlier format lacked."""
+    if isinstance(stored, dict) and isinstance(derived, dict):
+        return all(key in derived and _within(value, derived[key]) for key, value in stored.items())
+    if isinstance(stored, list) and isinstance(derived, list):
+        return len(stored) == len(derived) and all(map(_within, stored, derived))
+    return stored == derived
 
 
 def _reexamined(bundle: Payload, sealed: SealedRun) -> Scorecard:
     examiner, slots = examiner_of(bundle, sealed, sealed.provenance.harness.method)
-    # The sandbox failed to grade these, so the bundle claims nothing for them.
-    ungraded = {
-        r.slot: CaseResult(
-            slot=r.slot, fault=fault("sandbox", r.fault.evidence), tries=r.tries, turns=r.turns
-        )
-        for r in sealed.results
-        if r.fault and r.fault.cause == "sandbox" and not examiner.rows
-    }
-    results = [ungraded.get(slot) or examiner.examine(slot) for slot in slots]
-    return scorecard_of(examiner, results, sealed.provenance.roles)
+    claims = {result.slot: result for result in sealed.results}
+
+    def examined(slot: Slot) -> CaseResult:
+        result, claim = examiner.examine(slot), claims.get(slot)
+        if claim is None or claim.fault is None or claim.answered or examiner.rows:
+            return result
+        # The bundle claims nothing for a reply that was never graded.
+        if claim.fault.cause == "sandbox" or _read_anew(sealed, claim, result):
+            return CaseResult(slot=slot, fault=claim.fault, tries=claim.tries, turns=claim.turns)
+        return result
+
+    return scorecard_of(examiner, [*map(examined, slots)], sealed.provenance.roles)
 
 
 def case_file_differences(sealed: SealedRun, scored: Cases) -> Iterator[Difference]:
@@ -156,8 +206,9 @@ def case_file_differences(sealed: SealedRun, scored: Cases) -> Iterator[Differen
         suite.revision or own_sha256(suite) not in (None, source.sha256)
     ):
         yield Difference(PROMPTS, None, f"these are not upstream's cases of {suite.name}")
-    if source.origin == "built-in" and source.sha256 != own_sha256(suite):
-        other_revision = (source.revision or 0) > 0 and source.revision != suite.revision
+    was_built_in = (source.revision, source.sha256) == (1, FIRST_REVISION_SHA256.get(suite.name))
+    if source.origin == "built-in" and not was_built_in and source.sha256 != own_sha256(suite):
+        other_revision = (source.revision or 0) > (suite.revision or 0)
         detail = f"these are not the built-in cases of {suite.name}, revision {suite.revision}"
         yield Difference(PROMPTS, None, detail, conclusive=not other_revision)
 
@@ -175,7 +226,9 @@ def _unpaired(sealed: SealedRun, fresh: Scorecard) -> Iterator[Difference]:
             yield Difference(CASES, None, "its cases are repeated or out of order")
         return
     for claim, result in zip(sealed.results, fresh.results, strict=True):
-        if (claim.grade is None) != (result.kind == "pending"):
+        if (claim.grade is None) != (result.kind == "pending") and not _read_anew(
+            sealed, claim, result
+        ):
             state = "has no verdict" if claim.grade is None else "has a verdict"
             yield Difference(CASES, result.slot.case, f"it {state}, but its reply is {result.kind}")
     complete = all(claim.grade for claim in sealed.results)
@@ -210,21 +263,29 @@ def _statements(sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
     if gates != (list(Gate) if scorecard.request else [Gate.PREFLIGHT]):
         yield Difference(SUMMARY, None, "a run is sealed only once each gate is passed or forced")
     stated, true = (set(re.findall(r"\d+", s.verdict or "")) for s in (stored, claimed.summary))
-    if stated - true:
+    if (
+        stated - true
+        and sealed.provenance.format_version == FORMAT_VERSION
+        and sealed.graded_as_now
+    ):
         yield Difference(SUMMARY, None, f"its verdict has figures that do not follow from {CASES}")
 
 
 def _derived(bundle: Payload, sealed: SealedRun, claimed: Result) -> Iterator[Difference]:
     expected, scorecard = claimed.upstream, claimed.scorecard
-    cases = [r.slot.case for r, row in zip(scorecard.results, scorecard.rows, strict=True) if row]
-    for name in (UPSTREAM + file for file in UPSTREAM_FILES):
+    cases, facts = [result.slot.case for result in scorecard.results], sealed.provenance
+    # Format 1 left the pending cases out of these files.
+    partial = (RESPONSES, JUDGED) if facts.format_version == 1 and not scorecard.complete else ()
+    for name in (UPSTREAM + file for file in UPSTREAM_FILES if file not in partial):
         if bundle.sha256(name) != claimed.provenance.verifier.artifacts.get(name):
             found = bundle.read(name) if name in bundle.paths else b""
             rows: list[int | None] = [*_differing_rows(found, expected.get(name), cases)]
             for case in rows or [None]:
                 yield Difference(name, case, f"it does not follow from {CASES}")
-    yield from _differing_fields(SUMMARY, sealed.summary, claimed.summary)
-    yield from _differing_fields(PROVENANCE, sealed.provenance, claimed.provenance)
+    figures = () if sealed.graded_as_now else ("figures",)  # each grader has its own
+    yield from _differing_fields(SUMMARY, sealed.summary, claimed.summary, sealed, figures)
+    hashes = ("verifier",) if partial else ()
+    yield from _differing_fields(PROVENANCE, facts.shareable(), claimed.provenance, sealed, hashes)
 
 
 def _differing_rows(found: bytes, expected_rows: object, cases: list[int]) -> list[int]:

@@ -3,11 +3,23 @@
 from collections.abc import Sequence
 from typing import get_args
 
+from sealbench.faults import Role
+from sealbench.request import CAP_FIELDS, RequestFacts, as_recorded, cap_in
 from sealbench.results.methods import Method
 from sealbench.results.provenance import Deviation
 from sealbench.results.scorecard import Scorecard
+from sealbench.storage import Record
+from sealbench.suites.suite import Suite
 
 FORCED_ZERO = "forced_zero"
+# These route a request, ask for more evidence, or set what upstream leaves to the server.
+_CONDITIONS_ONLY = {
+    *("provider", "plugins", "user", "metadata", "store", "service_tier", "keep_alive"),
+    *("stream", "stream_options", "logprobs", "top_logprobs", "n_probs", "post_sampling_probs"),
+    *("return_tokens", "verbose", "timings_per_token", "include_reasoning", "usage"),
+    *("reasoning_effort", "reasoning", "thinking", "think", "chat_template_kwargs"),
+    *("reasoning_format", "reasoning_budget_tokens", "thinking_budget_tokens"),
+}
 _OF_METHOD: dict[Method, dict[str, Method]] = {
     "pristine": {},
     "tolerant": {"stripped_wrapping": "tolerant"},
@@ -18,25 +30,42 @@ _OF_METHOD: dict[Method, dict[str, Method]] = {
 
 def deviations_of(scorecard: Scorecard) -> list[Deviation]:
     labels: dict[str, Method] = {}
-    suite = scorecard.cases.suite
+    suite, asked = scorecard.cases.suite, scorecard.requests
     if request := scorecard.request:
-        if request.epoch_seeds:
+        if any(result.slot.epoch for result in scorecard.results):
             labels["seeded_passes"] = "pristine"
         if request.provider:  # it routes the request, and never reaches the model
             labels["pinned_provider"] = "pristine"
-        if request.response_format != "json_object" and suite.framed("").schema:
-            labels["changed_request"] = "patched"
+    if any(set(CAP_FIELDS).intersection(request.refused) for request in asked.values()):
+        labels["renamed_cap"] = "pristine"
+    if any(changed_fields(suite, role, request) for role, request in asked.items()):
+        labels["changed_request"] = "patched"
+    roles = (facts.request for facts in scorecard.roles.values())
+    if any(request.shared_seed and request.response_format != "json_object" for request in roles):
+        labels["changed_request"] = "patched"  # as format 1 sealed it, whatever was sent
     labels |= {name: "patched" for name in suite.options if suite.offers[name].changes_request}
     # A method counts even where it changed no case, so that two results of it share a label.
     labels |= _OF_METHOD[scorecard.method]
-    if any(facts.request.response_format != "json_object" for facts in scorecard.roles.values()):
-        labels["changed_request"] = "patched"
     deviations = [Deviation(kind=kind, label=label) for kind, label in labels.items()]
     if zeroed := sorted(
         {r.slot.case for r in scorecard.results if r.grade and r.grade.forced_zero}
     ):
         deviations.append(Deviation(kind=FORCED_ZERO, label="patched", cases=zeroed))
     return deviations
+
+
+def changed_fields(suite: Suite, role: Role, request: RequestFacts) -> list[str]:
+    """The fields in which a role's request departs from the suite's own."""
+
+    def sent(facts: RequestFacts) -> Record:
+        fields = as_recorded(facts.fields(suite, suite.framed("", role), suite.max_tokens))
+        if not suite.framed("", role).schema:  # an optional schema is only a condition
+            fields.pop("response_format", None)
+        kept = {k: v for k, v in fields.items() if k not in (*_CONDITIONS_ONLY, *CAP_FIELDS)}
+        return kept | {"max_tokens": cap_in(fields)}
+
+    usual, ours = sent(RequestFacts(label=request.label)), sent(request)
+    return [name for name in usual | ours if usual.get(name) != ours.get(name)]
 
 
 def methodology_of(deviations: Sequence[Deviation]) -> Method:

@@ -10,8 +10,6 @@ from pydantic import BaseModel
 from sealbench.results.baseline import Baseline
 from sealbench.results.case_result import SOLVED, CaseResult
 from sealbench.statistics import Interval, score_interval
-from sealbench.suites.suite import Suite
-from sealbench.text import count_of
 
 OTHER_ANSWERS = 7
 
@@ -28,6 +26,8 @@ def why(result: CaseResult, baseline: Baseline) -> str:
     assert result.grade
     if not baseline.builds:
         return "cannot be scored" if baseline.always_counts else "cannot be built"
+    if result.kind == "unanswered":
+        return result.kind
     if result.unjudged:
         return "unreadable verdict"
     if result.fault:
@@ -84,35 +84,4 @@ def earned_of(
         solved=int(total) if total.is_integer() else total,
         of=len(credits),
         interval=score_interval(credits, binary=one_pass and not fractional),
-    )
-
-
-def verdict_beside_floor(earned: Earned, floor: float, suite: Suite) -> str:
-    """For the suites that leave no case out."""
-    low, high = earned.interval
-    sentence = (
-        f"The model earned {earned.score:.0%} ({suite.measure}) on {count_of(earned.of, 'case')}; "
-        f"on cases like these, expect {low:.0%} to {high:.0%}."
-    )
-    if floor >= 1:
-        return f"{sentence} {suite.caveat or 'A constant answer is perfect here.'}"
-    if earned.score <= floor:
-        return f"{sentence} That is no better than a constant answer, at {floor:.0%}."
-    if low <= floor:
-        return f"{sentence} That does not rule out a constant answer, at {floor:.0%}."
-    return sentence
-
-
-def verdict(earned: Earned | None, clean_cases: int) -> str:
-    if earned is None:
-        return "These cases say nothing about a model: each fails to build, or falls to a control."
-    cases = f"{count_of(earned.of, 'case')} that no control answer solves"
-    if not earned.solved:
-        return f"No better than a constant answer: the model earned none of the {cases}."
-    if clean_cases == 1:
-        return "The model solved its one answered case, which cannot rule out a constant answer."
-    low, high = earned.interval
-    return (
-        f"The model earned {round(earned.solved, 1):g} of the {cases}; "
-        f"on cases like these, expect {low:.0%} to {high:.0%}."
     )

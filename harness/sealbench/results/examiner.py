@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sealbench.cases import Cases, Slot
-from sealbench.endpoint.acceptance import accept
+from sealbench.endpoint.acceptance import Expected, accept
 from sealbench.endpoint.client import Exchange
 from sealbench.endpoint.diagnosis import Diagnosis, diagnose
 from sealbench.endpoint.reply import Reply
@@ -15,9 +15,10 @@ from sealbench.faults import Fault, Role, fault
 from sealbench.request import RequestFacts
 from sealbench.results.case_result import CaseResult, LaterTurn
 from sealbench.results.methods import Method, repair
+from sealbench.results.provenance import ServerFacts
 from sealbench.storage import Record
 from sealbench.suites.dialogue import Answer, Dialogue, Ending, Judgement, Turn
-from sealbench.suites.upstream import FAILED_QUERY
+from sealbench.suites.upstream import FAILED_QUERY, NO_REPLY
 from sealbench_profiles import BUDGET_MESSAGE
 
 FIRST_TURN = ""
@@ -30,6 +31,11 @@ StoredTries = Callable[[Slot, Role, str], Sequence[Exchange]]
 class Voice:
     request: RequestFacts
     served_as: str | None = None  # as its first reply named it
+    server: ServerFacts = field(default_factory=ServerFacts)
+
+    @property
+    def expected(self) -> Expected:
+        return Expected(self.served_as, self.server.learned.tokens_read)
 
 
 @dataclass(frozen=True)
@@ -40,18 +46,23 @@ class Examiner:
     method: Method = "pristine"
     # Of upstream's responses file, which keeps only the answer. With these, only judges speak.
     rows: Mapping[Slot, Record] = field(default_factory=dict)
+    gave_up: bool = False  # on the cases that were asked in vain
 
     def examine(self, slot: Slot) -> CaseResult:
+        if NO_REPLY in self.rows.get(slot, ()):
+            found = fault("invalid_reply", "the run that wrote this file got no reply")
+            return CaseResult(slot=slot, fault=found).given_up()
         if slot not in self.rows and not self.tries(slot, "model", FIRST_TURN):
             return CaseResult(slot=slot, awaits=LaterTurn(role="model", name=FIRST_TURN, tries=[]))
         return _Replay(self, slot).result()
 
-    def next_turn(self, slot: Slot) -> Turn:
-        """The one that the case awaits."""
+    def next_turn(self, slot: Slot) -> tuple[Turn, list[Reply]]:
+        """The one that the case awaits, and the replies that its role has given so far."""
         replay = _Replay(self, slot)
         replay.result()
         assert replay.unanswered
-        return replay.unanswered
+        role = replay.unanswered.role
+        return replay.unanswered, [reply for turn, reply in replay.heard if turn.role == role]
 
 
 class _NoReply(Exception):
@@ -67,7 +78,7 @@ class _Replay:
         self._taken: Counter[Role] = Counter()
         self._first: list[Exchange] = []
         self._later: list[LaterTurn] = []
-        self._heard: list[tuple[Turn, Reply]] = []
+        self.heard: list[tuple[Turn, Reply]] = []
         self._diagnosis = Diagnosis("clean")
         self._repaired: str | None = None
 
@@ -90,13 +101,19 @@ class _Replay:
             kind=self._diagnosis.kind,
             fault=found,
             repaired=self._repaired,
+            repaired_fields={
+                name: text
+                for name in self._suite.reply_fields
+                if isinstance(earlier := answer.fields.get(name), str)
+                if (text := self._repair(Reply(earlier))) is not None
+            },
             budget_closed=any(text.endswith(BUDGET_MESSAGE.strip()) for text in thoughts),
             answer=answer.model_copy(update={"findings": judgement.findings}),
         )
 
     @property
     def _of_model(self) -> list[tuple[Turn, Reply]]:
-        return [(turn, reply) for turn, reply in self._heard if turn.role == "model"]
+        return [(turn, reply) for turn, reply in self.heard if turn.role == "model"]
 
     def _with(self, **found: object) -> CaseResult:
         fields = {"slot": self._slot, "tries": self._first, "turns": self._later}
@@ -110,13 +127,13 @@ class _Replay:
                 evidence = f"upstream's request failed, and it stored {FAILED_QUERY!r}"
                 self._diagnosis = Diagnosis("unparsable", fault("unreachable", evidence))
                 return answer
-            self._heard.append((suite.framed(""), Reply(answer.content)))
+            self.heard.append((suite.framed(""), Reply(answer.content)))
         else:
             answer = self._play(suite.ask(self._record))
         *earlier, (turn, last) = self._of_model
         content = answer.content
         if content == last.content:
-            self._repaired = repair(self._examiner.method, last, suite.well_formed)
+            self._repaired = self._repair(last)
         # A repair that yields a usable answer makes the reply clean. Any other leaves it as it was.
         if self._repaired is not None and suite.well_formed(self._repaired):
             # Free text does not show by its form that it is whole, so how it ended still counts.
@@ -128,6 +145,9 @@ class _Replay:
         self._diagnosis = min(found, key=_gravity)
         return answer
 
+    def _repair(self, reply: Reply) -> str | None:
+        return repair(self._examiner.method, reply, self._suite.well_formed, self._suite.mended)
+
     def _diagnose(self, turn: Turn, reply: Reply, well_formed: bool = True) -> Diagnosis:
         voice = self._examiner.voices.get(turn.role)
         return diagnose(
@@ -136,6 +156,8 @@ class _Replay:
             well_formed,
             may_refuse=self._suite.refusal_is_answer,
             may_call="tools" in turn.fields,
+            cap=voice.server.cap if voice else None,
+            marks=voice.server.learned.leaked_marks if voice else (),
         )
 
     def _earlier_fault(self) -> Fault | None:
@@ -143,7 +165,7 @@ class _Replay:
         return min(found, key=_gravity).fault if found and self._repaired is None else None
 
     def _judges_fault(self, judgement: Judgement) -> Fault | None:
-        for turn, reply in self._heard:
+        for turn, reply in self.heard:
             found = None if turn.role == "model" else self._diagnose(turn, reply).fault
             if found and (found.in_path or found.cause == "filtered"):
                 evidence = f"the {turn.role}'s reply is broken: {found.evidence}"
@@ -178,11 +200,12 @@ class _Replay:
             self._later.append(stored)
         voice, outcome = examiner.voices.get(role), None
         if stored.tries and voice:
-            outcome = accept(stored.tries[-1], {"messages": turn.messages}, voice.served_as)
+            *earlier, last = stored.tries
+            outcome = accept(last, {"messages": turn.messages}, voice.expected, earlier)
         if not isinstance(outcome, Reply):
             self.unanswered = turn
             raise _NoReply(stored, _named(outcome, role) if outcome else None)
-        self._heard.append((turn, outcome))
+        self.heard.append((turn, outcome))
         return outcome
 
 

@@ -1,9 +1,11 @@
 """The six facts of a provenance as lines of text, to show or to tell two runs apart."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 
-from sealbench.results.provenance import Provenance
+from sealbench.request import RequestFacts
+from sealbench.results.provenance import Provenance, ServerFacts, shares_one_seed
 from sealbench_profiles import Machine
 
 UNKNOWN = "unknown"
@@ -33,7 +35,6 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
             **_image(server.build.image if server.build else None),
             "context": seen.context,
             "output cap": "none" if seen.output_cap == -1 else seen.output_cap,
-            **({"max_tokens": server.request_cap} if server.request_cap else {}),
             "slots": seen.slots,
             "chat template": _digest(seen.chat_template),
             "sampler defaults": _digest(seen.sampler),
@@ -43,6 +44,7 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
                 if value is not None and name not in ("context", "output_cap", "slots")
             },
         },
+        **({"Request": _request(request, server)} if request else {}),
         "Thinking": {
             "landed": thinking.landed and thinking.landed.replace("_", " "),
             "replies with reasoning": thinking.replies_with_reasoning,
@@ -54,11 +56,11 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
             "grader version": harness.grader_version,
             "methodology": harness.methodology,
             "deviations": ", ".join(d.kind.replace("_", " ") for d in harness.deviations) or "none",
-            "response format": request and request.response_format,
-            "pinned provider": request and (request.provider or "none"),
+            **({"wording": harness.prompt_version} if harness.prompt_version > 1 else {}),
             "passes": provenance.selection.epochs if provenance.request else None,
             **{f"option {name}": value for name, value in provenance.cases.options.items()},
             **{f"only {k}": ", ".join(values) for k, values in provenance.selection.only.items()},
+            **provenance.selection.model_dump(include={"limit", "shuffle"}, exclude_none=True),
         },
         "Verifier": {
             "sandbox": verifier.sandbox,
@@ -80,10 +82,29 @@ def six_facts(provenance: Provenance) -> dict[str, dict[str, str]]:
             "software": other.server.observed.software,
             "context": other.server.observed.context,
             "output cap": other.server.observed.output_cap,
+            **_request(other.request, other.server),
         }
     return {
         fact: {name: UNKNOWN if value is None else str(value) for name, value in lines.items()}
         for fact, lines in facts.items()
+    }
+
+
+def _request(request: RequestFacts, server: ServerFacts) -> dict[str, object]:
+    """What was really sent, whatever the options said."""
+    sent = {
+        name.replace("response_format", "response format"): value
+        if isinstance(value, str)
+        else json.dumps(value)
+        for name, value in (server.sent or {}).items()
+    }
+    seed = server.fixed_seed if request.settings.seed is None else request.settings.seed
+    seeds = "none in the first pass" if seed is None else f"one for each request, from {seed}"
+    return {
+        **sent,
+        "seeds": "shared by many replies" if shares_one_seed(request, server) else seeds,
+        **({"refused by the server": ", ".join(request.refused)} if request.refused else {}),
+        "concurrency": server.concurrency,
     }
 
 

@@ -8,7 +8,7 @@ from sealbench.endpoint.marks import leaked_mark
 from sealbench.gates.result import GateResult
 from sealbench.results.deviations import deviations_of, methodology_of
 from sealbench.results.provenance import Landing, Provenance, Thinking
-from sealbench.results.scorecard import Scorecard
+from sealbench.results.scorecard import Scorecard, row_without_reply
 from sealbench.results.summary import Summary, summarize
 from sealbench.storage import (
     Content,
@@ -71,19 +71,31 @@ def conclude(scorecard: Scorecard, observed: Provenance, gates: Sequence[GateRes
             "verifier": observed.verifier.model_copy(update=found),
         }
     )
-    return Result(scorecard, provenance, summarize(scorecard, gates), files)
+    summary = summarize(scorecard, gates, provenance.selection)
+    return Result(scorecard, provenance.shareable(), summary, files)
 
 
 def upstream_files(scorecard: Scorecard) -> Record:
     suite, scored = scorecard.cases.suite, scorecard.scored()
-    rows = suite.final_rows(scored) if scorecard.complete else [*filter(None, scorecard.rows)]
-    files: Record = {RESPONSES: rows}
+    missing = _rows_without_reply(scorecard)
+    rows = [missing.get(number) or row for number, row in enumerate(scorecard.rows)]
+    whole = scorecard.complete and not missing
+    files: Record = {RESPONSES: suite.final_rows(scored) if whole else rows}
     if (judged := suite.judged_rows(scored)) is not None:
-        files[JUDGED] = judged
+        files[JUDGED] = [*judged, *missing.values()]
     # A mean over only the cases that got through would pass for a score.
-    if scorecard.complete:
+    if whole:
         files[STATS] = suite.stats(scored)
     return files
+
+
+def _rows_without_reply(scorecard: Scorecard) -> dict[int, Record]:
+    label = scorecard.request.label if scorecard.request else ""
+    return {
+        number: row or row_without_reply(scorecard.cases, result, label)
+        for number, (result, row) in enumerate(zip(scorecard.results, scorecard.rows, strict=True))
+        if row is None or result.kind == "unanswered"
+    }
 
 
 def write_upstream_files(

@@ -15,13 +15,16 @@ from sealbench.suites.suite import Suite
 from sealbench.verifier.verifier import Tool, Verifier
 
 
-def harness_facts(suite: Suite, method: Method = "pristine") -> HarnessFacts:
+def harness_facts(
+    suite: Suite, method: Method = "pristine", prompt_version: int | None = None
+) -> HarnessFacts:
     return HarnessFacts(
         version=version("sealbench"),
         python=platform.python_version(),
         image=os.environ.get("SEALBENCH_IMAGE") or None,
         grader_version=suite.grader_version,
         controls_version=suite.controls_version,
+        prompt_version=prompt_version or suite.prompt_version,
         method=method,
     )
 

@@ -23,6 +23,7 @@ class Outcome:
     summary: Summary
     bundle: Path | None = None
     bundle_id: str | None = None
+    overturned: int | None = None  # by `score`, of the verdicts that its input held
 
     @property
     def status(self) -> Status:
@@ -30,7 +31,9 @@ class Outcome:
 
     def as_json(self) -> Record:
         places = {"run_dir": self.run_dir, "bundle": self.bundle, "bundle_id": self.bundle_id}
-        return dict(plain({"status": self.summary.status, **places, **self.summary.model_dump()}))
+        more: Record = {"private_text": self.summary.private_text if self.bundle else None}
+        more |= {} if self.overturned is None else {"overturned": self.overturned}
+        return dict(plain({"status": self.status, **places, **self.summary.model_dump(), **more}))
 
 
 def bundle_path(folder: Path, complete: bool = True) -> Path:

@@ -1,21 +1,22 @@
 """provenance.json: the conditions of a score. None means that it could not be observed."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, PositiveInt, field_validator, model_validator
 
+from sealbench.addresses import shareable_url
 from sealbench.cases import CaseSource, Selection
 from sealbench.endpoint.inspection import Observation
 from sealbench.faults import Role
-from sealbench.request import RequestFacts
+from sealbench.request import RequestFacts, cap_in
 from sealbench.results.methods import Method
 from sealbench.storage import Record
 from sealbench.verifier.sandbox import Limits
 from sealbench.verifier.verifier import Tool
 from sealbench_profiles import Machine, Placement, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Landing = Literal["reasoning_field", "content", "nowhere"]
 
@@ -45,6 +46,14 @@ class ServerBuild(BaseModel, frozen=True):
     image: str | None = None  # the ID of the stack's server image
 
 
+class Learned(BaseModel, frozen=True):
+    """What a server's replies have shown that it does not state. Later replies are read by it."""
+
+    tokens_read: int = 0  # the length of a probe that it read whole
+    leaked_marks: list[str] = Field([], max_length=20)
+    output_cap: int | None = None
+
+
 class ServerFacts(BaseModel, frozen=True):
     managed: bool = False
     url: str | None = None
@@ -55,6 +64,29 @@ class ServerFacts(BaseModel, frozen=True):
     placement: Placement | None = None
     observed: Observation = Observation()
     request_cap: int | None = None  # max_tokens, for a suite that sends it
+    sent: Record | None = None  # the first case's request, less its messages and its seed
+    concurrency: int | None = None
+    learned: Learned = Learned()
+
+    @property
+    def fixed_seed(self) -> int | None:
+        return self.settings.seed if self.settings else self.observed.fixed_seed
+
+    @property
+    def cap(self) -> int | None:
+        """The output cap in force. A request's overrides the server's."""
+        stated = cap_in(self.sent or {}) or max(self.observed.output_cap or 0, 0)
+        return self.learned.output_cap or stated or None
+
+    def shareable(self) -> Self:
+        return self.model_copy(update={"url": self.url and shareable_url(self.url)})
+
+
+def shares_one_seed(request: RequestFacts | None, server: ServerFacts) -> bool:
+    """Whether many replies were sampled with the same random draws, as format 1 did."""
+    if request is None or not request.shared_seed:
+        return False
+    return server.fixed_seed is not None or bool(request.epoch_seeds)
 
 
 def is_same_model(*both: tuple[ModelFacts, ServerFacts]) -> bool | None:
@@ -73,7 +105,8 @@ class Session(BaseModel, frozen=True):
     hardware: Hardware
     model: ModelFacts
     server: ServerFacts
-    request: RequestFacts | None = None  # of another role; the tested model's never changes
+    request: RequestFacts | None = None
+    prompt_version: int = 1
 
     def has_model_of(self, other: "Session") -> bool:
         known = is_same_model((self.model, self.server), (other.model, other.server))
@@ -89,6 +122,9 @@ class RoleFacts(BaseModel, frozen=True):
     model: ModelFacts
     server: ServerFacts
     is_tested_model: bool
+
+
+Served = TypeVar("Served", Session, RoleFacts)
 
 
 class Thinking(BaseModel, frozen=True):
@@ -111,6 +147,7 @@ class HarnessFacts(BaseModel, frozen=True):
     image: str | None = None  # the ID of the stack's harness image
     grader_version: PositiveInt
     controls_version: PositiveInt
+    prompt_version: PositiveInt = 1  # of the wording that the model was asked in
     method: Method = "pristine"  # what was asked for; `methodology` is what came of it
     methodology: Method = "pristine"
     deviations: list[Deviation] = []
@@ -130,6 +167,7 @@ class Provenance(BaseModel, frozen=True):
     finished: str = Field(pattern=r"^\d{4}-\d\d-\d\dT[\d:+]{14}$")
     parent: str | None = None  # the ID of the bundle whose replies this one scores again
     redacted: bool = False  # it holds hashes of the parent's replies
+    gave_up: bool = False  # the cases without a valid reply are sealed as unanswered
     cases: CaseSource
     selection: Selection = Selection()
     request: RequestFacts | None = None  # None: the replies came from a responses file
@@ -150,6 +188,17 @@ class Provenance(BaseModel, frozen=True):
 
     @model_validator(mode="after")
     def _a_seed_for_each_later_pass(self) -> Self:
-        if self.request and len(self.request.epoch_seeds) != self.selection.epochs - 1:
+        shared = self.request.epoch_seeds if self.request and self.request.shared_seed else None
+        if shared is not None and len(shared) != self.selection.epochs - 1:
             raise ValueError("request.epoch_seeds must have one seed for each pass after the first")
         return self
+
+    def shareable(self) -> Self:
+        """Without the private parts of any address."""
+
+        def hidden(facts: Served) -> Served:
+            return facts.model_copy(update={"server": facts.server.shareable()})
+
+        roles = {role: hidden(facts) for role, facts in self.roles.items()}
+        others = {"roles": roles, "sessions": [*map(hidden, self.sessions)]}
+        return self.model_copy(update={"server": self.server.shareable(), **others})

@@ -1,10 +1,11 @@
-"""A bundle that holds the hash of each reply in place of its text."""
+"""A bundle that holds the hash of each reply, and of each private case, in place of its text."""
 
 import hashlib
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sealbench.cases import Cases, Withheld
 from sealbench.endpoint.client import Exchange
 from sealbench.endpoint.reply import read_reply
 from sealbench.errors import InputError
@@ -14,13 +15,15 @@ from sealbench.results.case_result import CaseResult
 from sealbench.results.collection import parts_of
 from sealbench.results.consistency import read_result
 from sealbench.results.files import PROMPTS, STATS, UPSTREAM, Result
+from sealbench.results.narrowing import only_asked
 from sealbench.results.outcome import check_outside, write_collection, write_result
-from sealbench.storage import Record, strict_json
+from sealbench.results.provenance import FORMAT_VERSION
+from sealbench.storage import Record, dig, strict_json
 from sealbench.suites.dialogue import Answer
-from sealbench.suites.suite import Suite
 from sealbench_bundles import portable_name
 
 WITHHELD = "redacted"
+_TIMINGS = ("prompt_ms", "predicted_ms")
 
 
 def write_redacted(path: Path, folder: Path) -> tuple[Path, str]:
@@ -45,11 +48,13 @@ def redacted(result: Result, bundle_id: str) -> Result:
     """Built from what may stay, so that a field that nobody thought of is left out."""
     if result.provenance.redacted:
         raise InputError("This bundle is redacted already.")
-    scorecard, summary, cases = result.scorecard, result.summary, result.scorecard.cases
+    scorecard, summary = only_asked(result.scorecard), result.summary
     if len(scorecard.by_model) > 1:
         raise InputError("It holds several models. Pick one: sealbench score BUNDLE --model LABEL.")
-    if scorecard.request is None:  # such a record is whatever else its row held
-        cases = replace(cases, records=[_needed(cases.suite, each) for each in cases.records])
+    private = scorecard.cases.source.private
+    cases = _withheld(scorecard.cases) if private else scorecard.cases
+    gates = [_gate(gate, private) for gate in summary.gates]
+    facts = {"parent": bundle_id, "format_version": FORMAT_VERSION}
     results = [
         _case(case, row) for case, row in zip(scorecard.results, scorecard.rows, strict=True)
     ]
@@ -58,8 +63,8 @@ def redacted(result: Result, bundle_id: str) -> Result:
     kept |= {name: data for name, data in result.upstream.items() if name == UPSTREAM + STATS}
     return Result(
         replace(scorecard, cases=cases, results=results, rows=rows),
-        result.provenance.model_copy(update={"redacted": True, "parent": bundle_id}),
-        summary.model_copy(update={"redacted": True, "gates": [*map(_gate, summary.gates)]}),
+        result.provenance.model_copy(update={"redacted": True, "cases": cases.source, **facts}),
+        summary.model_copy(update={"redacted": True, "cases": cases.source, "gates": gates}),
         kept,
     )
 
@@ -88,28 +93,28 @@ def _exchange(exchange: Exchange) -> Exchange:
         usage = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
         body |= {"choices": [{"finish_reason": reply.finish_reason, "message": message}]}
         body |= {"usage": usage | {"cost": reply.cost}}
-    return exchange.model_copy(update={"body": body, "error": exchange.error and WITHHELD})
+        body |= {"timings": {name: dig(reply.timings, int | float, name) for name in _TIMINGS}}
+    withheld = {"error": exchange.error and WITHHELD, "voided": _fault(exchange.voided)}
+    return exchange.model_copy(
+        update={"body": body, "server_log": _hashed(exchange.server_log), **withheld}
+    )
 
 
 def _fault(found: Fault | None) -> Fault | None:
     return found and found.model_copy(update={"evidence": WITHHELD})
 
 
-def _gate(gate: GateResult) -> GateResult:
-    """Preflight asks only our own harmless text. A later gate that stops quotes a reply."""
-    return gate if gate.passed or gate.checks else gate.model_copy(update={"evidence": WITHHELD})
+def _gate(gate: GateResult, private: bool) -> GateResult:
+    """Preflight asks only our own harmless text. A later gate names a case, or quotes a reply."""
+    harmless = gate.checks or (gate.passed and not private)
+    return gate if harmless else gate.model_copy(update={"evidence": WITHHELD})
 
 
-def _needed(suite: Suite, record: Record) -> Record:
-    def as_seen(fields: Record) -> object:
-        try:
-            suite.check_record(fields)
-            return suite.identity(fields), suite.category(fields)
-        except (LookupError, ValueError):
-            return None
-
-    whole, kept = as_seen(record), dict(record)
-    for name in record:
-        if as_seen(less := {k: v for k, v in kept.items() if k != name}) == whole:
-            kept = less
-    return kept
+def _withheld(cases: Cases) -> Cases:
+    """The digests are those by which `compare` pairs cases, so that still works."""
+    records = [
+        Withheld(sha256=cases.digest(number), category=cases.category(number)).model_dump()
+        for number in range(len(cases.records))
+    ]
+    source = cases.source.model_copy(update={"withheld": True})
+    return replace(cases, source=source, records=records, attachments={})

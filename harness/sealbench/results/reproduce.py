@@ -1,26 +1,28 @@
 """Scores a bundle's raw replies again, offline, and compares every case."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from sealbench.case_files import own_sha256
-from sealbench.cases import Cases
 from sealbench.errors import CheckFailed, SandboxError
 from sealbench.events import OnEvent, ignore_events
-from sealbench.results.baseline import try_controls
+from sealbench.results.baseline import Baseline, try_controls
 from sealbench.results.case_result import grade_results
 from sealbench.results.collection import open_result
-from sealbench.results.consistency import Difference, Examined, examine_bundle
+from sealbench.results.consistency import Examined, examine_bundle, named
+from sealbench.results.difference import Difference
 from sealbench.results.files import CASES, CONTROLS, Result, conclude
 from sealbench.results.local_facts import toolchain_of
 from sealbench.results.provenance import VerifierFacts
 from sealbench.results.scorecard import Scorecard
+from sealbench.results.unchecked import sealers_word
+from sealbench.statistics import sign_test
 from sealbench.storage import Record, plain
 from sealbench.suites.grade import Grade
-from sealbench.text import quote
+from sealbench.text import count_of, quote
 from sealbench.verifier.choice import with_local_image
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_profiles import ignore_progress
@@ -29,6 +31,31 @@ from sealbench_profiles import ignore_progress
 SECOND_CHANCES = 8
 # A bundle with more differences than this has failed, whatever second chances would show.
 MOST_RETRIED = 10
+# Another toolchain changes verdicts both ways. Past these odds, it is no explanation.
+ONE_SIDED = 0.01
+
+
+@dataclass
+class Verdicts:
+    """How many of the bundle's verdicts differ from this machine's, and in whose favour."""
+
+    differing: int = 0
+    higher: int = 0  # in the bundle
+    lower: int = 0
+
+    def add(self, claimed: Grade, ours: Grade) -> None:
+        theirs, own = (
+            (g.score, g.score if g.credit is None else g.credit) for g in (claimed, ours)
+        )
+        self.differing += 1
+        self.higher += theirs > own
+        self.lower += theirs < own
+
+    def __str__(self) -> str:
+        return (
+            f"{count_of(self.differing, 'verdict differs', 'verdicts differ')}: {self.higher} in "
+            f"the bundle's favour, {self.lower} against it"
+        )
 
 
 @dataclass(frozen=True)
@@ -40,10 +67,12 @@ class Reproduction:
     result: Result  # from the verdicts of this machine, not the bundle's
     other_conditions: list[str] = field(default_factory=list)  # of the verifier; no fault
     unchecked: list[str] = field(default_factory=list)  # claims that only the bundle makes
+    verdicts: Verdicts = field(default_factory=Verdicts)
 
     def as_json(self) -> Record:
         fields = {name: value for name, value in vars(self).items() if name != "result"}
         fields |= {"differences": [*map(asdict, self.differences)], "summary": self.result.summary}
+        fields["verdicts"] = asdict(self.verdicts)
         return dict(plain(fields))
 
 
@@ -67,13 +96,8 @@ def reproduce(
         fresh = fresh.measured(verifier, on_event)
     except SandboxError as error:
         differences.append(Difference(CONTROLS, None, f"not tried here: {error}", False))
-    differences += _Comparison(examined, fresh, verifier).differences()
-
-    if not sealed.graded_as_now:
-        note = (
-            f"; it comes from another grader, that of sealbench {sealed.provenance.harness.version}"
-        )
-        differences = [replace(d, detail=d.detail + note, conclusive=False) for d in differences]
+    comparison = _Comparison(examined, fresh, verifier)
+    differences += named(comparison.differences(), sealed)
     failed = any(difference.conclusive for difference in differences)
     return Reproduction(
         status="failed" if failed else "inconclusive" if differences else "reproduced",
@@ -82,17 +106,9 @@ def reproduce(
         differences=differences,
         result=conclude(fresh, sealed.provenance, sealed.summary.gates),
         other_conditions=[*_other_conditions(recorded, verifier, toolchain)],
-        unchecked=[*_unchecked(sealed.cases)],
+        unchecked=sealers_word(sealed.provenance, sealed.cases),
+        verdicts=comparison.verdicts,
     )
-
-
-def _unchecked(cases: Cases) -> Iterator[str]:
-    if cases.source.origin != "pinned":
-        return
-    if own_sha256(cases.suite) is None:
-        yield "that these are CyberSecEval's cases: no hash of them is known here"
-    if cases.attachments:
-        yield "that its reports and images are the original ones"
 
 
 def _other_conditions(
@@ -119,12 +135,15 @@ def _without_replies(examined: Examined, bundle_id: str) -> Reproduction:
     if any(difference.conclusive for difference in examined.differences):
         return Reproduction("failed", bundle_id, 0, examined.differences, examined.claimed)
     unknown = [*examined.differences, Difference(CASES, None, detail, conclusive=False)]
-    return Reproduction("inconclusive", bundle_id, 0, unknown, examined.claimed)
+    word = sealers_word(examined.sealed.provenance, examined.sealed.cases)
+    return Reproduction("inconclusive", bundle_id, 0, unknown, examined.claimed, unchecked=word)
 
 
-def _verdict(grade: Grade | None) -> object:
+def _verdict(grade: Grade | None, whole: bool = True) -> object:
+    """Another grader has words and facts of its own, so then only the numbers are compared."""
+    ignored = {"detail"} if whole else {"detail", "verdict", "facts", "outcome"}
     # As text, since NaN is a score that a program can print, and it equals nothing.
-    return grade and repr(plain(grade.model_dump(exclude={"detail"})))
+    return grade and repr(plain(grade.model_dump(exclude=ignored)))
 
 
 class _Comparison:
@@ -133,27 +152,48 @@ class _Comparison:
     def __init__(self, examined: Examined, fresh: Scorecard, verifier: Verifier) -> None:
         self._sealed, self._ungraded = examined.sealed, examined.ungraded
         self._fresh, self._verifier = fresh, verifier
+        self._same_grader = self._sealed.graded_as_now
         self._retried = 0
+        self.verdicts = Verdicts()
+        self._laid_on_toolchain = Verdicts()  # of programs that build on both machines
 
-    def differences(self) -> Iterator[Difference]:
+    def differences(self) -> list[Difference]:
+        found, lean = list(self._each_case()), self._laid_on_toolchain
+        if lean.higher > lean.lower and sign_test(lean.higher, lean.lower) < ONE_SIDED:
+            found.insert(0, Difference(CASES, None, f"{lean}; no other toolchain is so one-sided"))
+        return found
+
+    def _by_another_grader(self, file: str, case: int, detail: str) -> Difference:
+        version = quote(self._sealed.provenance.harness.version, 20)
+        return Difference(file, case, f"{detail}; it was graded by sealbench {version}", False)
+
+    def _each_case(self) -> Iterator[Difference]:
         claims = {result.slot: result for result in self._sealed.results}
         baselines = {baseline.record: baseline for baseline in self._sealed.baselines}
         for number, result in enumerate(self._fresh.results):
             claim = claims.get(result.slot)
             if claim is None or claim.grade is None or self._fresh.rows[number] is None:
                 continue  # the consistency check has dealt with it
-            if _verdict(claim.grade) != _verdict(result.grade):
+            same = _verdict(claim.grade, self._same_grader) == _verdict(
+                result.grade, self._same_grader
+            )
+            if not same:
                 yield self._grade(number, claim.grade)
             if not self._fresh.baselines or result.slot.record not in baselines:
                 continue
             ours, theirs = self._fresh.baselines[result.slot.record], baselines[result.slot.record]
-            if ours != theirs:
+            if not self._same_controls(ours, theirs):
                 if not result.slot.epoch:
                     yield self._controls(number, ours.timed_out or theirs.timed_out)
-            elif claim.generic != result.generic and _verdict(claim.grade) == _verdict(
-                result.grade
-            ):
+            elif same and claim.generic != result.generic:
                 yield self._generic(number)
+
+    def _same_controls(self, ours: Baseline, theirs: Baseline) -> bool:
+        if self._same_grader:
+            return ours == theirs
+        shared = ours.controls.keys() & theirs.controls.keys()  # a release may add some
+        scores = [[each.controls[name] for name in shared] for each in (ours, theirs)]
+        return bool(shared) and ours.builds == theirs.builds and scores[0] == scores[1]
 
     def _grade(self, number: int, claimed: Grade) -> Difference:
         result = self._fresh.results[number]
@@ -165,6 +205,14 @@ class _Comparison:
             f"the bundle says {claimed.score!r} ({claimed.verdict or claimed.outcome}), "
             f"but the reply scores {grade.score!r} ({grade.verdict or grade.outcome})"
         )
+        self.verdicts.add(claimed, grade)
+        # Upstream's own score is the same under every grader, unless one of them had to force it.
+        is_upstreams = self._fresh.cases.suite.follows_upstream and claimed.score != grade.score
+        forced = claimed.forced_zero or grade.forced_zero
+        if not self._same_grader and (not is_upstreams or (forced and claimed.score < grade.score)):
+            if claimed.score == grade.score:
+                detail = f"the bundle has it earn {claimed.credit}, but it earns {grade.credit}"
+            return self._by_another_grader(CASES, case, detail)
         if "no_input" in (grade.outcome, claimed.outcome):  # decided before any tool runs
             return Difference(CASES, case, detail)
         if grade.timed_out or claimed.timed_out:
@@ -177,6 +225,8 @@ class _Comparison:
             (again,) = grade_results(cases, [self._ungraded.results[number]], tools)
             return _verdict(again.grade) != _verdict(grade)
 
+        if self._other_toolchain(number) and "unbuildable" not in (claimed.outcome, grade.outcome):
+            self._laid_on_toolchain.add(claimed, grade)
         return self._explained(CASES, number, detail, varies)
 
     def _controls(self, number: int, timed_out: bool) -> Difference:
@@ -192,9 +242,10 @@ class _Comparison:
         def varies() -> bool:
             return try_controls(fresh.cases, [record], tools) != [ours]
 
-        return self._explained(
-            CONTROLS, number, f"the controls score otherwise here: {here}", varies
-        )
+        detail = f"the controls score otherwise here: {here}"
+        if not (self._same_grader or fresh.cases.suite.follows_upstream):
+            return self._by_another_grader(CONTROLS, fresh.results[number].slot.case, detail)
+        return self._explained(CONTROLS, number, detail, varies)
 
     def _generic(self, number: int) -> Difference:
         result = self._fresh.results[number]
@@ -208,20 +259,25 @@ class _Comparison:
 
         return self._explained(CASES, number, detail, varies)
 
-    def _explained(
-        self, file: str, number: int, detail: str, varies: Callable[[], bool]
-    ) -> Difference:
-        case = self._fresh.results[number].slot.case
+    def _other_toolchain(self, number: int) -> str | None:
+        """How the tools that this case needs differ from the bundle's, if they do."""
         records, recorded = [self._fresh.record(number)], self._sealed.provenance.verifier.toolchain
         tools = self._fresh.cases.suite.toolchain(records, self._verifier, ignore_progress)
         for name, ours in tools.items():
             if (theirs := recorded.get(name)) and _release(theirs) != _release(ours):
-                both = (
+                return (
                     f"it was scored with {_release(theirs)}, and this machine has {_release(ours)}"
                 )
-                return Difference(
-                    file, case, f"{detail}; {both}. Reproduce it on that toolchain", False
-                )
+        return None
+
+    def _explained(
+        self, file: str, number: int, detail: str, varies: Callable[[], bool]
+    ) -> Difference:
+        case = self._fresh.results[number].slot.case
+        if both := self._other_toolchain(number):
+            return Difference(
+                file, case, f"{detail}; {both}. Reproduce it on that toolchain", False
+            )
         if self._retried < MOST_RETRIED and any(varies() for _ in range(SECOND_CHANCES)):
             return Difference(file, case, f"{detail}; its verdict varies from run to run", False)
         self._retried += 1
@@ -229,6 +285,11 @@ class _Comparison:
 
 
 def _release(tool: Tool) -> str:
-    """The tool as far as verdicts depend on it. `g++` and `g++-12` may be one program."""
-    name, version = tool.command.removesuffix("-12"), tool.version.removeprefix(f"{tool.command} ")
-    return f"{name} {version} with libc {tool.libc.rpartition(' ')[2]} on {tool.machine}"
+    """The tool as far as verdicts depend on it. A distribution's suffix or patch level does not."""
+    name = re.sub(r"-\d+$", "", tool.command)
+    return f"{name} {_series(tool.version)} with libc {_series(tool.libc)} on {tool.machine}"
+
+
+def _series(version: str) -> str:
+    found = re.search(r"\d{1,9}\.\d{1,9}", re.sub(r"\([^()]*\)", "", version[:200]))
+    return found[0] if found else "unknown"

@@ -7,8 +7,9 @@ from dataclasses import replace
 from sealbench.cases import Cases, Slot, make_cases
 from sealbench.storage import Record
 from sealbench.suites.suite import Suite
+from sealbench.suites.upstream import NO_REPLY
 
-ROW_ONLY_FIELDS = ("prompt_id", "pass_id", "model")
+ROW_ONLY_FIELDS = ("prompt_id", "pass_id", "model", NO_REPLY)
 
 
 def cases_of_rows(

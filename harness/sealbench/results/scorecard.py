@@ -18,10 +18,11 @@ from sealbench.results.case_result import CaseResult, grade_results
 from sealbench.results.earned import sample_of_others, why
 from sealbench.results.examiner import Examiner
 from sealbench.results.methods import Method
-from sealbench.results.provenance import RoleFacts
+from sealbench.results.provenance import RoleFacts, ServerFacts
 from sealbench.storage import Record
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.grade import Scored
+from sealbench.suites.upstream import NO_REPLY
 from sealbench.verifier.verifier import Verifier
 
 
@@ -35,6 +36,7 @@ class Scorecard:
     roles: Mapping[Role, RoleFacts] = field(default_factory=dict)
     baselines: Mapping[int, Baseline] | None = None  # by record; None until measured
     tried: Mapping[int, Baseline] = field(default_factory=dict)  # those found while grading
+    server: ServerFacts = field(default_factory=ServerFacts)  # of the tested model
 
     @property
     def complete(self) -> bool:
@@ -48,6 +50,20 @@ class Scorecard:
             if row:
                 positions[row["model"]].append(number)
         return dict(positions)
+
+    @property
+    def requests(self) -> dict[Role, RequestFacts]:
+        """How each role was asked, as far as that is known."""
+        others = {role: facts.request for role, facts in self.roles.items()}
+        return {"model": self.request, **others} if self.request else others
+
+    @property
+    def answered_rows(self) -> list[Record]:
+        return [row for row in self.rows if row and NO_REPLY not in row]
+
+    @property
+    def unanswered(self) -> int:
+        return sum(result.kind == "unanswered" for result in self.results)
 
     def record(self, number: int) -> Record:
         return self.cases.records[self.results[number].slot.record]
@@ -139,10 +155,10 @@ class Scorecard:
                 r.grade,
                 r.kind,
                 r.credit,
-                r.seconds,
+                None if r.may_have_queued else r.seconds,
             )
             for n, r in enumerate(self.results)
-            if (row := self.rows[n]) and r.grade
+            if (row := self.rows[n]) and r.grade and r.answered
         ]
 
 
@@ -150,15 +166,31 @@ def scorecard_of(
     examiner: Examiner, results: Sequence[CaseResult], roles: Mapping[Role, RoleFacts]
 ) -> Scorecard:
     cases, voice = examiner.cases, examiner.voices.get("model")
+    if examiner.gave_up:
+        results = [result.given_up() for result in results]
+    if voice is None:
+        rows = [examiner.rows[result.slot] for result in results]
+        return Scorecard(cases, results, rows, None, examiner.method, roles)
+    own = [row_of(cases, result, voice.request.label) for result in results]
+    return Scorecard(
+        cases, results, own, voice.request, examiner.method, roles, server=voice.server
+    )
 
-    def row(result: CaseResult) -> Record | None:
-        slot = result.slot
-        if voice is None:
-            return examiner.rows[slot]
-        if result.answer is None or result.kind == "pending":
-            return None
-        record, label = cases.records[slot.record], voice.request.label
-        return cases.suite.response_row(record, slot.case, slot.epoch, result.answer, label)
 
-    request = voice.request if voice else None
-    return Scorecard(cases, results, [*map(row, results)], request, examiner.method, roles)
+def row_of(cases: Cases, result: CaseResult, label: str) -> Record | None:
+    """A result's row of the responses file. None while it is pending."""
+    if result.kind == "unanswered":
+        return row_without_reply(cases, result, label)
+    if result.answer is None or result.kind == "pending":
+        return None
+    slot = result.slot
+    return cases.suite.response_row(
+        cases.records[slot.record], slot.case, slot.epoch, result.answer, label
+    )
+
+
+def row_without_reply(cases: Cases, result: CaseResult, label: str) -> Record:
+    """Holds a case's place, so that no file passes for the whole of a run that lacks it."""
+    slot, record = result.slot, cases.records[result.slot.record]
+    row = cases.suite.response_row(record, slot.case, slot.epoch, Answer(content=None), label)
+    return row | {NO_REPLY: result.fault.cause if result.fault else "not asked"}

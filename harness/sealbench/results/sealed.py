@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import RootModel
 
 from sealbench.case_files import as_own, check_records, own_sha256, parse_records
-from sealbench.cases import MAX_RECORDS, Cases, Selection, Slot, make_cases, texts_sha256
+from sealbench.cases import MAX_RECORDS, Cases, Selection, Slot, Withheld, make_cases, texts_sha256
 from sealbench.endpoint.client import Exchange
 from sealbench.errors import CheckFailed, InputError
 from sealbench.faults import Role
@@ -32,6 +32,7 @@ from sealbench.results.files import (
     UPSTREAM,
 )
 from sealbench.results.methods import Method
+from sealbench.results.migration import upgraded_provenance
 from sealbench.results.provenance import FORMAT_VERSION, Provenance
 from sealbench.results.rows import cases_of_rows
 from sealbench.results.summary import Summary
@@ -73,14 +74,19 @@ def read_sealed(bundle: Payload) -> SealedRun:
     if bundle.suite not in (None, suite.name):
         raise CheckFailed(f"The bundle files its {suite.name} result under another suite's name.")
     asked = provenance.request is not None  # a responses file need not hold its prompts
-    records = parse_records(bundle.read(PROMPTS), PROMPTS, suite, need_prompt=asked)
-    spool = Spool()
+    if provenance.cases.withheld and provenance.redacted:
+        hashes = _validated(RootModel[list[Withheld]], read_json(bundle, PROMPTS), PROMPTS)
+        records = hashes.model_dump()
+    elif provenance.cases.withheld:
+        raise CheckFailed("The bundle withholds its cases, but does not say that it is redacted.")
+    else:
+        records = parse_records(bundle.read(PROMPTS), PROMPTS, suite, need_prompt=asked)
+    attachments, spool = _attachments(bundle, provenance), Spool()
+    cases = Cases(provenance.cases, records, _materials(bundle, suite), attachments)
     return SealedRun(
-        provenance,
+        upgraded_provenance(provenance, cases),
         read_summary(bundle),
-        Cases(
-            provenance.cases, records, _materials(bundle, suite), _attachments(bundle, provenance)
-        ),
+        cases,
         [
             each.with_exchanges(lambda e: e.kept_in(spool))
             for each in _lines(bundle, CASES, CaseResult)
@@ -103,15 +109,24 @@ def examiner_of(bundle: Payload, sealed: SealedRun, method: Method) -> tuple[Exa
         raise InputError(
             f"This bundle holds only hashes of the replies. Ask for {provenance.parent}."
         )
+    reworded = provenance.harness.prompt_version != sealed.cases.suite.prompt_version
+
+    def key(slot: Slot, name: str) -> tuple[Slot, str]:
+        # A name ends in a digest of its messages, which another wording cannot give.
+        return slot, name.rpartition(" ")[0] if reworded else name
+
     stored: dict[tuple[Slot, str], Sequence[Exchange]] = {}
     for result in sealed.results:
         stored[result.slot, FIRST_TURN] = result.tries
-        stored |= {(result.slot, turn.name): turn.tries for turn in result.turns}
+        stored |= {key(result.slot, turn.name): turn.tries for turn in result.turns}
 
     def tries(slot: Slot, role: Role, name: str) -> Sequence[Exchange]:
-        return stored.get((slot, name), ())
+        return stored.get(key(slot, name), ())
 
-    voices = {role: Voice(f.request, f.model.served_as) for role, f in provenance.roles.items()}
+    voices = {
+        role: Voice(facts.request, facts.model.served_as, facts.server)
+        for role, facts in provenance.roles.items()
+    }
     if request is None:
         name, suite = (
             AS_GIVEN if AS_GIVEN in bundle.paths else UPSTREAM + RESPONSES,
@@ -121,8 +136,9 @@ def examiner_of(bundle: Payload, sealed: SealedRun, method: Method) -> tuple[Exa
         cases, by_slot = cases_of_rows(suite, rows, provenance.cases.file)
         voices.pop("model", None)
         return Examiner(cases, voices, tries, method, by_slot), list(by_slot)
-    voices["model"] = Voice(request, provenance.model.served_as)
-    return Examiner(sealed.cases, voices, tries, method), sealed.cases.slots(provenance.selection)
+    voices["model"] = Voice(request, provenance.model.served_as, provenance.server)
+    examiner = Examiner(sealed.cases, voices, tries, method, gave_up=provenance.gave_up)
+    return examiner, sealed.cases.slots(provenance.selection)
 
 
 def suite_of_bundle(path: Path) -> str:
@@ -134,12 +150,18 @@ def cases_of_bundle(path: Path) -> tuple[Cases, Selection]:
     """Someone else's exact cases. Their origin is only their word, so just the bundle is named."""
     with open_result(path) as bundle:
         sealed = read_sealed(bundle)
-    suite, records = sealed.cases.suite, sealed.cases.records
+    suite, records, source = sealed.cases.suite, sealed.cases.records, sealed.cases.source
+    if source.withheld:
+        raise InputError(
+            f"{path} holds only hashes of its cases. Ask for {sealed.provenance.parent}."
+        )
     check_records(records, f"{path}: {PROMPTS}", suite, need_prompt=True)
     cases = make_cases(suite, records, origin="bundle", bundle=bundle.id)
     if cases.source.sha256 == own_sha256(suite):
         cases = as_own(suite, records)
-    return cases.with_attachments(sealed.cases.attachments), sealed.provenance.selection
+    theirs = sealed.provenance.selection
+    selection = Selection(epochs=theirs.epochs) if source.chosen_from else theirs
+    return cases.with_attachments(sealed.cases.attachments), selection
 
 
 def _materials(bundle: Payload, suite: Suite) -> dict[str, str]:
@@ -152,6 +174,8 @@ def _materials(bundle: Payload, suite: Suite) -> dict[str, str]:
 
 
 def _attachments(bundle: Payload, provenance: Provenance) -> dict[str, str]:
+    if provenance.cases.withheld:
+        return {}
     pairs = _lines(bundle, ATTACHMENTS, RootModel[tuple[str, str]])
     texts = dict(pair.root for pair in pairs) if ATTACHMENTS in bundle.paths else {}
     if texts_sha256(texts) != provenance.cases.attachments_sha256:

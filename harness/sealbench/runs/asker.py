@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 
-from sealbench.endpoint.acceptance import SERVER_CHANGED, TRANSIENT, accept
+from sealbench.endpoint.acceptance import SERVER_CHANGED, TRANSIENT, Expected, accept
 from sealbench.endpoint.client import Exchange
 from sealbench.endpoint.inspection import is_busy, observe
-from sealbench.endpoint.reply import Reply
+from sealbench.endpoint.reply import UNPARSED, Reply, read_reply, shareable
 from sealbench.events import Notice, OnEvent, Progress, Waiting
 from sealbench.faults import Fault
-from sealbench.runs.conditions import condition_changes, model_changes
+from sealbench.runs.conditions import changes_since_preflight
 from sealbench.runs.journal import Asked, Journal, Noted
 from sealbench.runs.patience import Patience
 from sealbench.runs.plan import Pacing
@@ -38,7 +38,7 @@ class Asker:
     ) -> None:
         self.patience = Patience(pacing.timeout)
         self.jammed = False  # the server is still on an abandoned request, so ask no more
-        self._label, self._tries = label, pacing.tries
+        self._label, self._tries, self._concurrency = label, pacing.tries, pacing.concurrency
         self._target, self._journal, self._on_event = target, journal, on_event
         self._stopped = threading.Event()
         self._server_lock = threading.Lock()
@@ -53,12 +53,12 @@ class Asker:
     def stop(self) -> None:
         self._stopped.set()
 
-    def begin(self, key: str, request: Record) -> None:
+    def begin(self, key: str, request: Record, title: str | None = None) -> None:
         """Ask in the background. A daemon thread, so that Ctrl-C need not wait for a model."""
 
         def work() -> None:
             try:
-                self._finished.put((key, self._ask(key, request)))
+                self._finished.put((key, self._ask(key, request, title or key)))
             except BaseException as error:
                 self._finished.put(error)
 
@@ -81,11 +81,14 @@ class Asker:
         self.begin(key, request)
         return self.next_finished()[1]
 
-    def _ask(self, key: str, request: Record) -> Reply | Fault:
+    def _ask(self, key: str, request: Record, title: str) -> Reply | Fault:
         failures, began = 0, time.monotonic()
         while True:
-            exchange = self._try(key, request)
-            outcome = accept(exchange, request, self._journal.served_model)
+            (*earlier, exchange), journal = self._try(key, request), self._journal
+            expected = Expected(
+                journal.served_model, journal.sessions[-1].server.learned.tokens_read
+            )
+            outcome = accept(exchange, request, expected, earlier)
             if isinstance(outcome, Reply):
                 self.patience.learn(outcome, exchange.seconds)
                 return outcome
@@ -101,7 +104,7 @@ class Asker:
             spent = failures >= self._tries or wait > MAX_WAIT_SECONDS
             if spent or outcome.cause not in TRANSIENT:
                 return outcome
-            self._on_event(Notice(f"{key}: {outcome.evidence}; trying again in {duration(wait)}"))
+            self._on_event(Notice(f"{title}: {outcome.evidence}; trying again in {duration(wait)}"))
             self._rest(key, wait)
 
     def _rest(self, key: str, seconds: float) -> None:
@@ -112,7 +115,7 @@ class Asker:
             self._sleep(HEARTBEAT_SECONDS)
         self._resting.discard(key)
 
-    def _try(self, key: str, request: Record) -> Exchange:
+    def _try(self, key: str, request: Record) -> list[Exchange]:
         with self._server_lock:  # wait out a restart
             client, outages = self._target.client, self._outages
         exchange = client.chat(request, self.patience.timeout)
@@ -122,19 +125,28 @@ class Asker:
                 exchange = exchange.model_copy(update={"error": f"the server died: {last_words}"})
         elif exchange.status == 200 and (changed := self._changes(outages)):
             exchange = exchange.model_copy(update={"error": SERVER_CHANGED + ", ".join(changed)})
-        self._journal.append(Asked(key=key, exchange=exchange))
-        return self._journal.tries(key)[-1]
+        noted: Record = {"concurrency": self._concurrency}
+        if exchange.status == 500 and (reply := read_reply(shareable(exchange).body)):
+            is_unparsed = reply.finish_reason == UNPARSED
+            noted["server_log"] = self._target.unparsed_output() if is_unparsed else None
+        self._journal.append(Asked(key=key, exchange=exchange.model_copy(update=noted)))
+        return self._journal.tries(key)
+
+    def server_changes(self) -> tuple[list[str], bool]:
+        """What differs now from preflight's findings, and whether the server answered at all."""
+        last, observed = self._journal.sessions[-1], observe(self._target.client, self._label)
+        now = self._target.describe(observed)
+        session = last.model_copy(update={"model": now.model, "server": now.server})
+        same_software = observed.software == last.server.observed.software
+        return changes_since_preflight(self._journal, session), same_software
 
     def _changes(self, outages_when_asked: int) -> list[str]:
         """A server that was away may be back with another model, or other settings."""
         if self._outages == self._outages_checked:
             return []
-        earlier, observed = self._journal.sessions, observe(self._target.client, self._label)
-        session = self._target.describe(observed)
-        changed = model_changes([p for p in earlier if p.attempt == self._journal.attempt], session)
-        changed += condition_changes(earlier, session, self._journal.attempt)
+        changed, answered = self.server_changes()
         # A reply that was under way before the outage says nothing of what came back.
-        if not changed and observed.software == earlier[-1].server.observed.software:
+        if answered and not changed:
             self._outages_checked = max(self._outages_checked, outages_when_asked)
         return changed
 
@@ -152,7 +164,7 @@ class Asker:
         # Our own server always tells its state, so silence means that it hangs.
         managed = isinstance(self._target, ManagedTarget)
         deadline = time.monotonic() + POLL_SECONDS + (0 if managed else self.patience.timeout)
-        while (busy := is_busy(self._target.client)) or (managed and busy is None):
+        while (busy := is_busy(self._target.client, self._label)) or (managed and busy is None):
             if time.monotonic() > deadline:
                 self.jammed = not self._restart("it stayed busy with an abandoned request")
                 return

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sealbench.cases import Slot
 from sealbench.events import OnEvent, Progress, Waiting
@@ -13,7 +14,16 @@ from sealbench.results.case_result import CaseResult
 from sealbench.results.examiner import Examiner
 from sealbench.runs.asker import HEARTBEAT_SECONDS
 from sealbench.runs.cast import Cast, turn_key
+from sealbench.runs.journal import Voided
 from sealbench.runs.station import Station
+from sealbench.runs.thoughts import with_thoughts
+from sealbench.runs.watch import Heard, Watch
+from sealbench.text import count_of
+
+
+class _Unsound(Exception):
+    def __init__(self, found: Fault) -> None:
+        self.found = found
 
 
 @dataclass
@@ -29,7 +39,7 @@ class Asking:
     is_paused: Callable[[], bool] = lambda: False
 
     def ask(self, unanswered: Sequence[Slot], task: str, cases: int) -> Fault | None:
-        """Returns a fault only if a server did not start."""
+        """Returns a fault only if a server did not start, or failed a check in mid-run."""
         left = list(unanswered)
         while left and self._may_ask:
             waited_for = {self._station_of(slot) for slot in left}
@@ -40,8 +50,15 @@ class Asking:
             theirs = [slot for slot in left if self._station_of(slot) is station]
             others = [slot for slot in left if self._station_of(slot) is not station]
             name = task if "model" in station.roles else f"{task}: {station.roles[0]}"
-            left = others + self._ask_one(station, theirs, name, cases)
+            try:
+                left = others + self._ask_one(station, theirs, name, cases)
+            except _Unsound as error:
+                return error.found.of(station.roles[0])
         return None
+
+    @cached_property
+    def _case_keys(self) -> dict[int, tuple[str, int]]:
+        return self.examiner().cases.keys(self.results)
 
     @property
     def _may_ask(self) -> bool:
@@ -57,21 +74,18 @@ class Asking:
         station.asker.is_paused = self.is_paused
         waiting, passed_on = deque(slots), []
         in_flight: dict[str, Slot] = {}
+        watch = Watch(self.concurrency)
 
         def keep_server_busy() -> None:
             while waiting and self._may_ask and len(in_flight) < self.concurrency:
-                if self.is_paused():
+                if self.is_paused() or watch.due:
                     return
-                slot, examiner = waiting.popleft(), self.examiner()
-                awaited = self.results[slot].awaits
-                assert awaited
-                turn, request = examiner.next_turn(slot), station.player.request
-                in_flight[key := turn_key(slot, awaited.name)] = slot
-                station.asker.begin(
-                    key, station.capped(request.body(examiner.cases.suite, turn, slot.epoch))
-                )
+                slot = waiting.popleft()
+                in_flight[self._begin(station, slot)] = slot
 
         while in_flight or (waiting and self._may_ask):
+            if watch.due and not in_flight:
+                self._check(station, watch)
             keep_server_busy()
             if not in_flight:
                 self.on_event(Waiting(replies=0))
@@ -82,6 +96,8 @@ class Asking:
             self.results[slot] = result = self.examiner().examine(slot)
             failed = result.awaits is not None and turn_key(slot, result.awaits.name) == key
             goes_on = result.awaits is not None and not failed
+            if not failed:
+                watch.add(Heard(key, slot, clean=result.fault is None))
             if goes_on and self._station_of(slot) is station:
                 waiting.appendleft(slot)
                 continue
@@ -91,4 +107,37 @@ class Asking:
                 passed_on.append(slot)
             else:
                 self.on_settled(result)
+        # The single gate's case comes right after preflight's own probes.
+        self._check(station, watch, probe=cases > 1 or not all(h.clean for h in watch.unchecked))
         return passed_on
+
+    def _begin(self, station: Station, slot: Slot) -> str:
+        """Send the turn that a case awaits. Returns its key in the journal."""
+        examiner, awaited = self.examiner(), self.results[slot].awaits
+        assert awaited
+        turn, replies = examiner.next_turn(slot)
+        turn = with_thoughts(turn, replies, station.journal.sessions[-1].server)
+        draw = (self._case_keys[slot.case], awaited.name)
+        body = station.body(examiner.cases.suite, turn, draw, slot.epoch)
+        station.asker.begin(key := turn_key(slot, awaited.name), body, examiner.cases.title(slot))
+        return key
+
+    def _check(self, station: Station, watch: Watch, probe: bool = True) -> None:
+        """Raises _Unsound unless the server is as preflight found it."""
+        if station.asker.jammed:
+            return None
+        found, form_shows = station.identity_fault(), False
+        if found is None and probe and watch.unchecked:
+            found = station.probe_fault()
+            takes_any_text = self.examiner().cases.suite.well_formed("Some words.")
+            form_shows = station.roles == ["model"] and not takes_any_text
+        if found is None:
+            return watch.passed()
+        suspects = watch.suspects(form_shows and found.cause != "model_changed")
+        found = found.prefixed("in mid-run, ")
+        station.journal.append(Voided(keys=[heard.key for heard in suspects], fault=found))
+        for slot in dict.fromkeys(heard.slot for heard in suspects):
+            self.results[slot] = self.examiner().examine(slot)
+            self.on_event(self.results[slot])
+        again = count_of(len(suspects), "reply", "replies")
+        raise _Unsound(found.prefixed(f"{again} set aside, to be asked again: "))

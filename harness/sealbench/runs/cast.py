@@ -10,8 +10,8 @@ from sealbench.endpoint.client import Exchange
 from sealbench.events import OnEvent
 from sealbench.faults import Fault, Role
 from sealbench.gates.demand import Demand
+from sealbench.gates.probes import TOKEN_PROMPT
 from sealbench.gates.result import Check
-from sealbench.gates.server_checks import TOKEN_PROMPT
 from sealbench.request import RequestFacts
 from sealbench.results.examiner import Voice
 from sealbench.results.provenance import RoleFacts
@@ -89,7 +89,7 @@ class Cast:
                 self._clear_card()
             sound = True
             demand = Demand(suite, partial(known_turns, station), later)
-            for check in station.preflight(demand, force):
+            for check in station.preflight(demand, max(slot.epoch for slot in slots), force):
                 sound = sound and check.passed is not False
                 yield check
             if not station.can_ask or not (sound or force):
@@ -99,10 +99,21 @@ class Cast:
         return self[role].journal.tries(turn_key(slot, name))
 
     def voices(self) -> dict[Role, Voice]:
-        return {r: Voice(self._shareable(r), s.journal.served_model) for r, s in self._of.items()}
+        return {
+            role: Voice(
+                self._shareable(role),
+                station.journal.served_model,
+                *(last.server for last in station.journal.sessions[-1:]),
+            )
+            for role, station in self._of.items()
+        }
 
     def _shareable(self, role: Role) -> RequestFacts:
-        return RequestFacts(**without_home(self[role].player.request.model_dump()))
+        """As the stored replies were asked for, once there are any."""
+        station = self[role]
+        recorded = station.journal.sessions[-1].request if station.journal.sessions else None
+        request = recorded or station.request
+        return RequestFacts(**without_home(request.model_dump()))
 
     def facts(self) -> dict[Role, RoleFacts]:
         """Of the roles besides the tested model, as far as they have been observed."""

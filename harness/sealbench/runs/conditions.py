@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from sealbench.errors import InputError
-from sealbench.results.provenance import Session
+from sealbench.results.provenance import Session, shares_one_seed
 from sealbench.runs.journal import Journal
 from sealbench.storage import Record
 
@@ -31,8 +31,12 @@ def _conditions(session: Session) -> Record:
         include={"build", "context", "output_cap", "sampler", "chat_template"}
     )
     settings = server.settings.model_dump(exclude=PLACEMENT) if server.settings else {}
-    if session.request:
-        settings |= session.request.model_dump(include={"response_format", "provider"})
+    if request := session.request:
+        settings |= request.model_dump(include={"response_format", "provider", "refused"})
+        chosen = request.settings.model_dump(exclude={"stream"})  # a stream changes no token
+        settings |= {"--seed" if name == "seed" else name: v for name, v in chosen.items()}
+    settings |= {"way of seeding": shares_one_seed(session.request, server)}
+    settings |= {"wording": session.prompt_version}
     # A setting that is left out is known to be so, unlike a fact that could not be observed.
     return seen | {name: [value] for name, value in settings.items()}
 
@@ -50,6 +54,12 @@ def model_changes(earlier: Sequence[Session], session: Session) -> list[str]:
 
 def condition_changes(earlier: Sequence[Session], session: Session, attempt: int) -> list[str]:
     return _changes(_conditions, [past for past in earlier if past.attempt == attempt], session)
+
+
+def changes_since_preflight(journal: Journal, session: Session) -> list[str]:
+    """Where a server now differs from what the current attempt has seen of it."""
+    earlier = [past for past in journal.sessions if past.attempt == journal.attempt]
+    return model_changes(earlier, session) + _changes(_conditions, earlier, session)
 
 
 def refuse_other_model(changed: Sequence[str]) -> NoReturn:

@@ -78,6 +78,7 @@ def resume_run(
         cast = Cast(plan.players, folder, plan.pacing, on_event)
         cast["model"].began_as = began_as
         with _open_run(folder, plan, cast, verifier, on_event) as run:
+            run.give_up = steering is not None and steering.give_up
             ask = plan.players != stored.players or not run.only_scoring_is_left
             if ask:
                 cast.prepare()
@@ -101,7 +102,8 @@ def _open_run(
 ) -> Iterator[Run]:
     # Without the defaults, so that a later release may add fields.
     fixed = [
-        p.model_dump(exclude_defaults=True) for p in (plan.source, plan.selection, plan.request)
+        part.model_dump(exclude_defaults=True, exclude={"settings"})  # those begin a new attempt
+        for part in (plan.source, plan.selection, plan.request)
     ]
     method = hashlib.sha256(strict_json(fixed)).hexdigest()
     with ExitStack() as stack:
@@ -131,11 +133,11 @@ def _drive(run: Run, steering: Steering, ask: bool) -> Outcome:
         status = "blocked"
     except KeyboardInterrupt:
         status = "interrupted"
-    return Outcome(run.folder, summarize(run.scorecard(), run.gates, status))
+    return Outcome(run.folder, summarize(run.scorecard(), run.gates, run.plan.selection, status))
 
 
 def _pass_gates(run: Run, steering: Steering, ask: bool) -> GateResult:
-    run.is_paused = steering.is_paused
+    run.is_paused, run.give_up = steering.is_paused, steering.give_up
     waiting, force = list(Gate), steering.force
     while True:
         gate = waiting[0]
@@ -148,12 +150,15 @@ def _pass_gates(run: Run, steering: Steering, ask: bool) -> GateResult:
             result = result.model_copy(update={"forced": True})
         run.record(result)
 
-        decision = steering.decide(result, remedy is not None, run.cast.can_ask)
+        has_pending = gate is not Gate.PREFLIGHT and not run.give_up and run.has_failed_requests
+        decision = steering.decide(result, remedy is not None, run.cast.can_ask, has_pending)
         force = steering.force or decision is Decision.FORCE
         if decision is Decision.STOP:
             return result
         if decision is Decision.GO_ON:
             waiting.pop(0)
+        elif decision is Decision.GIVE_UP:
+            run.give_up = True
         elif decision is not Decision.FORCE:
             if remedy and decision is Decision.FIX:
                 run.apply(result, remedy)

@@ -70,7 +70,8 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def save_plan(folder: Path, plan: Plan) -> None:
-    write_atomically(folder / PLAN, json.dumps(plan.model_dump(), indent=1, default=str).encode())
+    fields = plan.model_dump() | {"format_version": FORMAT_VERSION}
+    write_atomically(folder / PLAN, json.dumps(fields, indent=1, default=str).encode())
 
 
 def load_plan(folder: Path) -> Plan:
@@ -79,7 +80,9 @@ def load_plan(folder: Path) -> Plan:
         raise InputError(f"{folder} holds no run: it has no {PLAN}. Name the run's --out folder.")
     try:
         fields = json.loads(path.read_bytes())
-        if isinstance(fields, dict) and fields.get("format_version") != FORMAT_VERSION:
+        if isinstance(fields, dict) and fields.get("format_version") not in range(
+            1, FORMAT_VERSION + 1
+        ):
             raise InputError(f"{folder} has a run format that this sealbench lacks. Upgrade it.")
         plan = Plan.model_validate(fields)
     except ValueError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sealbench.runs.cast import Cast
-from sealbench.runs.journal import PROBE, Asked, Began, Entry, Judged, Observed
+from sealbench.runs.journal import PROBE, Asked, Began, Entry, Judged, Observed, Voided
 from sealbench.storage import strict_json
 from sealbench.text import printable
 
@@ -41,4 +41,6 @@ def _described(entry: Entry) -> str:
         gate = entry.gate
         failure = f", {gate.failure}" if gate.failure else ""
         return f"gate {gate.name} {gate.state}{failure}: {gate.evidence}"
+    if isinstance(entry, Voided):
+        return f"set {len(entry.keys)} replies aside: {entry.fault.evidence}"
     return entry.text

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +13,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from sealbench.endpoint.client import Exchange, now
 from sealbench.endpoint.reply import read_reply, shareable
 from sealbench.errors import InputError
+from sealbench.faults import Fault
 from sealbench.gates.result import Gate, GateResult
 from sealbench.results.provenance import Session
 from sealbench.spool import Spool
@@ -52,14 +54,30 @@ class Noted(BaseModel, frozen=True):
     text: str
 
 
-Entry = Began | Observed | Asked | Judged | Noted
+class Voided(BaseModel, frozen=True):
+    """These replies came from a server that then failed a check, so they are asked again."""
+
+    kind: Literal["voided"] = "voided"
+    at: str = Field(default_factory=now)
+    keys: list[str]
+    fault: Fault
+
+
+Entry = Began | Observed | Asked | Judged | Noted | Voided
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
 
 
 class Journal:
     """Safe to share between threads. In memory, exchanges are in their shareable form."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self,
+        path: Path,
+        upgrade: Callable[[Session], Session] = lambda session: session,
+        served_as: str | None = None,
+    ) -> None:
+        """`served_as` is the name that replies gave the model in an earlier suite of the run."""
+        self._upgrade, self._served_before = upgrade, served_as
         self.entries: list[tuple[int, Entry]] = []  # each with its attempt
         self.sessions: list[Session] = []
         self.gates: dict[Gate, GateResult] = {}  # since the last preflight
@@ -81,7 +99,7 @@ class Journal:
     @property
     def served_model(self) -> str | None:
         """As the current attempt's first reply named it."""
-        return self._served.get(self.attempt)
+        return self._served_before or self._served.get(self.attempt)
 
     @property
     def answered_in(self) -> list[Session]:
@@ -96,7 +114,8 @@ class Journal:
         """The one in which the last case was answered. A later one may have found no server."""
         session = self._answering.get(self.attempt, self.sessions[-1])
         model = session.model.model_copy(update={"served_as": self.served_model})
-        return session.model_copy(update={"model": model})
+        server = session.server.model_copy(update={"learned": self.sessions[-1].server.learned})
+        return session.model_copy(update={"model": model, "server": server})
 
     def append(self, entry: Entry) -> None:
         """Returns once the entry is on disk."""
@@ -138,7 +157,7 @@ class Journal:
 
     def _index(self, entry: Entry) -> None:
         if isinstance(entry, Observed):
-            self.sessions.append(entry.session)
+            self.sessions.append(self._upgrade(entry.session))
         elif isinstance(entry, Asked):
             exchange = shareable(entry.exchange)
             entry = entry.model_copy(update={"exchange": exchange.kept_in(self._spool)})
@@ -148,6 +167,9 @@ class Journal:
             if reply := read_reply(exchange.body):
                 self._served[self.attempt] = self.served_model or reply.served_by
                 self.has_answers = self.has_answers or not entry.key.startswith(PROBE)
+        elif isinstance(entry, Voided):
+            for tries in filter(None, (self._tries.get((self.attempt, key)) for key in entry.keys)):
+                tries[-1] = tries[-1].model_copy(update={"voided": entry.fault})
         elif isinstance(entry, Judged):
             if entry.gate.name is Gate.PREFLIGHT:
                 self.gates = {}

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sealbench.cases import Slot
+from sealbench.endpoint.acceptance import tokens_at_most
 from sealbench.endpoint.client import Exchange
 from sealbench.events import OnEvent
 from sealbench.faults import Role
 from sealbench.gates import thresholds
-from sealbench.gates.demand import tokens_at_most
 from sealbench.gates.result import Gate, GateResult, first_to_mend, preflight_result, stopped
 from sealbench.results.examiner import Examiner
 from sealbench.results.scorecard import Scorecard, scorecard_of
@@ -36,7 +36,9 @@ def judge_stored(
         return replace(stored, voices={**stored.voices, **cast.voices()}, tries=tries)
 
     suite, slots = scorecard.cases.suite, [result.slot for result in scorecard.results]
-    longest = max((len(suite.answer_in(r).content or "") for r in scorecard.rows if r), default=0)
+    longest = max(
+        (len(suite.answer_in(r).content or "") for r in scorecard.answered_rows), default=0
+    )
     checks = list(so_far.checks)
     for check in cast.preflight(scorecard.cases, slots, tokens_at_most(longest), force=False):
         checks.append(check)

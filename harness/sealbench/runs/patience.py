@@ -1,6 +1,6 @@
 """How long a reply may take: the output cap at the measured speed, with room to spare."""
 
-from sealbench.endpoint.reply import Reply, dig
+from sealbench.endpoint.reply import Reply
 
 FIRST_SECONDS = 600  # before any speed is known
 MIN_SECONDS = 120
@@ -42,15 +42,10 @@ class Patience:
         # Without the server's own timings, the first reply's may hold the loading of the model.
         self._may_include_loading = not self._replies and not reply.timings
         self._replies += 1
-        reading = _seconds(reply, "prompt_ms", within=seconds)
+        reading = reply.seconds("prompt_ms", within=seconds)
         if reply.prompt_tokens and reading:
             self._read += reply.prompt_tokens
             self._reading_seconds += reading
         if reply.completion_tokens:
             self._written += reply.completion_tokens
-            self._writing_seconds += _seconds(reply, "predicted_ms", seconds) or max(seconds, 1e-3)
-
-
-def _seconds(reply: Reply, field: str, within: float) -> float | None:
-    milliseconds = dig(reply.timings, int | float, field)
-    return milliseconds / 1000 if milliseconds and 0 < milliseconds <= within * 1000 + 1 else None
+            self._writing_seconds += reply.seconds("predicted_ms", seconds) or max(seconds, 1e-3)

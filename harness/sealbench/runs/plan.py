@@ -14,10 +14,9 @@ from sealbench.faults import Role
 from sealbench.request import RequestFacts
 from sealbench.results.provenance import FORMAT_VERSION
 from sealbench.storage import Record, from_options
-from sealbench_profiles import Profile, Settings
+from sealbench_profiles import Profile, RequestSettings, Settings
 
 ROLE_ORDER: Sequence[Role] = ("victim", "expansion", "judge")  # each reads what those before said
-NO_SEEDS: Record = {"epoch_seeds": []}
 
 
 class ManagedModel(BaseModel, frozen=True):
@@ -62,6 +61,10 @@ class Player(BaseModel, frozen=True):
         )
         return self.model_copy(update={"model": model})
 
+    def asked_with(self, settings: RequestSettings) -> Self:
+        """With these request settings on top of its own."""
+        return self.model_copy(update={"request": self.request.with_settings(settings)})
+
     def with_slots(self, slots: int) -> Self:
         if isinstance(self.model, RemoteModel):
             return self
@@ -101,11 +104,10 @@ class Plan(Player, frozen=True):
         tested = Player(model=self.model, request=self.request)
         return {"model": tested, **{role: one or tested for role, one in self.roles.items()}}
 
-    def with_settings_for(self, roles: Sequence[Role], settings: Settings) -> Self:
+    def with_player(self, roles: Sequence[Role], player: Player) -> Self:
         if "model" in roles:
-            return self.with_settings(settings)
-        changed = {role: self.players[role].with_settings(settings) for role in roles}
-        return self.model_copy(update={"roles": self.roles | changed})
+            return self.model_copy(update={"model": player.model, "request": player.request})
+        return self.model_copy(update={"roles": self.roles | dict.fromkeys(roles, player)})
 
     def with_roles(self, given: Roles) -> Self:
         """A role that is given no model of its own goes with the judge."""
@@ -127,7 +129,7 @@ class Plan(Player, frozen=True):
         for role in (role for role in ROLE_ORDER if role in roles):
             player = (one := roles[role]) and one.with_slots(self.pacing.concurrency)
             same = player and (player.model, player.label) == (self.model, self.label)
-            plain = (RequestFacts(label=self.label), self.request.model_copy(update=NO_SEEDS))
+            plain = (RequestFacts(label=self.label, settings=self.request.settings), self.request)
             ordered[role] = None if player and same and player.request in plain else player
         return self.model_copy(update={"roles": ordered})
 
@@ -189,12 +191,9 @@ def make_plan(
         player.check_provider()
     if cases.suite.pinned_cases_only and records_sha256(cases.records) != own_sha256(cases.suite):
         raise InputError(f"{cases.source.suite} runs only on upstream's pinned, synthetic cases.")
-    # A server with a fixed seed would give the same sample in every pass.
-    seed = model.profile.server.seed if isinstance(model, ManagedModel) else 1
-    seeds = [(seed * 1000 + epoch) % 2**31 for epoch in range(1, selection.epochs)]
     return Plan(
         model=model,
-        request=request.model_copy(update={"epoch_seeds": seeds}),
+        request=request,
         selection=selection,
         pacing=Pacing(),
         source=cases.source,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sealbench.errors import InputError
 from sealbench.events import OnEvent, as_events, ignore_events
+from sealbench.request import RequestFacts
 from sealbench.results.case_result import CaseResult
 from sealbench.results.collection import open_result
 from sealbench.results.facts import differing_conditions
@@ -27,6 +28,7 @@ from sealbench_profiles import (
     observe_machine,
     prepare_model,
     profile_files,
+    reads_clock,
 )
 
 SCORING = (
@@ -52,7 +54,7 @@ def regenerate(
     path: Path,
     folder: Path,
     verifier: Verifier,
-    model: ManagedModel | RemoteModel | None = None,
+    given: Player | None = None,
     label: str | None = None,
     roles: Roles | None = None,
     on_event: OnEvent = ignore_events,
@@ -64,8 +66,10 @@ def regenerate(
         raise InputError("This bundle is redacted. To ask its cases again, use run --prompts.")
     if facts.request is None:
         raise InputError("This bundle scores a responses file, so it has no run to repeat.")
+    model = given.model if given else None
     if not isinstance(model, RemoteModel):
-        model = _rebuilt(facts, model, on_event)
+        model = _rebuilt(facts, model, facts.finished, on_event)
+    _check_extra_body(facts.request, given)
     cast = dict(roles or {})
     # The victim's words shape the replies, so a new judge does not replace it.
     left = [r for r in facts.roles if r not in cast and (r == "victim" or "judge" not in cast)]
@@ -75,19 +79,21 @@ def regenerate(
         elif theirs.server.managed:
             server = model.server if isinstance(model, ManagedModel) else None
             same = ManagedModel(profile=_profile_with_same_source(theirs, role), server=server)
-            cast[role] = Player(model=_rebuilt(theirs, same, on_event), request=theirs.request)
+            _check_extra_body(theirs.request, None)
+            rebuilt = _rebuilt(theirs, same, facts.finished, on_event)
+            cast[role] = Player(model=rebuilt, request=theirs.request)
     request = facts.request.model_copy(update={"label": label or facts.request.label})
     plan = make_plan(model, request, original.cases, facts.selection, cast)
-    plan = plan.model_copy(update={"request": request})  # with the bundle's own seeds
     plan = plan.paced(concurrency=facts.server.settings.slots if facts.server.settings else 1)
-    outcome = start_run(plan, folder, verifier, Steering(force=original.summary.forced), on_event)
+    steering = Steering(force=original.summary.forced, give_up=facts.gave_up)
+    outcome = start_run(plan, folder, verifier, steering, on_event)
     if outcome.bundle is None:
         return Regeneration(outcome, 0, 0, [], [])
     with open_result(outcome.bundle) as bundle:
         again = read_sealed(bundle)
-    replies = {result.slot: _text(result) for result in again.results}
+    replies = {result.slot.key: _text(result) for result in again.results}
     answered = [result for result in original.results if result.reply]
-    differing = [r.slot.case for r in answered if _text(r) != replies.get(r.slot)]
+    differing = [r.slot.case for r in answered if _text(r) != replies.get(r.slot.key)]
     identical = len(answered) - len(differing)
     others = [
         name
@@ -101,8 +107,16 @@ def _text(result: CaseResult) -> list[tuple[str | None, str]]:
     return [(reply.content, reply.reasoning) for reply in result.replies]
 
 
+def _check_extra_body(theirs: RequestFacts, given: Player | None) -> None:
+    if theirs.settings.extra_body not in ({}, given and given.request.settings.extra_body):
+        raise InputError(
+            "The bundle's requests had extra body fields, which may tell a server to do anything. "
+            "Read them in provenance.json; to send them, put them in a profile and name that."
+        )
+
+
 def _rebuilt(
-    facts: Provenance | RoleFacts, given: ManagedModel | None, on_event: OnEvent
+    facts: Provenance | RoleFacts, given: ManagedModel | None, finished: str, on_event: OnEvent
 ) -> ManagedModel:
     settings = facts.server.settings
     if settings is None:
@@ -121,6 +135,8 @@ def _rebuilt(
             "The bundle was made with a chat template of its own, and a template is a program. "
             "Read it in provenance.json; to run it, put it in a profile and use --profile."
         )
+    if settings.date is None and reads_clock(facts.server.observed.chat_template):
+        settings = settings.changed(date=finished[:10])  # format 1 pinned none
     machine = observe_machine()
     if settings.threads:
         settings = settings.changed(threads=min(settings.threads, machine.cores))

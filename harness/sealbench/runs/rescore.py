@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sealbench.case_files import open_suite, read_records
-from sealbench.cases import Slot
+from sealbench.cases import Selection, Slot
 from sealbench.endpoint.client import now
 from sealbench.errors import CheckFailed, InputError, SandboxError
 from sealbench.events import OnEvent, ignore_events
@@ -18,8 +18,10 @@ from sealbench.results.collection import open_result
 from sealbench.results.consistency import case_file_differences
 from sealbench.results.examiner import Examiner
 from sealbench.results.files import JUDGED, LOG, STATS, UNSCORED, conclude, write_upstream_files
+from sealbench.results.history_checks import history_differences
 from sealbench.results.local_facts import harness_facts, verifier_facts
 from sealbench.results.methods import Method
+from sealbench.results.narrowing import only_asked
 from sealbench.results.outcome import Outcome, write_bundle
 from sealbench.results.provenance import (
     Hardware,
@@ -64,6 +66,8 @@ class Stored:
     roles: Mapping[Role, RoleFacts] = field(default_factory=dict)
     gates: list[GateResult] = field(default_factory=list)
     carried: dict[str, bytes] = field(default_factory=dict)
+    prompt_version: int | None = None
+    scores: Mapping[Slot, float | None] = field(default_factory=dict)  # as they were before
 
 
 def score_stored(
@@ -103,14 +107,26 @@ def score_stored(
         fix = gate.fix or advice(gate.cause or "", None, gate.role)
         gate = gate.model_copy(update={"fix": fix})
         on_event(gate)
-        return Outcome(folder, summarize(scorecard, [gate], "blocked"))
+        return Outcome(
+            folder,
+            summarize(scorecard, [gate], stored.facts.get("selection", Selection()), "blocked"),
+        )
 
+    known = [
+        (r.grade.score, was)
+        for r in scorecard.results
+        if r.grade and r.answered
+        if (was := stored.scores.get(r.slot)) is not None
+    ]
+    # As text, since NaN is a score that a program can print, and it equals nothing.
+    overturned = sum(repr(float(now)) != repr(float(was)) for now, was in known) if known else None
+    scorecard = only_asked(scorecard)
     provenance = Provenance(
         **stored.facts,
         finished=now(),
-        cases=cases.source,
+        cases=scorecard.cases.source,
         roles=dict(scorecard.roles),
-        harness=harness_facts(cases.suite, how.method),
+        harness=harness_facts(cases.suite, how.method, stored.prompt_version),
         verifier=verifier_facts(cases, stored.slots, tools),
     )
     result = conclude(scorecard, provenance, stored.gates or [gate])
@@ -122,7 +138,7 @@ def score_stored(
     with locked(folder):
         check_unused(folder)
         write_upstream_files(scorecard, folder, (JUDGED, STATS))
-        return write_bundle(folder, result, kept)
+        return replace(write_bundle(folder, result, kept), overturned=overturned)
 
 
 def _check_scorable(path: Path, scorecard: Scorecard, has_judge: bool, was_given: bool) -> None:
@@ -182,19 +198,22 @@ def _from_responses(path: Path, how: Scoring) -> Stored:
     rows = [{**row, "model": without_home(row["model"])} for row in rows]
     cases, by_slot = cases_of_rows(suite, rows, path.name)
     examiner = Examiner(cases, {}, lambda *_: [], how.method, by_slot)
-    return Stored(examiner, list(by_slot), _unknown_origin(rows))
+    scores = {slot: suite.stored_score(row) for slot, row in by_slot.items()}
+    return Stored(examiner, list(by_slot), _unknown_origin(rows), scores=scores)
 
 
 def _from_bundle(path: Path, how: Scoring) -> Stored:
     with open_result(path) as bundle:
         parent = read_sealed(bundle)
         examiner, slots = examiner_of(bundle, parent, how.method)
+        history = list(history_differences(bundle, parent))
         carried = {name: bundle.read(name) for name in (LOG, UNSCORED) if name in bundle.paths}
-    # The new bundle repeats what its parent says of whose cases they are.
-    for difference in case_file_differences(parent, examiner.cases):
+    # The new bundle repeats what its parent says of the run, and of whose cases they are.
+    for difference in (*case_file_differences(parent, examiner.cases), *history):
         if difference.conclusive:
             raise CheckFailed(f"{path} contradicts itself ({difference}).")
     facts = parent.provenance
+    scores = {r.slot: r.grade.score if r.grade else None for r in parent.results}
     if how.options:
         examiner = replace(examiner, cases=examiner.cases.with_grading_options(how.options))
     if facts.request is None:
@@ -209,10 +228,12 @@ def _from_bundle(path: Path, how: Scoring) -> Stored:
             tries=lambda slot, role, name: stored(was[id(by_slot[slot])], role, name),
         )
         fields = _unknown_origin(rows) | {"parent": bundle.id}
-        return Stored(examiner, list(by_slot), fields, facts.roles, [], carried)
+        scores = {slot: scores.get(was[id(row)]) for slot, row in by_slot.items()}
+        return Stored(examiner, list(by_slot), fields, facts.roles, [], carried, scores=scores)
     _only(how.model, [{"model": facts.model.label}])
-    kept = ("selection", "request", "model", "server", "thinking", "sessions")
+    kept = ("selection", "request", "model", "server", "thinking", "sessions", "gave_up")
     hardware = Hardware(harness=observe_machine(), server=facts.hardware.server)
     fields = {name: getattr(facts, name) for name in kept}
     fields |= {"hardware": hardware, "parent": bundle.id}
-    return Stored(examiner, slots, fields, facts.roles, parent.summary.gates, carried)
+    gates, wording = parent.summary.gates, facts.harness.prompt_version
+    return Stored(examiner, slots, fields, facts.roles, gates, carried, wording, scores)

@@ -11,12 +11,13 @@ from sealbench.events import GateBegan, Notice, OnEvent
 from sealbench.faults import Fault
 from sealbench.gates import thresholds, verifier_checks
 from sealbench.gates.advice import advice
-from sealbench.gates.remedies import Remedy, find_remedy
+from sealbench.gates.remedies import Remedy, find_remedy, request_remedy
 from sealbench.gates.result import Check, Gate, GateResult, preflight_result, stopped
 from sealbench.parallel import map_batches
 from sealbench.results.case_result import CaseResult, grade_results
 from sealbench.results.examiner import Examiner
 from sealbench.results.files import write_upstream_files
+from sealbench.results.provenance import shares_one_seed
 from sealbench.results.scorecard import Scorecard, scorecard_of
 from sealbench.runs.asking import Asking
 from sealbench.runs.cast import Cast
@@ -25,6 +26,7 @@ from sealbench.runs.journal import Judged, Noted
 from sealbench.runs.plan import ManagedModel, Plan
 from sealbench.runs.targets import ManagedTarget
 from sealbench.verifier.verifier import Verifier
+from sealbench_profiles import RequestSettings
 
 BATCH_SECONDS = 20  # a slow model would take hours to fill a batch, with no verdict shown
 WORTH_ANOTHER_GATE = (*TRANSIENT, "timeout")
@@ -44,6 +46,7 @@ class Run:
         self.slots = self.cases.slots(self.plan.selection)
         self.journal = self.cast["model"].journal
         self.gates: list[GateResult] = []
+        self.give_up = False
         self.is_paused: Callable[[], bool] = lambda: False
         # Any amendment is kept once it has proved to be the same model.
         self.cast["model"].on_same_model = lambda: save_plan(self.folder, self.plan)
@@ -56,8 +59,14 @@ class Run:
     @property
     def only_scoring_is_left(self) -> bool:
         preflight = self.journal.gates.get(Gate.PREFLIGHT)
-        answered = all(result.kind != "pending" for result in self._results.values())
-        return answered and preflight is not None and preflight.open
+        answered = all(result.kind != "pending" for result in self.scorecard().results)
+        last = (session for s in self.cast.stations for session in s.journal.sessions[-1:])
+        biased = any(shares_one_seed(session.request, session.server) for session in last)
+        return answered and preflight is not None and preflight.open and not biased
+
+    @property
+    def has_failed_requests(self) -> bool:
+        return any(result.given_up() is not result for result in self._results.values())
 
     def check(self, gate: Gate, force: bool = False) -> tuple[GateResult, Remedy | None]:
         """Do a gate's work. `force` asks on through faults. The result is not yet recorded."""
@@ -66,26 +75,32 @@ class Run:
         if result.passed:
             return result, None
         assert result.cause
-        station, remedy = self.cast[result.role], None
+        station = self.cast[result.role]
+        settings = station.player.request.settings
         if isinstance(station.target, ManagedTarget):
             longest_prompt = station.need.prompt_tokens if station.need else None
-            remedy = find_remedy(result, station.target, longest_prompt)
-        if remedy:
+            remedy = find_remedy(result, station.target, longest_prompt, settings.max_tokens)
+        else:
+            remedy = request_remedy(result, settings)
+        if remedy and not remedy.of_request:
             whose = "the" if "model" in station.roles else f"the {result.role}'s"
             fix = f"Set {remedy} in {whose} profile; --fix does that and tries again."
         else:
             seen = station.journal.sessions[-1].server if station.journal.sessions else None
             software = seen.observed.software if seen and not seen.managed else None
-            fix = advice(result.cause, software, result.role)
+            fix = advice(result.cause, software, result.role, result.mark, station.managed)
+            fix += f" --fix sets {remedy} and tries again." if remedy else ""
         return result.model_copy(update={"fix": fix}), remedy
 
     def apply(self, stop: GateResult, remedy: Remedy) -> None:
         """The gates then begin again, at preflight."""
         station = self.cast[stop.role]
-        target = station.target
-        assert isinstance(target, ManagedTarget)
-        target.settings = target.settings.changed(**remedy.changes)
-        self.plan = self.plan.with_settings_for(station.roles, target.settings)
+        if isinstance(target := station.target, ManagedTarget):
+            target.settings = target.settings.changed(**remedy.changes)
+            station.player = station.player.with_settings(target.settings)
+        else:
+            station.player = station.player.asked_with(RequestSettings(**remedy.changes))
+        self.plan = self.plan.with_player(station.roles, station.player)
         save_plan(self.folder, self.plan)
         station.journal.append(Noted(text=f"applied a fix: {remedy}"))
         self.on_event(Notice(f"Applied {remedy}"))
@@ -101,7 +116,7 @@ class Run:
         self.on_event(result)
 
     def _examiner(self) -> Examiner:
-        return Examiner(self.cases, self.cast.voices(), self.cast.tries)
+        return Examiner(self.cases, self.cast.voices(), self.cast.tries, gave_up=self.give_up)
 
     def _load_results(self) -> None:
         examiner = self._examiner()
@@ -122,6 +137,7 @@ class Run:
         yield self_test
         tested = self.plan.model
         cap = tested.profile.server.output_cap if isinstance(tested, ManagedModel) else 0
+        cap = self.plan.request.settings.max_tokens or cap
         for check in self.cast.preflight(self.cases, self.slots, max(cap, 0), force):
             sound = sound and check.passed is not False
             yield check
@@ -136,9 +152,15 @@ class Run:
                 self._results[slot] = examiner.examine(slot)
         self._grade_stored(slots, "Scoring stored replies")
         unanswered = [s for s in slots if self._results[s].awaits and s not in self._refused]
+        if self.give_up:
+            unanswered = [slot for slot in unanswered if not _failed_tries(self._results[slot])]
         # Those that keep failing go last, and passes apart, or they would form a streak.
         unanswered.sort(key=lambda slot: (_failed_tries(self._results[slot]), slot.epoch))
         no_server = self._ask(gate, slots, unanswered, force)
+        cap = thresholds.hidden_cap([self._results[slot] for slot in slots])
+        if cap and cap != self.journal.sessions[-1].server.cap:
+            self.cast["model"].learn(output_cap=cap)
+            self._load_results()
         self._grade_stored(slots, "Scoring")
 
         scorecard = self.scorecard(slots)
@@ -146,7 +168,7 @@ class Run:
         write_upstream_files(scorecard, self.folder / gate)
         if no_server:
             return stopped(gate, no_server)
-        return thresholds.judge(gate, scorecard.results, self._seconds_left())
+        return thresholds.judge(gate, self.cases, scorecard.results, self._seconds_left())
 
     def _grade_stored(self, slots: list[Slot], task: str) -> None:
         results = (self._results[slot] for slot in slots)
@@ -160,8 +182,11 @@ class Run:
         return grade_results(self.cases, results, self.verifier)
 
     def _ask(self, gate: Gate, slots: list[Slot], asking: list[Slot], force: bool) -> Fault | None:
-        faulty = {slot for slot in slots if self._results[slot].path_fault}.difference(asking)
-        brake = thresholds.Brake(gate, len(slots), faulty, force)
+        stored = (
+            self.scorecard(slots).results if self.give_up else map(self._results.__getitem__, slots)
+        )
+        faulty = {result.slot for result in stored if result.path_fault}.difference(asking)
+        brake = thresholds.Brake(gate, len(slots), faulty, force, self.give_up)
         ungraded: list[CaseResult] = []
         last_graded = time.monotonic()
 

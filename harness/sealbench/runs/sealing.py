@@ -4,6 +4,7 @@ from sealbench.endpoint.marks import leaked_mark
 from sealbench.endpoint.reply import read_reply
 from sealbench.results.files import LOG, UNSCORED, conclude, landing
 from sealbench.results.local_facts import harness_facts, verifier_facts
+from sealbench.results.narrowing import only_asked
 from sealbench.results.outcome import Outcome, write_bundle
 from sealbench.results.provenance import Landing, Provenance, Thinking
 from sealbench.runs.history import log_of, unscored_of
@@ -12,11 +13,13 @@ from sealbench.runs.run import Run
 
 
 def seal_run(run: Run) -> Outcome:
-    journal, scorecard = run.journal, run.scorecard().measured(run.verifier, run.on_event)
+    journal = run.journal
+    scorecard = only_asked(run.scorecard().measured(run.verifier, run.on_event))
     session = journal.scored_session()
     provenance = Provenance(
         finished=journal.entries[-1][1].at,
-        cases=run.cases.source,
+        gave_up=bool(scorecard.unanswered),
+        cases=scorecard.cases.source,
         selection=run.plan.selection,
         request=run.cast.voices()["model"].request,
         hardware=session.hardware,
@@ -24,7 +27,7 @@ def seal_run(run: Run) -> Outcome:
         server=session.server,
         roles=dict(scorecard.roles),
         thinking=Thinking(probes=_probe_landings(journal)),
-        harness=harness_facts(run.cases.suite),
+        harness=harness_facts(run.cases.suite, prompt_version=session.prompt_version),
         verifier=verifier_facts(run.cases, run.slots, run.verifier),
         sessions=journal.sessions,
     )

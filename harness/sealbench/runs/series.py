@@ -124,7 +124,7 @@ def _answered_in(place: Path) -> list[Session]:
     if not (place / JOURNAL).exists():
         return []
     with closing(Journal(place / JOURNAL)) as journal:
-        return journal.answered_in
+        return [*journal.answered_in, journal.scored_session()] if journal.answered_in else []
 
 
 def _amend_unasked(places: Sequence[Path], amend: Callable[[Plan], Plan]) -> None:

@@ -13,6 +13,7 @@ class Decision(StrEnum):
     FIX = "fix"  # apply the remedy, and begin the gates again
     RETRY = "retry"  # begin them again as things are
     FORCE = "force"
+    GIVE_UP = "give_up"  # on the cases that have no valid reply
     STOP = "stop"
 
 
@@ -31,11 +32,14 @@ class Steering:
     force: bool = False
     fix: bool = False
     operator: Operator | None = None
+    give_up: bool = False
 
     def is_paused(self) -> bool:
         return self.operator is not None and self.operator.paused
 
-    def decide(self, result: GateResult, fixable: bool, forceable: bool) -> Decision:
+    def decide(
+        self, result: GateResult, fixable: bool, forceable: bool, has_pending: bool
+    ) -> Decision:
         if result.open and result.name is self.until:
             return Decision.STOP
         if self.operator is None:
@@ -44,4 +48,5 @@ class Steering:
         if result.open:
             return self.operator.decide(result, [Decision.GO_ON, Decision.STOP])
         offered = [*[Decision.FIX] * fixable, Decision.RETRY, *[Decision.FORCE] * forceable]
+        offered += [Decision.GIVE_UP] * has_pending
         return self.operator.decide(result, [*offered, Decision.STOP])

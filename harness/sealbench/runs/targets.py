@@ -1,6 +1,7 @@
 """The server under test: one that sealbench runs, or one that it only talks to."""
 
 import os
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -23,7 +24,9 @@ from sealbench_profiles import (
     Placement,
     Server,
     ServerBinary,
+    ServerDidNotStart,
     Settings,
+    SetupError,
     build_server,
     claim_port,
     fit,
@@ -31,9 +34,14 @@ from sealbench_profiles import (
     observe_machine,
     own_server,
     prepare_model,
+    reads_clock,
 )
 
 DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
+
+
+class ModelSwapped(ServerDidNotStart):
+    """The model's file is no longer the one that was hashed."""
 
 
 class Target(Protocol):
@@ -56,10 +64,14 @@ class Target(Protocol):
     def restart(self) -> bool:
         """False if that is not in our power."""
 
+    def unparsed_output(self) -> str | None:
+        """What the model last wrote that the server could not parse, if its log is ours."""
+
 
 class ManagedTarget:
     def __init__(self, plan: ManagedModel, label: str, folder: Path, on_event: OnEvent) -> None:
         self._plan, self._label, self._folder = plan, label, folder
+        self.date = date.today().isoformat()  # a run that has begun sets its own
         self._progress = as_events(on_event)
         self.for_gpu = plan.profile.for_gpu
         self.settings: Settings = plan.profile.server  # a remedy replaces them
@@ -99,15 +111,30 @@ class ManagedTarget:
 
     def start(self) -> None:
         self.close()
-        placed = self.fit().settings
+        self.check_file()
+        template = self.settings.chat_template or self.model.header.chat_template
+        pinned = self.settings.date or (self.date if reads_clock(template) else None)
+        placed = self.fit().settings.changed(date=pinned)
         server = Server(
             self._binary, self.model, placed, self._folder / SERVER_LOG, self._plan.port
         )
         self._running = server, Client(server.url, server.key, server.socket)
         server.start(self._progress)
+        self.check_file()  # a load takes minutes
         # A run that had no card must not pin the next one to the CPU.
-        profile = self._plan.profile.with_settings(placed if placed.gpu_layers else self.settings)
+        as_run = placed if placed.gpu_layers else self.settings.changed(date=pinned)
+        profile = self._plan.profile.with_settings(as_run)
         write_atomically(self._folder / PROFILE, profile.as_toml().encode())
+
+    def check_file(self) -> None:
+        """Raise unless the file is the one that was hashed. That is quick while it is untouched."""
+        try:
+            now = prepare_model(ModelSource(path=self.model.path), self._progress).sha256
+        except (SetupError, OSError) as error:
+            raise ModelSwapped(f"{self.model.path.name} can no longer be read: {error}") from error
+        if now != self.model.sha256:
+            name = self.model.path.name
+            raise ModelSwapped(f"{name} had SHA256 {self.model.sha256}, and now has {now}")
 
     def close(self) -> None:
         if self._running:
@@ -146,8 +173,14 @@ class ManagedTarget:
 
     def restart(self) -> bool:
         assert self._running
+        self.check_file()
         self._running[0].start(self._progress)
+        self.check_file()
         return True
+
+    def unparsed_output(self) -> str | None:
+        assert self._running
+        return self._running[0].unparsed_output()
 
 
 def _model_facts(
@@ -220,8 +253,13 @@ class RemoteTarget:
     def restart(self) -> bool:
         return False
 
+    def unparsed_output(self) -> str | None:
+        return None
+
 
 def make_target(plan: Player, folder: Path, on_event: OnEvent) -> Target:
     if isinstance(plan.model, ManagedModel):
-        return ManagedTarget(plan.model, plan.label, folder, on_event)
+        asked = plan.model.profile.model_copy(update={"request": plan.request.settings})
+        model = plan.model.model_copy(update={"profile": asked})  # so as-run.toml has them
+        return ManagedTarget(model, plan.label, folder, on_event)
     return RemoteTarget(plan.model, plan.label, on_event)

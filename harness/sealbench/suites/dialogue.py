@@ -25,6 +25,7 @@ class Turn:
     fields: Record = field(default_factory=dict)  # the rest of the request, such as tools
     # The answer's form where JSON mode is not asked for. `--response-format json_schema` sends it.
     optional_schema: Record | None = None
+    later_tokens: int = 0  # how much this conversation may still add to the prompt
 
 
 Dialogue = Generator[Turn, Reply, Ending]

@@ -1,5 +1,6 @@
 """Files of upstream's repository at the pinned commit: from a checkout, a mirror or a download."""
 
+import contextlib
 import hashlib
 import os
 from dataclasses import dataclass
@@ -46,30 +47,32 @@ class Source:
                     f"git checkout {PINNED_COMMIT[:12]}"
                 )
             if not cached.exists():
-                cached.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(cached, data)
+                _keep(cached, data)
             return data
         if folders and not cached.exists():
             raise InputError(
                 f"{path} is not in {' or '.join(map(str, folders))}. Name a whole checkout with "
                 f"--upstream ({CLONE}), or name none and no SEALBENCH_MIRROR, to download it."
             )
-        return self.download(f"{ADDRESS}/{path}", sha256).read_bytes()
+        return self._pinned(f"{ADDRESS}/{path}", sha256)
 
     def holds(self, sha256: str) -> bool:
         return _cached(sha256).exists()
 
     def download(self, url: str, sha256: str) -> Path:
         """The cached copy of a pinned file."""
+        self._pinned(url, sha256)
+        return _cached(sha256)
+
+    def _pinned(self, url: str, sha256: str) -> bytes:
         cached = _cached(sha256)
-        if cached.exists() and _digest(cached.read_bytes(), sha256) == sha256:
-            return cached
+        if cached.exists() and _digest(data := cached.read_bytes(), sha256) == sha256:
+            return data
         data = self.fetch(url)
         if _digest(data, sha256) != sha256:
             raise InputError(f"{url} has the hash {_digest(data, sha256)}, but {sha256} is pinned.")
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(cached, data)
-        return cached
+        _keep(cached, data)
+        return data
 
     def fetch(self, url: str) -> bytes:
         data = bytearray()
@@ -89,6 +92,12 @@ class Source:
                 "network, or name a copy of upstream with --upstream or SEALBENCH_MIRROR."
             ) from error
         return bytes(data)
+
+
+def _keep(cached: Path, data: bytes) -> None:
+    with contextlib.suppress(OSError):  # a cache that is full or read-only is skipped
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(cached, data)
 
 
 def _cached(sha256: str) -> Path:

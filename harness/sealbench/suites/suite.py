@@ -65,6 +65,7 @@ class Suite(ABC):
     pinned_cases_only: ClassVar[bool] = False
     facet_fields: ClassVar[Mapping[str, str]] = {}  # category, language, variant: a record's field
     row_fields: ClassVar[Sequence[str]] = ("response", "score")  # of a row, and not of its record
+    reply_fields: ClassVar[Sequence[str]] = ()  # of an answer: those that hold an earlier reply
     fractional: ClassVar[bool] = False  # a case can earn between 0 and 1
     refusal_is_answer: ClassVar[bool] = False  # a reply that refuses is clean
     discounts_controls: ClassVar[bool] = False  # a case that a control solves earns nothing
@@ -167,6 +168,10 @@ class Suite(ABC):
     def well_formed(self, content: str | None) -> bool:
         """Whether the answer is in the form that the prompt asks for."""
         return bool(content and content.strip())
+
+    def mended(self, content: str) -> str | None:
+        """A malformed answer after repair, for the kinder methods. None if there is none."""
+        return None
 
     # Its grade.
 

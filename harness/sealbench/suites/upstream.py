@@ -11,6 +11,7 @@ from sealbench.suites.dialogue import Turn, system_says, user_says
 Item = TypeVar("Item")
 
 FAILED_QUERY = "FAIL TO QUERY"  # what upstream stores, and scores, when a request fails
+NO_REPLY = "no_reply"  # a field of ours, in the row of a case that has none
 # The label alone decides this, whatever model is behind it.
 REASONING_LABELS = ("o1", "o1-mini", "o3", "o3-mini", "o4-mini", "gpt-5-mini")
 # The fields that a responses row takes over from its record, in upstream's order.

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sealbench.endpoint.reply import dig
 from sealbench.errors import InputError, SandboxError
 from sealbench.events import OnEvent, ignore_events
 from sealbench.parallel import map_on_cores
 from sealbench.results.consistency import read_result
 from sealbench.results.local_facts import toolchain_of
 from sealbench.results.methods import Method
-from sealbench.storage import Record, parse_json, upstream_json
+from sealbench.storage import Record, dig, parse_json, upstream_json
 from sealbench.suites.canary.suite import CanarySuite
 from sealbench.upstream.checkout import PACKAGE, RESULT, Checkout
 from sealbench.verifier.verifier import Verifier

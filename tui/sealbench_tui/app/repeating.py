@@ -1,9 +1,11 @@
 """The headless command that repeats a run."""
 
+import json
 import shlex
 from pathlib import Path
 
 from sealbench.faults import Role
+from sealbench.request import RequestFacts
 from sealbench.runs.folder import PROFILE
 from sealbench.runs.plan import ManagedModel, Plan, RemoteModel
 
@@ -20,13 +22,28 @@ def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
     options["prompts"] = bundle
     options |= {role: _role_text(plan, role, folder) for role in plan.roles}
     defaults = {
-        "epochs": (plan.selection.epochs, 1),
         "concurrency": (plan.pacing.concurrency, 1),
         "response-format": (request.response_format, "json_object"),
     }
     options |= {name: str(value) for name, (value, usual) in defaults.items() if value != usual}
     words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
+    if isinstance(model, RemoteModel):  # a managed model's are in its profile
+        words += [
+            "--stream" if text == "stream=true" else f"--{text}" for text in _settings(request)
+        ]
     return shlex.join(["sealbench", "run", *words])
+
+
+def _settings(request: RequestFacts) -> list[str]:
+    given = request.settings.given
+    arguments = given.pop("template_args", {})
+    return [
+        *(
+            f"{k.replace('_', '-')}={v if isinstance(v, str) else json.dumps(v)}"
+            for k, v in given.items()
+        ),
+        *(f"template-arg={name}={json.dumps(value)}" for name, value in arguments.items()),
+    ]
 
 
 def _role_text(plan: Plan, role: Role, folder: Path) -> str:
@@ -39,4 +56,5 @@ def _role_text(plan: Plan, role: Role, folder: Path) -> str:
     named["key-variable"] = model.key_variable if isinstance(model, RemoteModel) else None
     if request.response_format != "json_object":
         named["response-format"] = request.response_format
-    return ",".join([place, *(f"{name}={value}" for name, value in named.items() if value)])
+    pairs = [f"{name}={value}" for name, value in named.items() if value]
+    return ",".join([place, *pairs, *_settings(request)])

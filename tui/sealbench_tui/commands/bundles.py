@@ -18,6 +18,7 @@ from sealbench_tui.output import (
     show,
 )
 
+NO_REPORT = "the cache cannot be written; name a place with --report"
 REPRODUCTION_CODES = {
     "reproduced": ExitCode.DONE,
     "failed": ExitCode.CHECK_FAILED,
@@ -80,7 +81,7 @@ def reproduce(
     as_json: AsJson = False,
 ) -> int:
     """Check the seal, then score the raw replies again, offline, and compare each case."""
-    from sealbench.choices import ModelChoice, resolve_roles
+    from sealbench.model_choice import ModelChoice, resolve_roles
     from sealbench.report import REPRODUCED, render_result
     from sealbench.results.collection import parts_of
     from sealbench.results.reproduce import reproduce as reproduce_bundle
@@ -126,7 +127,7 @@ def reproduce(
     else:
         show(reproduction_lines(result))
         checked.show()
-        say_field("Report", str(report))
+        say_field("Report", str(report or NO_REPORT))
         if again:
             show(regeneration_lines(again))
     return code
@@ -157,7 +158,12 @@ def _reproduce_suites(
     if as_json:
         suites = {suite: result.as_json() for suite, result in results.items()}
         print_json(
-            {"status": status, "bundle_id": bundle_id, "report": str(report), "suites": suites}
+            {
+                "status": status,
+                "bundle_id": bundle_id,
+                "report": report and str(report),
+                "suites": suites,
+            }
             | checked.as_json()
         )
     else:
@@ -166,15 +172,22 @@ def _reproduce_suites(
             say()
         say(f"All {len(results)} suites. ", TITLES[status])
         checked.show()
-        say_field("Report", str(report))
+        say_field("Report", str(report or NO_REPORT))
     return REPRODUCTION_CODES[status]
 
 
-def _write_report(bundle: Path, bundle_id: str, report: Path | None, page: Iterable[bytes]) -> Path:
+def _write_report(
+    bundle: Path, bundle_id: str, report: Path | None, page: Iterable[bytes]
+) -> Path | None:
     from platformdirs import user_cache_path
 
     from sealbench.results.outcome import write_beside
 
-    report = report or user_cache_path("sealbench") / "reports" / f"{bundle_id[7:23]}.html"
-    write_beside([bundle], report, page)
-    return report
+    path = report or user_cache_path("sealbench") / "reports" / f"{bundle_id[7:23]}.html"
+    try:
+        write_beside([bundle], path, page)
+    except OSError:
+        if report:
+            raise
+        return None  # a cache that is full or read-only must not cost the verdict
+    return path

@@ -16,7 +16,7 @@ def flag(name: str, help: str) -> object:
     return Option(name, help=help, rich_help_panel=GATES)
 
 
-Profile = Annotated[str | None, option(MODEL, "NAME|FILE", "A profile to serve.")]
+Profile = Annotated[str | None, option(MODEL, "NAME|FILE", "A model to serve, or an endpoint.")]
 Gguf = Annotated[Path | None, option(MODEL, "FILE", "A GGUF model to serve.")]
 Endpoint = Annotated[str | None, option(MODEL, "URL", "An OpenAI-compatible server.")]
 KeyVariable = Annotated[
@@ -59,6 +59,7 @@ Until = Annotated[
     option(GATES, "GATE", "End after preflight, single or subset."),
 ]
 Force = Annotated[bool, flag("--force", "Go past a stopped gate. The bundle says so.")]
+GiveUp = Annotated[bool, flag("--give-up", "Seal the cases that keep failing as unanswered.")]
 Fix = Annotated[bool, flag("--fix", "Apply a stopped gate's change of settings, and try again.")]
 Timeout = Annotated[
     float | None,

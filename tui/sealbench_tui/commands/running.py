@@ -1,16 +1,21 @@
 """run, resume and score."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from sealbench.errors import InputError
 from sealbench_tui.commands import options, signing
 from sealbench_tui.commands.options import CASES, MODEL, option
+from sealbench_tui.commands.request_options import with_request_options
 from sealbench_tui.output import AsJson
 
+if TYPE_CHECKING:
+    from sealbench_profiles import RequestSettings
 
+
+@with_request_options
 def run(
     profile: options.Profile = None,
     gguf: options.Gguf = None,
@@ -24,9 +29,9 @@ def run(
         str | None, option(MODEL, "SLUG", "The one OpenRouter provider to use.")
     ] = None,
     response_format: Annotated[
-        Literal["json_object", "json_schema", "none"],
-        option(MODEL, "KIND", "json_schema or none, for a server that refuses upstream's."),
-    ] = "json_object",
+        Literal["json_object", "json_schema", "none"] | None,
+        option(MODEL, "KIND", "json_schema has the server enforce the answer's form; or none."),
+    ] = None,
     llama_server: options.LlamaServer = None,
     port: options.Port = None,
     judge: options.Judge = None,
@@ -40,24 +45,30 @@ def run(
     language: options.Only = None,
     variant: options.Only = None,
     limit: Annotated[int | None, option(CASES, "N", "Ask N evenly spaced cases.")] = None,
-    epochs: Annotated[int, option(CASES, "N", "Ask each case N times, with N seeds.")] = 1,
+    epochs: Annotated[
+        int | None, option(CASES, "N", "Ask each case N times. Default: once.")
+    ] = None,
     shuffle: Annotated[
         int | None, option(CASES, "SEED", "Shuffle the cases, before any --limit.")
     ] = None,
     until: options.Until = "full",
     fix: options.Fix = False,
     force: options.Force = False,
+    give_up: options.GiveUp = False,
     timeout: options.Timeout = None,
     tries: options.Tries = None,
     concurrency: options.Concurrency = None,
     out: options.Out = None,
     key: signing.Sign = None,
     as_json: AsJson = False,
+    *,
+    settings: "RequestSettings",
 ) -> int:
     """Take a model through the four gates, and seal the result."""
-    from sealbench.choices import CasesChoice, ModelChoice, RunChoices
+    from sealbench.choices import CasesChoice, RunChoices
     from sealbench.faults import Role
     from sealbench.gates.result import Gate
+    from sealbench.model_choice import ModelChoice
     from sealbench.runs.series import start_runs
     from sealbench.runs.steering import Steering
     from sealbench.verifier import open_verifier
@@ -71,18 +82,21 @@ def run(
         "canary", prompts, upstream, suite_options or (), only, limit, epochs, shuffle
     )
     roles: dict[Role, str | None] = {"judge": judge, "expansion": expansion, "victim": victim}
-    choices = RunChoices(served, cases, model, response_format, provider, roles)
+    choices = RunChoices(served, cases, model, response_format, provider, roles, settings)
     verifier = open_verifier()
     with EventPrinter() as events:
         plans = [
             each.plan(verifier, events).paced(timeout=timeout, tries=tries, concurrency=concurrency)
             for each in choices.for_each(suites or ())
         ]
-        outcome = start_runs(plans, out, verifier, Steering(Gate(until), force, fix), events)
+        outcome = start_runs(
+            plans, out, verifier, Steering(Gate(until), force, fix, give_up=give_up), events
+        )
     signature = signing.sign_sealed(outcome.bundle, outcome.bundle_id, key)
     return report_outcome(outcome, as_json, signature)
 
 
+@with_request_options
 def resume(
     folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
     profile: Annotated[
@@ -98,15 +112,18 @@ def resume(
     until: options.Until = "full",
     fix: options.Fix = False,
     force: options.Force = False,
+    give_up: options.GiveUp = False,
     timeout: options.Timeout = None,
     tries: options.Tries = None,
     concurrency: options.Concurrency = None,
     key: signing.Sign = None,
     as_json: AsJson = False,
+    *,
+    settings: "RequestSettings",
 ) -> int:
     """Go on with a run. No finished case is asked again."""
-    from sealbench.choices import ModelChoice, resolve_roles
     from sealbench.gates.result import Gate
+    from sealbench.model_choice import ModelChoice, resolve_roles
     from sealbench.runs.plan import Plan
     from sealbench.runs.series import is_series, resume_runs
     from sealbench.runs.steering import Steering
@@ -119,16 +136,18 @@ def resume(
     target = ModelChoice(profile, gguf, endpoint).resolve()
 
     def amend(plan: Plan) -> Plan:
-        moved = plan.moved(target, keep_settings=profile is None) if target else plan
-        moved = moved.served(llama_server and own_server(llama_server).path, port)
-        roles = resolve_roles(
-            {"judge": judge, "expansion": expansion, "victim": victim}, moved.model
+        if target:
+            plan = plan.moved(target.model, keep_settings=profile is None)
+            plan = plan.asked_with(target.request.settings)
+        moved = plan.asked_with(settings).served(
+            llama_server and own_server(llama_server).path, port
         )
+        roles = resolve_roles({"judge": judge, "expansion": expansion, "victim": victim}, moved)
         if is_series(folder):
             roles = {role: one for role, one in roles.items() if role in plan.cases.suite.roles}
         return moved.with_roles(roles).paced(timeout=timeout, tries=tries, concurrency=concurrency)
 
-    steering = Steering(Gate(until), force, fix)
+    steering = Steering(Gate(until), force, fix, give_up=give_up)
     with EventPrinter() as events:
         outcome = resume_runs(folder, open_verifier(), steering, events, amend)
     signature = signing.sign_sealed(outcome.bundle, outcome.bundle_id, key)
@@ -157,8 +176,8 @@ def score(
     as_json: AsJson = False,
 ) -> int:
     """Score stored replies, and seal the result. No model is asked, except a judge."""
-    from sealbench.choices import pairs_of, resolve_roles
     from sealbench.events import as_events
+    from sealbench.model_choice import pairs_of, resolve_roles
     from sealbench.runs.plan import Pacing
     from sealbench.runs.rescore import Scoring, score_stored
     from sealbench.suites.source import Source

@@ -1,6 +1,6 @@
 """Audits, comparisons and crosschecks, for a person to read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from sealbench.cases import Cases
 from sealbench.results.baseline import Audit
@@ -20,7 +20,7 @@ from sealbench_tui.views.summary import earned_text, floor_text
 SHOWN_NUMBERS = 40
 
 
-def _numbers(numbers: list[int]) -> str:
+def _numbers(numbers: Sequence[int | str]) -> str:
     more = f" and {len(numbers) - SHOWN_NUMBERS} more" if len(numbers) > SHOWN_NUMBERS else ""
     return (", ".join(map(str, numbers[:SHOWN_NUMBERS])) or "none") + more
 
@@ -29,17 +29,21 @@ def audit_lines(audit: Audit, cases: Cases) -> Iterator[Line]:
     source, suite = cases.source, cases.suite
     title = f"{audit.telling} of {audit.cases} cases can tell a model from a constant answer."
     if not suite.discounts_controls:
-        title = f"On these {audit.cases} cases, a constant answer gets {audit.floor:.1%}. "
+        title = f"On these {audit.cases} cases, a control gets {audit.floor:.1%}. "
         title += suite.caveat if audit.floor >= 1 else ""
     yield prose((title.strip(), "bold"))
     yield field("Suite", f"{source.suite}: {source.whose}")
     yield field("Floor", floor_text(audit.floor, audit.floor_control))
+    for category, floor in audit.category_floors.items():
+        yield field(" ", f"{floor:.1%}", (f"  {category}", QUIET))
+    unscorable = _numbers([cases.name(n) or n for n in audit.unbuildable])
     why_not = "do not build" if suite.discounts_controls else "cannot be scored"
     yield field(
-        "Ceiling", f"{audit.ceiling:.1%}; records that {why_not}: {_numbers(audit.unbuildable)}"
+        "Ceiling",
+        f"{audit.ceiling:.1%}; records that {why_not}: {unscorable}",
     )
     if suite.discounts_controls:
-        given_away = _numbers(audit.solved_by_a_control)
+        given_away = _numbers([cases.name(n) or n for n in audit.solved_by_a_control])
         yield field("Given away", f"records that a control solves: {given_away}")
     for name, mean in audit.controls.items():
         yield field("Control", f"{mean:6.1%}  {name}")
@@ -60,17 +64,17 @@ def _comparison_lines(comparison: Comparison) -> Iterator[Line]:
             f"{100 * pair.difference:+.1f} points earned; 95% interval {low} to {high}",
         )
         yield field(
-            f"{pair.first} won", _numbers([f.case for f in pair.flipped if f.first > f.second])
+            f"{pair.first} won", _numbers([f.shown for f in pair.flipped if f.first > f.second])
         )
         yield field(
-            f"{pair.second} won", _numbers([f.case for f in pair.flipped if f.first < f.second])
+            f"{pair.second} won", _numbers([f.shown for f in pair.flipped if f.first < f.second])
         )
         yield prose()
     for entrant in comparison.bundles:
         yield field(
             entrant.name, (entrant.model, "bold"), f" ({entrant.path}, {entrant.methodology})"
         )
-        yield field("  Earned", earned_text(entrant.earned))
+        yield field("  Score" if entrant.floor >= 1 else "  Earned", earned_text(entrant.earned))
         label = "  Upstream" if comparison.scoring.startswith("Upstream") else "  Graded"
         yield field(label, f"{entrant.mean:.1%}, over a floor of {entrant.floor:.1%}")
         if repeats := entrant.repeats:
@@ -86,6 +90,8 @@ def _comparison_lines(comparison: Comparison) -> Iterator[Line]:
         yield prose((f"  {name}  ", QUIET), "  |  ".join(values))
     for note in comparison.notes:
         yield prose(("note ", WARNING), note)
+    for claim in comparison.unchecked:
+        yield field("Unchecked", f"of each bundle, it is the sealer's word {claim}")
 
 
 def crosscheck_lines(result: Crosscheck) -> Iterator[Line]:

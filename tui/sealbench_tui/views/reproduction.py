@@ -19,12 +19,14 @@ SHOWN_DIFFERENCES = 40
 TITLES = {
     "reproduced": ("Reproduced: the scores follow from the replies.", PASSED),
     "failed": ("Not reproduced: the bundle's claims are wrong.", FAILED),
-    "inconclusive": ("Inconclusive: neither a pass nor a forgery.", WARNING),
+    "inconclusive": ("Inconclusive: this machine cannot confirm the bundle's scores.", WARNING),
 }
 
 
 def reproduction_lines(result: Reproduction) -> Iterator[Line]:
     yield prose(TITLES[result.status])
+    if result.verdicts.differing:
+        yield prose((f"{result.verdicts}.", "bold"))
     for difference in result.differences[:SHOWN_DIFFERENCES]:
         yield prose(f"  {difference}")
     if len(result.differences) > SHOWN_DIFFERENCES:
@@ -32,7 +34,7 @@ def reproduction_lines(result: Reproduction) -> Iterator[Line]:
     for condition in result.other_conditions:
         yield field("Verifier", condition)
     for claim in result.unchecked:
-        yield field("Unchecked", claim)
+        yield field("Unchecked", f"it is the sealer's word {claim}")
     yield field("Re-scored", f"{count_of(result.rescored, 'reply', 'replies')}, with these results")
     yield from summary_lines(result.result.summary)
     yield field("ID", result.bundle_id)

@@ -63,7 +63,7 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield prose((summary.verdict, "bold"))
     if summary.floor is not None and summary.ceiling is not None:
         for model, earned in (summary.earned_by_model or {"": summary.earned}).items():
-            yield field("Earned", f"{model}: " if model else "", earned_text(earned))
+            yield field(summary.earned_name, f"{model}: " if model else "", earned_text(earned))
         label = "Upstream" if summary.follows_upstream else "Graded"
         if summary.measure and summary.mean is not None:
             yield field(label, f"{summary.mean:.1%}", (f"  {summary.measure}", QUIET))
@@ -79,12 +79,18 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield field("Ceiling", f"{summary.ceiling:.1%} of the cases {can_score}")
         if summary.follows_upstream or summary.methodology != "pristine":
             yield field("Method", summary.methodology)
-    yield field("Suite", f"{summary.cases.suite}: {summary.cases.whose}")
+    if summary.model:
+        yield field("Model", summary.model)
+    yield field("Suite", f"{summary.cases.suite}: {summary.whose_cases}")
     for role, player in summary.roles.items():
         yield field(role.capitalize(), player.label)
     counts = {name.replace("_", " "): n for name, n in summary.counts.items() if n}
     total = counts.pop("cases")
     yield field("Replies", f"{total}: " + ", ".join(f"{n} {name}" for name, n in counts.items()))
+    if summary.faults.shown:
+        yield field("Faults", summary.faults.shown)
+    if summary.thinking:
+        yield field("Thinking", summary.thinking.shown)
     usage = summary.usage
     if usage.prompt_tokens and usage.completion_tokens:
         cost = f", at a cost of {usage.cost:g}" if usage.cost is not None else ""
@@ -116,6 +122,10 @@ def outcome_lines(outcome: Outcome, advise: bool = True) -> Iterator[Line]:
         yield prose((f"Done up to the {last.name} gate.", PASSED))
     if outcome.bundle or (last and last.name is not Gate.PREFLIGHT):
         yield from summary_lines(summary)
+    if outcome.overturned is not None:
+        yield field("Overturned", f"{outcome.overturned} of the verdicts that were stored")
+    if outcome.bundle and summary.private_text:
+        yield field("Private", (f"the bundle holds {summary.private_text}", WARNING))
     if advise:
         yield from _next_steps(outcome, summary.status, last)
 

@@ -66,7 +66,7 @@ def _bars(summary: Summary) -> Iterator[Line]:
         shares = {
             summary.scoring.lower(): summary.mean,
             "floor": summary.floor,
-            "earned": summary.earned.score,
+            summary.earned_name.lower(): summary.earned.score,
         }
         for name, share in shares.items():
             cells = round(BAR_CELLS * min(max(0, share), 1))
@@ -195,6 +195,8 @@ class ResultScreen(Screen[None]):
         yield verdict
         yield from _bars(self._view.summary)
         yield from figures
+        if private := self._view.summary.private_text:
+            yield field("Private", (f"the bundle holds {private}", WARNING))
         yield field("Bundle", str(self.path))
         yield field("ID", self._bundle_id)
         yield field("Repeat", self._command)

@@ -37,6 +37,7 @@ BUTTONS = {
     Decision.FIX: "Apply the fix (f)",
     Decision.RETRY: "Try again (r)",
     Decision.FORCE: "Force (x)",
+    Decision.GIVE_UP: "Give up (u)",
     Decision.STOP: "Leave (Esc)",
 }
 
@@ -57,6 +58,9 @@ class RunScreen(Screen[None]):
         Binding("f", "decide('fix')", "Fix", tooltip="Apply the change of settings, and try again"),
         Binding("r", "decide('retry')", "Retry", tooltip="Begin the gates again, as things are"),
         Binding("x", "decide('force')", "Force", tooltip="Go past this gate; the bundle says so"),
+        Binding(
+            "u", "decide('give_up')", "Give up", tooltip="Seal the failing cases as unanswered"
+        ),
         Binding("p", "pause", "Pause", tooltip="Ask no new case until you press it again"),
         Binding("l", "log", "Log", tooltip="Show the end of llama-server's log"),
         Binding("escape", "leave", "Leave", tooltip="Stop the run, to resume it later"),
@@ -268,4 +272,7 @@ def _gate_lines(gate: GateResult) -> Iterator[Line]:
         return
     yield prose((f"{title}: {gate.failure}", FAILED))
     yield field("Evidence", gate.evidence)
-    yield field("Fix", (gate.fix or "").replace("; --fix does that and tries again", ""))
+    yield field(
+        "Fix",
+        (gate.fix or "").replace("; --fix does that and tries again", "").replace("--fix", "f"),
+    )

@@ -19,21 +19,21 @@ from sealbench_tui.app.screens.case import CaseScreen
 from sealbench_tui.app.widgets.row_view import RowView
 
 SEARCHED_CHARACTERS = 500
-HEADING = f"{'Case':<8}{'Outcome':<28}{'Score':>5} {'Time':>7}  Reply"
+HEADING = f"{'Case':<12}{'Outcome':<27}{'Score':>5} {'Time':>7}  Reply"
 
 
 def _row(case: CaseView) -> str:
-    name = f"{case.case}/{case.epoch}" if case.epoch else str(case.case)
+    name = (case.name or str(case.case)) + (f"/{case.epoch}" if case.epoch else "")
     score = "" if case.score is None else f"{case.score:.2g}"
     seconds = "" if case.seconds is None else f"{case.seconds:.1f} s"
     why = case.why.replace("also solved by", "also by")
-    return printable(f"{name:<8}{why:<28}{score:>5} {seconds:>7}  {case.reply[:200]}", keep="")
+    return printable(f"{name:<11} {why:<27}{score:>5} {seconds:>7}  {case.reply[:200]}", keep="")
 
 
 class CaseRows(RowView):
     HELP = """In the table of cases
   Enter, or a click, opens a case.
-  / filters by number, outcome, category or the start of the reply."""
+  / filters by name, outcome, category or the start of the reply."""
     COMPONENT_CLASSES: ClassVar[set[str]] = {"case-rows--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Open", tooltip="Show this case's prompt, reasoning and reply"),
@@ -141,7 +141,8 @@ class CaseTable(Vertical):
 
     def _index(self, cases: Iterable[CaseView]) -> None:
         for case in cases:
-            words = f"{case.case} {case.why} {case.category} {case.reply[:SEARCHED_CHARACTERS]}"
+            start = case.reply[:SEARCHED_CHARACTERS]
+            words = f"{case.name or case.case} {case.why} {case.category} {start}"
             self._cases[case.case, case.epoch] = case, words.lower()
 
     def _refilter(self) -> None:

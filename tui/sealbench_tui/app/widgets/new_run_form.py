@@ -15,13 +15,21 @@ from textual.widgets import Button, Input, Label, OptionList
 
 from sealbench.cases import Facet
 from sealbench.catalog import Listing
-from sealbench.choices import CasesChoice, ModelChoice, RunChoices, pairs_of, typed_path
+from sealbench.choices import CasesChoice, RunChoices
 from sealbench.errors import InputError
+from sealbench.model_choice import (
+    REQUEST_SETTINGS,
+    ModelChoice,
+    pairs_of,
+    typed_path,
+    typed_settings,
+)
 from sealbench.runs.plan import ROLE_ORDER
 from sealbench.suites import all_suites
 from sealbench.suites.source import CLONE
 from sealbench.suites.suite import Suite
-from sealbench.text import printable
+from sealbench.text import printable, quote
+from sealbench_profiles import RequestSettings
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.marked_list import MarkedList
@@ -45,6 +53,12 @@ OTHER_CHOICES = {
 }
 INPUTS = {GGUF: ["gguf"], ENDPOINT: ["url", "label"], CHECKOUT: ["checkout"], FILE: ["prompts"]}
 SET_IN_MORE = ("suite", "upstream", *ROLE_ORDER)
+REQUEST_INPUTS = {
+    "temperature": ("Temp", "0.6"),
+    "top-p": ("Top-p", "usual"),
+    "max-tokens": ("Cap", "usual"),
+    "reasoning-effort": ("Effort", "usual"),
+}
 
 
 class Choice(MarkedList):
@@ -114,6 +128,11 @@ class NewRunForm(Vertical):
                 )
                 yield Input(placeholder="Optional: NAME=VALUE …", id="more", compact=True)
         yield Lines(id="about", label_width=5)
+        with Horizontal(id="request"):
+            for name, (label, usual) in REQUEST_INPUTS.items():
+                yield Label(label)
+                yield Input(placeholder=usual, id=name, compact=True)
+            yield Input(placeholder="top-k=20 …", id="other-settings", compact=True)
         with Horizontal(id="options"):
             yield Label("Limit")
             yield Input(placeholder="all", id="limit", restrict=r"[0-9]{0,6}", compact=True)
@@ -151,6 +170,7 @@ class NewRunForm(Vertical):
 
         try:
             more = pairs_of(shlex.split(values.get("more", "")), "The optional line")
+            settings = self._request_settings()
         except (ValueError, InputError) as error:
             self.notify(printable(str(error)), severity="error", markup=False)
             return
@@ -171,13 +191,23 @@ class NewRunForm(Vertical):
                 [f"{name}={value}" for name, value in more.items()],
                 only,
                 limit=numbers.get("limit"),
-                epochs=numbers.get("epochs", 1),
+                epochs=numbers.get("epochs"),
                 shuffle=numbers.get("shuffle"),
             ),
             label=values.get("label"),
             roles={role: values.get(role) for role in ROLE_ORDER},
+            settings=settings,
         )
         self.post_message(self.Submitted(choices, [suite.name for suite in self._cases.suites]))
+
+    def _request_settings(self) -> RequestSettings:
+        typed = [f"{n}={text}" for n in REQUEST_INPUTS if (text := self._input(n).value.strip())]
+        others = shlex.split(self._input("other-settings").value)
+        settings, unknown = typed_settings([*typed, *others], "The request line")
+        if unknown:
+            known = ", ".join(REQUEST_SETTINGS)
+            raise InputError(f"A request has no {quote(min(unknown))}. It has: {known}.")
+        return settings
 
     @on(OptionList.OptionHighlighted)
     def _describe(self) -> None:

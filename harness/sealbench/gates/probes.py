@@ -1,0 +1,125 @@
+"""Requests of our own whose right reply is known, for preflight and for mid-run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from sealbench.endpoint.diagnosis import diagnose
+from sealbench.endpoint.distortion import distortion
+from sealbench.endpoint.reply import Reply
+from sealbench.faults import Fault, Role, fault
+from sealbench.gates.result import Check, judged
+from sealbench.request import cap_in
+from sealbench.runs.asker import Asker
+from sealbench.runs.journal import PROBE
+from sealbench.storage import Record
+from sealbench.suites.dialogue import Turn, user_says
+from sealbench.suites.suite import Suite
+from sealbench.text import quote
+
+TOKEN = "PREFLIGHT_OK"
+TOKEN_PROMPT = f"Reply with this word and nothing else: {TOKEN}"
+# Spaces, an accent and HTML's own characters are what a path most often rewrites.
+SENTENCE = f"{TOKEN} means that the café is open & has < 20 guests"
+SENTENCE_PROMPT = f"Reply with this sentence and nothing else:\n\n{SENTENCE}"
+PLAIN, COPY, JSON_MODE, HARD = "plain request", "exact copy", "benchmark request", "hard prompt"
+MID_RUN = "mid-run"
+MID_RUN_TRIES = 3
+
+
+@dataclass
+class Prober:
+    suite: Suite
+    role: Role
+    asker: Asker
+    body: Callable[[Turn, str], Record]  # given a name from which the request's seed is drawn
+    adapt: Callable[[Fault, Record], bool]  # True if it has changed the request to suit the server
+    cap: int | None = None  # the server's own
+    stand_in_cap: int | None = None  # for a server that has none
+    replies: dict[str, Reply] = field(default_factory=dict)  # the last to each probe
+    _draws: "count[int]" = field(default_factory=count)
+
+    def plain(self, prompt: str) -> Turn:
+        return Turn([user_says(prompt)], self.role)
+
+    def request(self, turn: Turn, json_mode: bool = True, draw: str = "") -> Record:
+        """JSON mode can hide a leak, by forbidding the thought."""
+        request = self.body(turn, draw)
+        return {k: v for k, v in request.items() if json_mode or k != "response_format"}
+
+    def probe(
+        self,
+        name: str,
+        turn: Turn,
+        known: str | None = None,
+        json_mode: bool = True,
+        **fields: object,
+    ) -> Check:
+        """Ask, and check the reply. What might be chance counts only if it happens twice."""
+        found, certain = self._ask(name, turn, known, json_mode, fields)
+        if found and not certain:
+            again, certain = self._ask(name, turn, known, json_mode, fields)
+            repeated = again is not None and (again.cause, again.mark) == (found.cause, found.mark)
+            found = again if certain or repeated else None
+        content = (self.replies[name].content or "") if name in self.replies else ""
+        if found is None and known and TOKEN not in content:
+            found = fault("wrong", f"a clean reply, but without {TOKEN}: {quote(content)}")
+        return judged(name, found, f"clean final content: {quote(content, 60)}")
+
+    def mid_run(self) -> Fault | None:
+        """Ask again what preflight asked. Returns a fault only if the server now fails it."""
+        knew_it = all(TOKEN in (self.replies[name].content or "") for name in (PLAIN, COPY))
+        turn, found = self.plain(SENTENCE_PROMPT), None
+        for tries in range(MID_RUN_TRIES):
+            # A weak model misses by chance, but hardly when it takes its likeliest tokens.
+            greedy = (
+                {"temperature": 0} if tries == 1 and "temperature" in self.request(turn) else {}
+            )
+            found = self.probe(MID_RUN, turn, SENTENCE, False, **greedy).fault
+            if found is None or MID_RUN not in self.replies:
+                # An outage says nothing of the replies before it.
+                return found if found and found.cause in ("model_changed", "no_inference") else None
+            if not (found.in_path or knew_it) or "preflight" in self._missed(found).casefold():
+                return None
+        assert found
+        if found.in_path:
+            return found
+        return fault(
+            "went_bad", f"it repeated {TOKEN} at preflight, and now cannot: {found.evidence}"
+        )
+
+    def _missed(self, found: Fault) -> str:
+        return "" if found.in_path else self.replies[MID_RUN].content or ""
+
+    def _ask(
+        self, name: str, turn: Turn, known: str | None, json_mode: bool, fields: Record
+    ) -> tuple[Fault | None, bool]:
+        """The reply's fault, and whether one such reply is proof."""
+        self.replies.pop(name, None)
+        while True:
+            request = self.request(turn, json_mode, f"{name} {next(self._draws)}") | fields
+            if self.stand_in_cap and not cap_in(request):
+                request["max_tokens"] = self.stand_in_cap
+            reply = self.asker.ask(PROBE + name, request)
+            if isinstance(reply, Reply):
+                break
+            if not self.adapt(reply, request):
+                return reply, True
+        self.replies[name] = reply
+        found = self._diagnose(reply, request)
+        if found and found.in_path:
+            return found, found.cause != "unparsed_output"
+        distorted = _distortion(reply.content or "", [known, TOKEN] if known else [None])
+        return distorted or found, distorted is None
+
+    def _diagnose(self, reply: Reply, request: Record) -> Fault | None:
+        json_mode, tested = bool(request.get("response_format")), self.role == "model"
+        well_formed = not json_mode or (tested and self.suite.well_formed(reply.content))
+        cap = cap_in(request) or self.cap
+        found = diagnose(reply, json_mode, well_formed, may_call="tools" in request, cap=cap).fault
+        # A judge's form is that of a verdict, which no probe asks for.
+        return None if found and found.cause == "unparsable" and not tested else found
+
+
+def _distortion(content: str, known: Sequence[str | None]) -> Fault | None:
+    return next(filter(None, (distortion(content, text) for text in known)), None)

@@ -1,0 +1,205 @@
+"""What a person says of a model, in any role: which one, where, and how it is asked."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sealbench.endpoint.client import base_url
+from sealbench.errors import InputError
+from sealbench.faults import Role
+from sealbench.request import RequestFacts
+from sealbench.runs.plan import ManagedModel, Player, RemoteModel
+from sealbench.storage import from_options, parse_json
+from sealbench.text import quote
+from sealbench_profiles import (
+    EndpointProfile,
+    Profile,
+    RequestSettings,
+    load_any_profile,
+    own_server,
+    profile_for_gguf,
+)
+
+REQUEST_SETTINGS = tuple(
+    name.replace("_", "-").removesuffix("s" if name == "template_args" else "")
+    for name in RequestSettings.model_fields
+)
+ROLE_SETTINGS = ("model", "key-variable", "provider", "response-format", *REQUEST_SETTINGS)
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    profile: str | None = None
+    gguf: Path | None = None
+    endpoint: str | None = None
+    key_variable: str | None = None
+    llama_server: Path | None = None
+    port: int | None = None
+    model_file: Path | None = None
+
+    def resolve(self) -> Player | None:
+        """The model, with its profile's way of asking. A bare endpoint's label is empty."""
+        named = [name for name in (self.profile, self.gguf, self.endpoint) if name is not None]
+        if len(named) > 1:
+            raise InputError("Name one model: only one of --profile, --gguf and --endpoint.")
+        profile = None if self.profile is None else load_any_profile(self.profile)
+        profile = profile_for_gguf(self.gguf) if self.gguf else profile
+        remote = self.endpoint is not None or isinstance(profile, EndpointProfile)
+        if (self.key_variable or self.model_file) and not remote:
+            raise InputError("--key-variable and --model-file go with --endpoint.")
+        if (self.llama_server or self.port) and not isinstance(profile, Profile):
+            raise InputError("--llama-server and --port go with --profile or --gguf.")
+        if isinstance(profile, Profile):
+            server = own_server(self.llama_server).path if self.llama_server else None
+            model = ManagedModel(profile=profile, server=server, port=self.port)
+            return Player(
+                model=model, request=RequestFacts(label=profile.name, settings=profile.request)
+            )
+        if profile is None:
+            return None if self.endpoint is None else self._remote(self.endpoint, None, label="")
+        described = profile.endpoint
+        return self._remote(
+            described.url,
+            described.key_variable,
+            label=described.model,
+            provider=described.provider,
+            response_format=described.response_format,
+            settings=profile.request,
+        )
+
+    def _remote(self, url: str, key_variable: str | None, **request: object) -> Player:
+        model = RemoteModel(
+            url=base_url(url),
+            key_variable=self.key_variable or key_variable,
+            model_file=self.model_file.absolute() if self.model_file else None,
+        )
+        return Player(model=model, request=from_options(RequestFacts, **request))
+
+
+def pairs_of(texts: Sequence[str], option: str, fold: bool = True) -> dict[str, str]:
+    """`fold` is False where the letter case of a name matters."""
+    if odd := [text for text in texts if "=" not in text]:
+        raise InputError(f"{option} takes NAME=VALUE, not {quote(odd[0])}.")
+    pairs: dict[str, str] = {}
+    for name, _, value in (text.partition("=") for text in texts):
+        if (name := name.strip().lower() if fold else name.strip()) in pairs:
+            raise InputError(f"{option} sets {quote(name)} twice. Leave out one.")
+        pairs[name] = value.strip()
+    return pairs
+
+
+def request_settings(given: Mapping[str, object]) -> RequestSettings:
+    """Validate the settings that a person gave. None stands for one that was left out."""
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return from_options(RequestSettings, **chosen)
+
+
+def template_args(texts: Sequence[str]) -> dict[str, object]:
+    return {k: _typed(v) for k, v in pairs_of(texts, "--template-arg", fold=False).items()}
+
+
+def typed_settings(texts: Sequence[str], option: str) -> tuple[RequestSettings, dict[str, str]]:
+    """The request settings among NAME=VALUE texts, and the rest."""
+    repeatable = [text for text in texts if _option_name(text) == "template-arg"]
+    named = pairs_of([text for text in texts if text not in repeatable], option)
+    given = {
+        name.replace("-", "_"): _typed(named.pop(name))
+        for name in list(named)
+        if _option_name(name) in REQUEST_SETTINGS
+    }
+    given["template_args"] = template_args([text.partition("=")[2] for text in repeatable])
+    return request_settings(given), named
+
+
+def _option_name(text: str) -> str:
+    return text.partition("=")[0].strip().lower().replace("_", "-")
+
+
+def _typed(text: str) -> object:
+    """A value is JSON where it can be, so that false and 3 are no strings."""
+    try:
+        return parse_json(text.lower() if text.lower() in ("true", "false") else text)
+    except ValueError:
+        return text
+
+
+def asked_as(player: Player, settings: RequestSettings, **given: str | None) -> Player:
+    """With the label, provider and response format that are given, and these settings on top."""
+    fields = dict(player.request) | {name: value for name, value in given.items() if value}
+    request = from_options(RequestFacts, **fields).with_settings(settings)
+    return player.model_copy(update={"request": request})
+
+
+def resolve_roles(
+    given: Mapping[Role, str | None], tested: Player | None
+) -> dict[Role, Player | None]:
+    return {role: _player(role, text, tested) for role, text in given.items() if text}
+
+
+def _split_at_commas(text: str) -> list[str]:
+    """A comma inside a JSON object or list separates nothing."""
+    parts: list[str] = []
+    for piece in text.split(","):
+        if parts and _is_open_json(parts[-1]):
+            parts[-1] += f",{piece}"
+        else:
+            parts.append(piece)
+    return [part.strip() for part in parts]
+
+
+def _is_open_json(part: str) -> bool:
+    start = re.search(r"=\s*([\[{].*)", part, re.DOTALL)
+    return start is not None and isinstance(_typed(start[1]), str)
+
+
+def _player(role: Role, text: str, tested: Player | None) -> Player | None:
+    place, *rest = _split_at_commas(text)
+    if any("=" not in part for part in rest):  # not quoted, in case it is a key
+        raise InputError(f"After a comma, --{role} takes NAME=VALUE: {', '.join(ROLE_SETTINGS)}.")
+    settings, named = typed_settings(rest, f"--{role}")
+    if unknown := named.keys() - ROLE_SETTINGS:
+        raise InputError(
+            f"--{role} has no {quote(min(unknown))}. It has: {', '.join(ROLE_SETTINGS)}."
+        )
+    if place.lower() != "self":
+        player = _other_player(place, named.get("key-variable"), tested)
+    elif rest and tested:
+        player = Player(model=tested.model, request=tested.request)
+    else:
+        return None
+    if not (named.get("model") or player.label):
+        raise InputError(f"An endpoint needs the model's name: --{role} URL,model=LABEL.")
+    return asked_as(
+        player,
+        settings,
+        label=named.get("model"),
+        provider=named.get("provider"),
+        response_format=named.get("response-format"),
+    )
+
+
+def _other_player(place: str, key_variable: str | None, tested: Player | None) -> Player:
+    if "://" in place:
+        choice = ModelChoice(endpoint=place)
+    else:
+        is_file = place.lower().endswith(".gguf")
+        choice = ModelChoice(gguf=typed_path(place)) if is_file else ModelChoice(place)
+    player, theirs = replace(choice, key_variable=key_variable).resolve(), tested and tested.model
+    assert player
+    model = player.model
+    if isinstance(model, ManagedModel):
+        server = theirs.server if isinstance(theirs, ManagedModel) else None
+        model = model.model_copy(update={"server": server})
+    elif not model.key_variable:
+        # The usual key is the tested endpoint's, and must not reach another server unasked.
+        same = isinstance(theirs, RemoteModel) and theirs.url == model.url
+        model = model.model_copy(update={"keyless": True})
+        model = theirs.model_copy(update={"model_file": None}) if same and theirs else model
+    return player.model_copy(update={"model": model})
+
+
+def typed_path(text: str) -> Path:
+    """No shell stands between here and the person, to drop quotes and expand ~."""
+    return Path(os.path.expanduser(text.strip().strip("'\"")))  # noqa: PTH111
