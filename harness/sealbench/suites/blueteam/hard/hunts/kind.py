@@ -54,9 +54,8 @@ _SPELLINGS = {
 
 
 def _latest_as_shown(events: list[Event], use: Event) -> Event:
-    return [event for event in events if event.shown_time <= use.shown_time or event is events[0]][
-        -1
-    ]
+    earlier = [event for event in events if event.shown_time <= use.shown_time]
+    return earlier[-1] if earlier else events[0]
 
 
 # Each follows the names from log to log, and misjudges whose a name was.
