@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sealbench.cases import records_sha256
+from sealbench.endpoint.acceptance import tokens_at_most
 from sealbench.endpoint.reply import Reply
-from sealbench.gates.demand import tokens_at_most
 from sealbench.suites.blueteam.hard.detections.hazards import numbers
 from sealbench.suites.blueteam.hard.suite import BLUETEAM_HARD, KINDS, draw_record
 from sealbench.suites.blueteam.prompts.agent import LATER_TOKENS
@@ -192,11 +192,8 @@ def test_the_default_set_fits_a_context_of_16000_tokens():
     for record in records:
         turn = next(BLUETEAM_HARD.ask(record))
         text = text_of(turn.messages) + json.dumps(turn.fields)
-        assert (
-            max(tokens_in(text), tokens_at_most(len(text)))
-            + LATER_TOKENS * (record["kind"] == "hunts")
-            <= 16_000 - 4_096
-        )
+        assert max(tokens_in(text), tokens_at_most(len(text))) + turn.later_tokens <= 16_000 - 4_096
+        assert turn.later_tokens == LATER_TOKENS * (record["kind"] == "hunts")
         assert tokens_in(record["truth"].get("rule", "")) < 3_000
 
 

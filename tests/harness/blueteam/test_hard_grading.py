@@ -297,7 +297,7 @@ def knowing(records, slip):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("slip", [False], ids=["clean"])
+@pytest.mark.parametrize("slip", [False, True], ids=["clean", "with a slip"])
 def test_a_run_is_reported_scored_again_and_reproduced(sealbench, endpoint, slip):
     records = BLUETEAM_HARD.with_options({"level": "1", "seed": "7"}).load_records(Source())
     endpoint.on_probe = knowing(records, slip)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -80,7 +81,15 @@ class Hunts(Kind[Truth]):
         return generator.generate(rng, level)
 
     def ask(self, brief: Brief) -> Dialogue[Answer]:
-        return agent.investigate(brief, INSTRUCTIONS, SCHEMA)
+        """The first turn tells preflight how far it may grow. The other kinds' prompts do not."""
+        dialogue = agent.investigate(brief, INSTRUCTIONS, SCHEMA)
+        turn = replace(next(dialogue), later_tokens=agent.LATER_TOKENS)
+        try:
+            while True:
+                turn = dialogue.send((yield turn))
+        except StopIteration as end:
+            answer: Answer = end.value
+            return answer
 
     def is_answer(self, found: Record) -> bool:
         return Fields.of_answer(found).has(*_KEYS["account"], *_KEYS["address"])
