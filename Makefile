@@ -6,7 +6,7 @@ BIN := $(UV_PROJECT_ENVIRONMENT)/bin
 BENCHMARKS := scoring overhead startup verify scale key_latency
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test test-quick lint bench bench-sandbox stack-demo install setup
+.PHONY: demo test test-quick lint bench bench-sandbox check-model stack-demo install setup
 
 demo: setup
 	"$(BIN)/sealbench" run --profile smoke --limit 5 --out runs/$(DEMO)
@@ -35,6 +35,9 @@ bench: setup
 
 bench-sandbox: setup
 	"$(BIN)/python" -m tests.benchmarks.sandbox_speed
+
+check-model: setup
+	"$(BIN)/python" -m tests.checks.real_model "$(GGUF)" "$(PURPLELLAMA)"
 
 install: setup
 	"$(UV)" tool install --reinstall --compile-bytecode .

@@ -127,7 +127,7 @@ def test_real_exchanges(name, expected):
 def test_a_failure_is_never_an_answer(status, body, expected):
     assert accepted(status, body).cause == expected
     assert (expected in TRANSIENT) == (
-        expected in ("server_error", "rate_limited", "invalid_reply")
+        expected in ("server_error", "cache_full", "rate_limited", "invalid_reply")
     )
 
 

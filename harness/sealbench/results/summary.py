@@ -68,7 +68,11 @@ class Faults(BaseModel, frozen=True):
 
     @property
     def shown(self) -> str:
-        parts = [f"{number} {failure}" for failure, number in self.by_class.items()]
+        parts = [
+            f"{number} {failure}"
+            for failure, number in self.by_class.items()
+            if failure is not Failure.MODEL
+        ]
         empty = [count_of(self.empty_answers, "empty final answer")] * bool(self.empty_answers)
         return "; ".join(filter(None, [", ".join(parts), *empty]))
 

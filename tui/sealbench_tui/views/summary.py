@@ -61,6 +61,8 @@ def floor_text(floor: float, control: str | None) -> str:
 def summary_lines(summary: Summary) -> Iterator[Line]:
     if summary.verdict:
         yield prose((summary.verdict, "bold"))
+    for caution in summary.cautions:
+        yield field("Caution", (caution, WARNING))
     if summary.floor is not None and summary.ceiling is not None:
         for model, earned in (summary.earned_by_model or {"": summary.earned}).items():
             yield field(summary.earned_name, f"{model}: " if model else "", earned_text(earned))
@@ -97,8 +99,6 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield field(
             "Tokens", f"{usage.prompt_tokens:,} read, {usage.completion_tokens:,} written{cost}"
         )
-    for caution in summary.cautions:
-        yield field("Caution", (caution, WARNING))
     if failed := summary.counts["failed_queries"]:
         yield field(
             "Caution", (f"upstream scores its {failed} FAIL TO QUERY rows; they earn 0", WARNING)
