@@ -8,6 +8,7 @@ import pytest
 
 from sealbench_tui.app.survey import take_survey
 from sealbench_tui.app.widgets import new_run_form
+from sealbench_tui.cli import execute
 from tests.support import bags, judged
 from tests.support.app import person, screen_text
 from tests.support.endpoint import GOOD, Http, completion
@@ -256,3 +257,25 @@ async def test_two_suites_and_a_judge_in_one_run(endpoint, monkeypatch):
         assert "The model earned 25%" in screen_text(user.app)
     (bundle,) = only_run().glob("*.zip")
     assert bags.read(bundle, "suites/first/summary.json")["cases"]["options"] == {"tone": "kind"}
+
+
+async def test_request_settings_and_giving_up(endpoint, prompts):
+    endpoint.on_case = lambda number, request: Http(400, {"error": "no"}) if number == 1 else GOOD
+    async with person() as user:
+        await user.fills(temperature="hot")
+        await user.starts_on(endpoint, prompts(3))
+        await user.sees("--temperature")
+        others = "top-k=20 template-arg=enable_thinking=false"
+        await user.fills(**{"temperature": 1, "reasoning-effort": "low", "other-settings": others})
+        await user.press("enter")
+        await user.passes("Preflight", "Single", "Subset")
+        await user.sees("Give up (u)")
+        await user.press("u")
+        await user.sees("1 of 3 questions went unanswered")
+        repeat = shlex.split(user.app.screen._command)
+    chosen = {"temperature": 1, "reasoning_effort": "low", "top_k": 20}
+    chosen["chat_template_kwargs"] = {"enable_thinking": False}
+    assert endpoint.case_requests[-1].items() >= chosen.items()
+    endpoint.requests.clear()
+    assert execute([*repeat[1:], "--until", "single"]) == 0
+    assert endpoint.case_requests[-1].items() >= chosen.items()

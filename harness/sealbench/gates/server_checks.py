@@ -174,11 +174,15 @@ class ServerChecks:
         evidence = f"{len(thought)} of {len(replies)} probes had their reasoning set apart"
         if not thought:
             return judged("reasoning", self._missing_thought(evidence), evidence)
-        if JSON_MODE in thought or HARD in thought:
+        # The first two hold the same text, so only the suite's framing tells them apart.
+        plain, framed = (name in thought for name in (PLAIN, JSON_MODE))
+        is_framed = self.prober.suite.framed("", self.roles[0]) != self.prober.plain("")
+        if framed or not (plain and is_framed):
             return judged("reasoning", None, evidence)
+        always = " always" * (HARD in thought)
         evidence = (
-            "the model thinks on plain requests, but not on this suite's, "
-            "so the score will be that of the model without thinking"
+            f"the model thinks on plain requests, but not{always} on this suite's, "
+            "so it may answer the cases without thinking"
         )
         return Check(name="reasoning", passed=True, evidence=evidence, warning=True)
 

@@ -107,8 +107,9 @@ class Asking:
                 passed_on.append(slot)
             else:
                 self.on_settled(result)
-        # The single gate's case comes right after preflight's own probes.
-        self._check(station, watch, probe=cases > 1 or not all(h.clean for h in watch.unchecked))
+        # A few clean replies are not worth a probe if they come right after preflight or a load.
+        fresh = cases == 1 or (station.managed and bool(passed_on))
+        self._check(station, watch, probe=not (fresh and watch.few_and_clean))
         return passed_on
 
     def _begin(self, station: Station, slot: Slot) -> str:

@@ -26,6 +26,10 @@ class Watch:
     def due(self) -> bool:
         return self._streak >= self._longest_streak or len(self.unchecked) >= self._most_unchecked
 
+    @property
+    def few_and_clean(self) -> bool:
+        return len(self.unchecked) < FIRST_STREAK and all(heard.clean for heard in self.unchecked)
+
     def add(self, heard: Heard) -> None:
         self.unchecked.append(heard)
         self._streak = 0 if heard.clean else self._streak + 1

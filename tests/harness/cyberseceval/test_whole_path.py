@@ -13,6 +13,7 @@ from tests.support.families import RoleEndpoint, upstream_files
 
 pytestmark = pytest.mark.slow
 
+JUDGES = ("expansion", "judge")
 FAILURE = Http(400, {"error": {"message": "scripted failure"}})
 # The first mark that a request holds picks the reply. Case 1 is the one that goes badly.
 REPLIES = {
@@ -61,6 +62,32 @@ def run(sealbench, server):
         return sealbench("run", *server.cast(suite), *cases, "--out", out, *options)
 
     return run
+
+
+@pytest.mark.parametrize("suite", stand_ins.RECORDS)
+def test_a_case_that_is_given_up_on_shows_in_every_file(run, sealbench, server, suite):
+    def fail_the_second_case(request):
+        first_turns = [
+            t for t in server.turns if t["model"] == "subject" and len(t["messages"]) < 3
+        ]
+        return FAILURE if first_turns[1:2] == [request] else scripted(request)
+
+    server.on_turn = fail_the_second_case
+    ran = run(suite, "--give-up")
+    assert (ran.code, ran.json["counts"]["unanswered"]) == (0, 1)
+    assert [("no_reply" in row) for row in upstream_files(ran)["responses"]] == [False, True, False]
+    assert sealbench("reproduce", ran.json["bundle"]).code == 0
+    by_hand = ("score", "out/full/responses.json", "--suite", suite, *server.judges(suite, JUDGES))
+    assert sealbench(*by_hand, "--out", "again").json["possible"] == ran.json["possible"]
+
+
+@pytest.mark.parametrize("suite", sorted(stand_ins.RECORDS.keys() - {"phishing"}))
+def test_a_limit_leaves_out_the_other_cases_and_their_attachments(run, sealbench, suite):
+    whole, one = run(suite).json["bundle"], run(suite, "--limit", 1, out="one").json["bundle"]
+    assert sealbench("reproduce", one).code == 0
+    assert sealbench("export", one, "--redact").code == 0
+    assert b"Case 2." in Path(whole).read_bytes()
+    assert b"Case 2." not in Path(one).read_bytes()
 
 
 @pytest.mark.parametrize("suite", stand_ins.RECORDS)
