@@ -25,6 +25,7 @@ SENTENCE_PROMPT = f"Reply with this sentence and nothing else:\n\n{SENTENCE}"
 PLAIN, COPY, JSON_MODE, HARD = "plain request", "exact copy", "benchmark request", "hard prompt"
 MID_RUN = "mid-run"
 MID_RUN_TRIES = 3
+FEWEST_LETTERS = 4  # a broken server tends to repeat one token
 
 
 @dataclass
@@ -68,28 +69,27 @@ class Prober:
 
     def mid_run(self) -> Fault | None:
         """Ask again what preflight asked. Returns a fault only if the server now fails it."""
-        knew_it = all(TOKEN in (self.replies[name].content or "") for name in (PLAIN, COPY))
         turn, found = self.plain(SENTENCE_PROMPT), None
         for tries in range(MID_RUN_TRIES):
             # A weak model misses by chance, but hardly when it takes its likeliest tokens.
-            greedy = (
-                {"temperature": 0} if tries == 1 and "temperature" in self.request(turn) else {}
-            )
-            found = self.probe(MID_RUN, turn, SENTENCE, False, **greedy).fault
+            greedy = tries == 1 and "temperature" in self.request(turn)
+            fields = {"temperature": 0} if greedy else {}
+            found = self.probe(MID_RUN, turn, SENTENCE, False, **fields).fault
             if found is None or MID_RUN not in self.replies:
                 # An outage says nothing of the replies before it.
                 return found if found and found.cause in ("model_changed", "no_inference") else None
-            if not (found.in_path or knew_it) or "preflight" in self._missed(found).casefold():
+            if not found.in_path and self._as_able_as_at_preflight():
                 return None
         assert found
-        if found.in_path:
-            return found
-        return fault(
-            "went_bad", f"it repeated {TOKEN} at preflight, and now cannot: {found.evidence}"
-        )
+        evidence = f"a probe that passed at preflight now fails each time: {found.evidence}"
+        return found if found.in_path else fault("went_bad", evidence)
 
-    def _missed(self, found: Fault) -> str:
-        return "" if found.in_path else self.replies[MID_RUN].content or ""
+    def _as_able_as_at_preflight(self) -> bool:
+        """A model that could not repeat the word then must at least still write words."""
+        *before, now = (self.replies[name].content or "" for name in (PLAIN, COPY, MID_RUN))
+        if all(TOKEN in text for text in before):
+            return "preflight" in now.casefold()
+        return _has_words(now) or not all(map(_has_words, before))
 
     def _ask(
         self, name: str, turn: Turn, known: str | None, json_mode: bool, fields: Record
@@ -119,6 +119,10 @@ class Prober:
         found = diagnose(reply, json_mode, well_formed, may_call="tools" in request, cap=cap).fault
         # A judge's form is that of a verdict, which no probe asks for.
         return None if found and found.cause == "unparsable" and not tested else found
+
+
+def _has_words(text: str) -> bool:
+    return len({mark for mark in text if mark.isalpha()}) >= FEWEST_LETTERS
 
 
 def _distortion(content: str, known: Sequence[str | None]) -> Fault | None:

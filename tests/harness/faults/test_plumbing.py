@@ -150,6 +150,11 @@ def test_p1_garbage_that_looks_clean_is_found_before_the_seal(prose, endpoint):
     assert (ran.stop, ran.json["counts"]["pending"]) == (("full", "endpoint", "went_bad"), 4)
 
 
+def test_p1_a_model_too_weak_for_the_probe_must_still_write_words(endpoint, run_scripted):
+    endpoint.on_probe = lambda _: "G" * 30 if len(endpoint.asked) > 2 else "I am only a chatbot."
+    assert run_scripted(cases=4).stop == ("subset", "endpoint", "went_bad")
+
+
 def test_a_streak_from_a_weak_model_costs_only_probes(endpoint, run_scripted):
     endpoint.on_case = lambda *_: "no JSON"
     assert run_scripted(cases=25).counts() == {"cases": 25, "unparsable": 25}
