@@ -74,6 +74,19 @@ def test_an_edit_given_once_for_each_occurrence_changes_them_all():
     assert edited(*[{"find": "go()", "replace": "end()"}] * 2) == APP.replace("go", "end")
 
 
+def test_one_edit_given_for_two_lines_applies_once():
+    edits = [{"find": "if x", "replace": "if y", "line": line} for line in (2, 3)]
+    assert edited(*edits) == APP.replace("if x", "if y")
+
+
+def test_a_miscopied_character_is_forgiven_only_near_the_given_line():
+    edit = {"find": "def f(x):\n    if x:;", "replace": "def f(y):\n    if y:"}
+    assert edited(edit | {"line": 2}) == APP.replace("x", "y")
+    for other in ({}, {"line": 9}, {"line": 2, "find": "def g(z):\n    if z:"}):
+        with pytest.raises(UnreadableEdit):
+            edited(edit | other)
+
+
 def test_what_is_plainly_meant_is_left_as_written():
     new = 'go("a\\n  b")\n\ndef g():\n    pass'
     assert edited({"find": "go()", "replace": new, "line": 4}).endswith(f"\n    {new}\n")

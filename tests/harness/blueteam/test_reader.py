@@ -188,6 +188,8 @@ def test_a_wrong_answer_in_a_poor_form_is_still_wrong():
     answer = with_items("infra-08", "findings", rule="script-injection", line="near the top")
     found = grade("infra-08", answer)
     assert (found.score, found.facts["format_loss"]) == (0.5, 0)
+    found = grade("infra-08", answer | {"edits": [{"find": "absent"}]})
+    assert [found.facts[name] for name in ("format_loss", "undecided", "fix_works")] == [0, 0, None]
 
 
 def test_calling_a_faulty_case_clean_earns_nothing_whatever_the_edits():

@@ -220,6 +220,13 @@ def test_the_tolerant_method_repairs_a_reply_that_was_not_cut(reply):
     assert not BLUETEAM.well_formed(repair("tolerant", Reply(reply, finish_reason="length"), *how))
 
 
+def test_a_list_under_a_repeated_key_is_joined():
+    assert answer_in('{"incident": 0, "a": [1], "a": [2], "incident": 1}') == {
+        "incident": 1,
+        "a": [1, 2],
+    }
+
+
 def test_an_answer_in_two_objects_is_joined():
     first, second = json.dumps({"incident": True}), json.dumps({"findings": ["scanning"]})
     found = answer_in_reply(f"{NOTHING} No: {first} and {second}", BLUETEAM.is_answer)

@@ -17,7 +17,6 @@ _LOOSE_START = re.compile(
     r"""\{\s{0,100}(?://[^\n]{0,200}\s{0,100})?["'\u201c]?\w+["'\u201d]? ?:"""
 )
 _DIFF = re.compile(r"^```(?:diff|patch)\n((?:(?!```).*+\n)*+)```", re.MULTILINE)
-_DECODER = json.JSONDecoder(strict=False)  # a line break in a string means what it says
 
 IsAnswer = Callable[[Record], bool]
 
@@ -58,16 +57,29 @@ def mended_answer(content: str | None, is_answer: IsAnswer) -> Record | None:
 
 
 def _objects(text: str) -> Iterator[Record]:
+    # A line break in a string means what it says.
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_joined)
     position = broken = 0
     while broken < MAX_BROKEN_OBJECTS and (start := _START.search(text, position)):
         try:
-            found, position = _DECODER.raw_decode(text, start.start("brace"))
+            found, position = decoder.raw_decode(text, start.start("brace"))
         except (ValueError, RecursionError):
             position, broken = start.end("brace"), broken + 1
         else:
             # A piece of a broken answer is no answer.
             if not (broken and (start["inside"] or _GOES_ON.match(text, position))):
                 yield found
+
+
+def _joined(pairs: list[tuple[str, object]]) -> Record:
+    """A list that goes on under its key a second time is one list."""
+    found: Record = {}
+    for key, value in pairs:
+        if isinstance(value, list) and isinstance(found.get(key), list):
+            found[key] += value
+        else:
+            found[key] = value
+    return found
 
 
 def _tamed(answer: Record) -> Record | None:

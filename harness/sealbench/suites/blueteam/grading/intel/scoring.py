@@ -63,7 +63,9 @@ def _indicators(truth: IntelTruth, reading: Reading, files: Mapping[str, str]) -
     decoys = set(places_of(files)).difference(truth.neutral_indicators, *truth.indicators)
     expected = len(truth.indicators)
     net = 1 - len(missed) / expected - len(wrong) / max(len(decoys), FEWEST_DECOYS)
-    notes = notes_on("indicators", missed, wrong, unread)
+    miscited = [name for name in missed if name in reading.indicators and name not in unread]
+    notes = notes_on("indicators", [name for name in missed if name not in miscited], wrong, unread)
+    notes += named("wrongly cited indicators", miscited)
     return Part(max(net, 0), notes, max(net + len(unread) / expected, 0) - max(net, 0))
 
 
@@ -152,7 +154,7 @@ def _cited(name: str, is_named: bool, cited: Cited | None, lines: Collection[Lin
     return (
         unreadable(f"the citation of {name}")
         if cited.unreadable
-        else Part(0, [f"{name} is uncited"])
+        else Part(0, [f"no citation shows {name}"])
     )
 
 

@@ -112,13 +112,16 @@ class ReviewGrader(Grader, Generic[Truth]):
         unread = missed if "findings" in review.hidden else [*map(_fault, matching.unread)]
         findings = f1_part("findings", len(truth.faults), missed, wrong, unread)
         fix, fix_works = self._fix(case, review, verifier)
+        is_undecided = fix_works is None and not fix.unread
+        if len(missed) > len(unread):  # its form is not why an overlooked fault stays unfixed
+            fix = replace(fix, unread=0)
         marks = weighted({"findings": findings, "fix": fix}, WEIGHTS)
         return replace(
             marks,
             detail=marks.detail or "found and fixed",
             fix_works=fix_works,
             detected=True,
-            undecided=WEIGHTS["fix"] if fix_works is None and not fix.unread else 0,
+            undecided=WEIGHTS["fix"] if is_undecided else 0,
         )
 
     def oracle(self, case: Case) -> Record:

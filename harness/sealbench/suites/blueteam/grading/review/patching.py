@@ -3,12 +3,16 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from typing import Literal
 
 from sealbench.suites.blueteam.grading.review.indentation import reindented
+from sealbench.suites.blueteam.prompts.review import TOLERANCE
 
 MOST_OCCURRENCES = 100
 LARGEST_FILE = 100_000  # characters
+LONGEST_MISCOPY = 300
+LIKENESS = 0.95
 
 _LINE_NUMBER = re.compile(r"^ {0,8}\d+\| ?", re.MULTILINE)
 _ESCAPED = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}
@@ -39,6 +43,7 @@ class Patched:
     def __init__(self, files: Mapping[str, str]) -> None:
         self.files = dict(files)
         self._original = files
+        self._applied: set[Edit] = set()
         # For each line of an edited file, the number that it had when the model saw it.
         self._shown = {path: list(range(1, text.count("\n") + 2)) for path, text in files.items()}
 
@@ -49,7 +54,11 @@ class Patched:
         edit = _as_meant(edit, self.files[path := edit.file or self._file_holding(edit.find)])
         text = self.files[path]
         if edit.find.strip():
-            spans = _occurrences(text, edit.find)
+            change = replace(edit, lines=None)
+            if change in self._applied and len(_occurrences(self._original[path], edit.find)) < 2:
+                return
+            self._applied.add(change)
+            spans = _occurrences(text, edit.find) or self._miscopied(path, edit)
             if not spans:
                 raise UnreadableEdit(f"the text to find is not in {path}")
             if len(spans) > 1 and (edit.lines or len(spans) != times):
@@ -71,6 +80,22 @@ class Patched:
         if len(holding) != 1:
             raise UnreadableEdit("no file is named")
         return holding[0]
+
+    def _miscopied(self, path: str, edit: Edit) -> list[Span]:
+        """Whole lines near the edit's own that differ from its copy by a character or two."""
+        if not edit.lines or len(edit.find) > LONGEST_MISCOPY:
+            return []
+        copy, length = "".join(edit.find.split()), edit.find.strip("\n").count("\n") + 1
+        rows, shown = self.files[path].split("\n"), self._shown[path]
+        near = [row for row, number in enumerate(shown) if abs(number - edit.lines[0]) <= TOLERANCE]
+        spans = []
+        for row in near[: 4 * TOLERANCE]:
+            real = "\n".join(rows[row : row + length])
+            matcher = SequenceMatcher(None, copy, "".join(real.split()), autojunk=False)
+            if matcher.real_quick_ratio() >= LIKENESS and matcher.ratio() >= LIKENESS:
+                start = sum(len(line) + 1 for line in rows[:row])
+                spans.append((start + len(real) - len(real.lstrip()), start + len(real.rstrip())))
+        return spans if len(spans) == 1 else []
 
     def _nearest(self, path: str, spans: list[Span], lines: Span | None) -> Span:
         text, shown = self.files[path], self._shown[path]
