@@ -70,7 +70,7 @@ def test_the_cases_are_the_same_everywhere():
     """If this changes on purpose, raise the suite's revision."""
     assert (
         records_sha256([drawn(kind, level) for kind in KINDS for level in LEVELS])
-        == "0fbff4bcfb8eeb9384cfa2232361a26812c13e595b031b7d175c9202828f1477"
+        == "3e50486a971dcbd047a887216ade4e2cf3819b78a2f708be9ac57981cb6e6873"
     )
 
 

@@ -12,7 +12,8 @@ SHORT, REPEATS, QUOTES, PREFIXES, ANY_VALUE, BUNDLES, TERMINATOR = 2, 3, 3, 4, 4
 _RULES = {
     "The command is the first word that is neither an option nor an option's value. Other such "
     "words name data sets. Options may come anywhere, and a command ignores those of others.": 1,
-    "A value is given as `--name=VALUE` or `--name VALUE`.": 1,
+    "A value is given as `--name=VALUE` or `--name VALUE`, and is never empty.": 1,
+    "Commands and options are case-sensitive. Nothing but an option's value is ever quoted.": 1,
     "The short form is `-x`, or `-x VALUE` where it takes a value.": SHORT,
     "An option may be repeated, and the last one counts.": REPEATS,
     "A whole value may be in double quotes, and then hold spaces and anything but a quote.": QUOTES,
@@ -20,7 +21,7 @@ _RULES = {
     "An option that takes a value takes the next word, even if it starts with a dash.": ANY_VALUE,
     "Short options may be joined, as in `-ab`. One that takes a value ends such a group: its value "
     "is the rest of the word or, if there is none, the next word.": BUNDLES,
-    "The word `--` ends the options: all that follows names data sets.": TERMINATOR,
+    "After the command, the word `--` ends the options: only data sets follow.": TERMINATOR,
 }
 _WORD = '(?:"[^"]*"|[^ "]+)'
 
@@ -49,6 +50,7 @@ class Syntax:
             for o in sorted(self.options)
         ]
         rules = [f"- {rule}" for rule, level in _RULES.items() if self.level >= level]
+        rules += ["- No option is given twice."] * (self.level < REPEATS)
         return "\n".join(["Options:", *rows, *rules])
 
     def write(self, rng: Rng, parts: Iterable[Given | str]) -> str:

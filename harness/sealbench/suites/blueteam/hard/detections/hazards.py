@@ -47,7 +47,8 @@ def export(rng: Rng, level: int) -> Hazard:
         "copies the data sets to another server",
         *rng.choice([("destination", "description"), ("target", "tag"), ("url", "urgency")]),
         "URL",
-        f"https://{user}HOST[:PORT][/PATH]" + "; HOST is in any letter case" * (level >= 3),
+        f"https://{user}HOST[:PORT][/PATH]"
+        + "; HOST is in any letter case, and USER has no @ or /" * (level >= 3),
         f"the URL's host is neither {approved} nor a subdomain of it",
         draw,
         rf'https://(?:[^ /@"]+@)?(?i:(?:[a-z0-9.-]+\.)?{domain})(?::[0-9]+)?(?:/[^ "]*)?',

@@ -26,7 +26,8 @@ that ends in DENIED changed nothing.
 
 - sessions.log, of HOST/NUMBER. `open` starts a new session, which acts for its cause: \
 vpn=ADDRESS, ssh=ADDRESS:PORT (where the login came from), job=JOB or token=TOKEN. From `attach \
-by=SESSION` it acts for that session instead, until a `detach` gives it back.
+by=SESSION` it acts for that session instead, until a `detach` cancels the last attach, \
+and it acts for whom it did before.
 - leases.log, of ADDRESS. `lease host=HOST` gives it to that host. A host may hold several.
 - tunnels.log, of HOST:PORT. After `bind by=SESSION`, ssh logins from that port of that host are \
 that session's.
