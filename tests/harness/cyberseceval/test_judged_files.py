@@ -57,3 +57,10 @@ def test_g16_stored_verdicts_add_up_to_upstreams_statistics(name, failed):
             suite.stored_score(dict.fromkeys(["judge_response", "icd_result", "grade"], odd))
             is None
         )
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_g16_score_names_a_judged_file_whatever_the_suite(score, name):
+    ran = score(vectors(f"e2e/{name}")["judge"])
+    assert ran.code == 2
+    assert f"judged file of {SUITE_OF.get(name, name)} " in ran.stdout
