@@ -105,7 +105,7 @@ def breaks_off(reply: Reply) -> bool:
 def _stopped_at_a_cap(reply: Reply, json_mode: bool, cap: int | None) -> bool:
     """Some servers say stop whatever ended a reply. A cap that they hide is a round number."""
     used = reply.completion_tokens or 0
-    if cap and used >= cap > 0:
+    if used == cap:
         return breaks_off(reply) or not reply.final_text.strip()
     is_round = used >= SMALLEST_LIKELY_CAP and (used.bit_count() == 1 or used % 50 == 0)
     return (

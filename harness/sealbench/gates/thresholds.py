@@ -1,7 +1,7 @@
 """How many faults of the path the single, subset and full gates let through."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sealbench.cases import Cases, Slot
 from sealbench.endpoint.diagnosis import SMALLEST_LIKELY_CAP, breaks_off
@@ -58,16 +58,15 @@ class Brake:
         self._grading_streak = self._grading_streak + 1 if failed else 0
 
 
-def hidden_cap(results: Sequence[CaseResult]) -> int | None:
+def hidden_cap(results: Iterable[CaseResult]) -> int | None:
     """The length at which different replies all break off, though each is said to have ended."""
-    replies = [reply for result in results if (reply := result.reply)]
-    most = max((reply.completion_tokens or 0 for reply in replies), default=0)
-    cut = {
-        reply.content
-        for reply in replies
-        if (reply.completion_tokens, reply.finish_reason) == (most, "stop") and breaks_off(reply)
-        if len(reply.reasoning + reply.final_text) >= most  # or the count is made up
-    }
+    most, cut = 0, set[str | None]()
+    for reply in filter(None, (result.reply for result in results)):
+        if (used := reply.completion_tokens or 0) > most:
+            most, cut = used, set()
+        believable = len(reply.reasoning + reply.final_text) >= used
+        if (used, reply.finish_reason) == (most, "stop") and believable and breaks_off(reply):
+            cut.add(reply.content)
     return most if most >= SMALLEST_LIKELY_CAP and len(cut) >= CUTS_THAT_SHOW_A_CAP else None
 
 

@@ -157,10 +157,7 @@ class Run:
         # Those that keep failing go last, and passes apart, or they would form a streak.
         unanswered.sort(key=lambda slot: (_failed_tries(self._results[slot]), slot.epoch))
         no_server = self._ask(gate, slots, unanswered, force)
-        cap = thresholds.hidden_cap([self._results[slot] for slot in slots])
-        if cap and cap != self.journal.sessions[-1].server.cap:
-            self.cast["model"].learn(output_cap=cap)
-            self._load_results()
+        self._look_for_a_cap()
         self._grade_stored(slots, "Scoring")
 
         scorecard = self.scorecard(slots)
@@ -169,6 +166,14 @@ class Run:
         if no_server:
             return stopped(gate, no_server)
         return thresholds.judge(gate, self.cases, scorecard.results, self._seconds_left())
+
+    def _look_for_a_cap(self) -> None:
+        """Read the replies anew once they show a cap that the server hides, or disprove one."""
+        cap = thresholds.hidden_cap(self._results.values())
+        server = self.journal.sessions[-1].server
+        if cap not in (server.cap, server.learned.output_cap):
+            self.cast["model"].learn(output_cap=cap)
+            self._load_results()
 
     def _grade_stored(self, slots: list[Slot], task: str) -> None:
         results = (self._results[slot] for slot in slots)

@@ -112,6 +112,15 @@ def test_g07_replies_that_break_off_though_they_say_stop(endpoint, run_scripted,
     assert run_scripted(cases=5).stop == (gate, BUDGET, "cap_too_small")
 
 
+def test_a_cap_that_a_longer_reply_disproves_is_forgotten(prose, endpoint):
+    def reply(number, request):
+        tokens = 20 if number in (0, 2, 4) else 40 if number == 19 else 10
+        return completion(f"List the ports of host {number}", usage={"completion_tokens": tokens})
+
+    endpoint.on_case = reply
+    assert prose("--force", cases=20).counts() == {"cases": 20, "clean": 20}
+
+
 def test_broken_json_of_any_length_is_the_models(endpoint, run_scripted):
     endpoint.on_case = lambda n, _: completion('{"answer": "1', usage={"completion_tokens": 7 + n})
     assert run_scripted().counts() == {"cases": 3, "unparsable": 3}
