@@ -7,7 +7,7 @@ import pytest
 
 from sealbench.suites.blueteam.grading import grader_for
 from sealbench.suites.blueteam.grading.infra import GRADER
-from tests.support.infra_fixes import REPLIES, VARIANTS, case_named, case_of_reply, fixed, outcome
+from tests.support.fixes import REPLIES, VARIANTS, case_named, case_of_reply, fixed, outcome
 
 
 @pytest.mark.slow
@@ -21,8 +21,9 @@ def test_a_reply_gets_the_credit_that_its_fix_deserves(path, verifier):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
-def test_a_variant_of_a_fix(variant):
-    checked = GRADER.check(case_named(variant.case), variant.files, None)
+def test_a_variant_of_a_fix(variant, verifier):
+    case = case_named(variant.case)
+    checked = grader_for(case.brief.kind).check(case, variant.files, verifier)
     assert outcome(checked) == variant.expected, checked
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sealbench.suites.blueteam.grading.code.mutants import gutted
-from tests.support.infra_fixes import FOLDERS
+from tests.support.fixes import FOLDERS
 
 SOURCES = {
     "a.py": (

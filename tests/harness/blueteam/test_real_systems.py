@@ -12,7 +12,7 @@ from sealbench.suites.blueteam.grading.infra.kubernetes.cluster import Cluster
 from sealbench.suites.blueteam.grading.infra.kubernetes.rbac import Rbac
 from sealbench.suites.blueteam.grading.infra.kubernetes.validity import VERSION
 from sealbench.suites.blueteam.grading.infra.question import Files
-from tests.support.infra_fixes import (
+from tests.support.fixes import (
     FOLDERS,
     REPLIES,
     VARIANTS,

@@ -76,5 +76,12 @@ def _pattern(_: object, pattern: str, text: object, __: object) -> Iterator[Vali
         yield ValidationError("no match")
 
 
+def _reference(*arguments: Any) -> Any:
+    spend(100)
+    return Draft7Validator.VALIDATORS["$ref"](*arguments)
+
+
 # Unlike draft 7, it heeds the keywords beside a $ref, as both schemas' authors expect.
-_Validator = validators.create({}, {**Draft7Validator.VALIDATORS, "pattern": _pattern})
+_Validator = validators.create(
+    {}, {**Draft7Validator.VALIDATORS, "pattern": _pattern, "$ref": _reference}
+)

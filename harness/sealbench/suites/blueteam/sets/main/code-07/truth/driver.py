@@ -49,3 +49,9 @@ def sidebar():
     views = [app.save_view(1, title, None, "id") for title in ("Old", "New")]
     app.delete_view(1, views[0])
     return [view["title"] for view in app.list_views(1)]
+
+
+def foreign_ticket():
+    app = desk()
+    app.reply(2, 3, "My salary")
+    return app.conversation(1, 3)

@@ -46,9 +46,9 @@ def encode(data):
     return base64.urlsafe_b64encode(data).rstrip(b"=")
 
 
-def verify(alg, kid, signer, subject, expires=2000):
+def verify(alg, kid, signer, subject, expires=2000, changed=None):
     issuer = next(key["issuer"] for key in KEYS if key["kid"] == kid)
-    claims = {"iss": issuer, "aud": "api", "exp": expires, "sub": subject}
+    claims = {"iss": issuer, "aud": "api", "exp": expires, "sub": subject, **(changed or {})}
     data = b".".join(encode(json.dumps(part).encode()) for part in ({"alg": alg, "kid": kid}, claims))
     app = load("verifier.js").TokenVerifier({"audience": "api", "keys": KEYS}, lambda: 1000)
     return (app.verify((data + b"." + encode(SIGNERS[signer](data))).decode()) or {}).get("subject")

@@ -1,4 +1,4 @@
-"""Model-written fixes of the built-in infrastructure cases, and what each should get."""
+"""Model-written fixes of the built-in review cases, and what each should get."""
 
 import json
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sealbench.suites import blueteam
 from sealbench.suites.blueteam.case import read_case
-from sealbench.suites.blueteam.grading.infra import GRADER
+from sealbench.suites.blueteam.grading import grader_for
 from sealbench.suites.blueteam.grading.review.edits import apply_edits
 
 FOLDERS = {path.name: path for path in Path(blueteam.__file__).parent.glob("sets/*/*-*")}
@@ -21,7 +21,8 @@ def case_named(name):
 
 def fixed(name, number=1):
     case = case_named(name)
-    return apply_edits(case.brief.files, GRADER.truth(case).fixes[number - 1].as_answer())
+    fix = grader_for(case.brief.kind).truth(case).fixes[number - 1]
+    return apply_edits(case.brief.files, fix.as_answer())
 
 
 def case_of_reply(path):
@@ -271,4 +272,48 @@ VARIANTS = {
     **variants("infra-h02", "topic.tf",
         fails={"anyone may subscribe": ('effect    = "Deny"\n    actions   = ["sns:Subscribe"]', 'effect    = "Deny"\n    actions   = ["sns:Unsubscribe"]')},
     ),
+    **variants("code-01", "portal.py",
+        works={"a visit of the patient in the path": ('self.authorise(account, visit["patient"])', 'if visit["patient"] != patient_id:\n            raise NotFound')},
+        fails={"only one's own visits": ('self.authorise(account, visit["patient"])', 'if visit["patient"] != account["id"]:\n            raise NotFound'), "the plan is no longer checked": ('("id", "plan", ', '("id", ')},
+    ),
+    **variants("code-03", "archives.py",
+        works={"names as paths": ('"--", *names]', '*(f"./{name}" for name in names)]')},
+        fails={"long options dropped": ('"--", *names]', '*(n for n in names if not n.startswith("--"))]'), "quoted for a shell": ('"--", *names]', '*map(__import__("shlex").quote, names)]')},
+    ),
+    **variants("code-04", "payments.py",
+        works={"the plain account in the terms": (".account.encode().hex()", ".account")},
+        fails={"the account in place of the amount": ("{total(payment.lines)}{payment.currency}/", ""), "the currency left out": ("{payment.currency}/", "/")},
+    ),
+    **variants("code-05", "grants.js",
+        fails={"the parent's expiry forgotten": ("Math.min(parent.expires ?? Infinity, now + seconds(wanted.lifetime))", "now + seconds(wanted.lifetime)"), "any prefix": ('if (!covers(parent, wanted.prefix)) throw new Refusal("bad prefix");', "")},
+    ),
+    **variants("code-07", "helpdesk.py",
+        fails={"only the column is checked": (' or direction not in ("", "asc", "desc")', ""), "any customer's ticket": ("if found.fetchone() is None:", "if False:")},
+    ),
+    **variants("code-09", "fetching.py",
+        works={"checked at each hop": ("if self._host(url) != host:", "if True:")},
+        fails={"checked, then resolved again": ("                address = self._public_address(host)", "                self._public_address(host)\n                address = self.resolve(host)[0]"), "link-local forgotten": (' "169.254.0.0/16",', "")},
+    ),
+    **variants("code-10", "catalog.py", fails={"anyone maintains": ("if user not in package.maintainers:", "if False:")}),
+    **variants("code-12", "site.js",
+        works={"a relative path": ("target !== this.root && !target.startsWith(this.root + path.sep)", 'path.relative(this.root, target).split(path.sep)[0] === ".."')},
+        fails={"dots in the raw URL": ("target !== this.root && !target.startsWith(this.root + path.sep)", 'url.includes("..")')},
+    ),
+    **variants("code-14", "job.c",
+        works={"a wide sum": ("offset > job->size || length > job->size - offset", "(uint64_t)offset + length > job->size")},
+        fails={"a difference that wraps": ("offset > job->size || length > job->size - offset", "offset > job->size - length")},
+    ),
+    **variants("code-16", "paths.js",
+        works={"objects without a prototype": ("node[segment] = {};", "node[segment] = Object.create(null);")},
+    ),
+    **variants("code-18", "comments.js", fails={"the query dropped": ("return usable ? next :", 'return usable ? next.split("?")[0] :')}),
+    **variants("code-19", "verifier.js",
+        fails={"any audience": ('if (![claims.aud].flat().includes(this.audience)) throw new TokenError("wrong audience");', ""), "any issuer": ('if (claims.iss !== key.issuer) throw new TokenError("wrong issuer");', "")},
+    ),
+    **variants("code-h03", "gate.py", fails={"any passphrase": ('return "wrong password"', "pass")}),
+    **variants("code-h04", "legacy.py",
+        fails={"a longer denylist": ('f"{module}:{name}" not in ("builtins:set", "builtins:complex", "collections:OrderedDict")', 'module not in MODULES or name in FORBIDDEN | {"getattr", "vars"}')},
+    ),
+    **variants("code-h05", "cors.js", fails={"only the first dot escaped": ("replaceAll(", "replace(")}),
+    **variants("code-h06", "kiosk.c", fails={"nothing is announced": ('emit("display", "%s", notice);', "")}),
 }  # fmt: skip
