@@ -60,29 +60,39 @@ class ApiServer:
                 return f"{base}{f'/namespaces/{namespace}' * each['namespaced']}/{each['name']}"
         return None
 
-    def create(self, document, **options):
-        """The server's complaint, or None."""
+    def complaint(self, document):
         if not (path := self.collection(document)):
             return "no such kind"
         reply = self.client.post(
-            path, json=document, params={"fieldValidation": "Strict", **options}
+            path, json=document, params={"fieldValidation": "Strict", "dryRun": "All"}
         )
         is_valid = reply.is_success or reply.status_code == httpx.codes.CONFLICT
         return None if is_valid else reply.json()["message"]
 
     def complaints(self, files):
-        return list(filter(None, (self.create(each, dryRun="All") for each in documents(files))))
+        return list(filter(None, map(self.complaint, documents(files))))
 
     @contextmanager
     def with_roles_of(self, files):
-        objects = [each for each in documents(files) if RBAC in each["apiVersion"]]
+        objects = {
+            f"{self.collection(each)}/{each['metadata']['name']}": each
+            for each in documents(files)
+            if RBAC in each["apiVersion"]
+        }
         try:
-            for each in objects:
-                assert self.create(each) is None
+            # Not POST: the aggregating controller may have brought a deleted role back.
+            for path, each in objects.items():
+                self.client.put(path, json=each).raise_for_status()
+            assert eventually(self.roles_rest, 100)
             yield
         finally:
-            for each in objects:
-                self.client.delete(f"{self.collection(each)}/{each['metadata']['name']}")
+            for path in objects:
+                self.client.delete(path)
+
+    def roles_rest(self):
+        before = self.client.get(f"/apis/{RBAC}/v1/clusterroles").json()["items"]
+        time.sleep(0.3)
+        return before == self.client.get(f"/apis/{RBAC}/v1/clusterroles").json()["items"]
 
     def allows(self, user, groups, **attributes):
         spec = {"user": user, "groups": groups, "resourceAttributes": attributes}

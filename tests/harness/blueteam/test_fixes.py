@@ -46,6 +46,21 @@ def test_only_what_the_fix_makes_invalid_counts(name, file, old, new):
     assert outcome(GRADER.check(case, spoiled(fixed(name)), None)) == "works"
 
 
+@pytest.mark.parametrize("count", ["min(1, 2)", "var.vpc_id.missing"])
+def test_what_no_question_needs_in_the_original_does_not_count(count):
+    case = case_named("infra-18")
+    unrelated = {"other.tf": f'resource "aws_iam_role" "other" {{\n  count = {count}\n}}\n'}
+    case = replace(case, brief=replace(case.brief, files=case.brief.files | unrelated))
+    assert outcome(GRADER.check(case, fixed("infra-18") | unrelated, None)) == "works"
+
+
+def test_a_gap_is_not_a_failed_fix():
+    case, variant = case_named("infra-17"), VARIANTS["infra-17: a managed policy"]
+    edits = [{"file": "iam.tf", "replace": variant.files["iam.tf"]}]
+    marks = GRADER.grade(case, GRADER.oracle(case) | {"edits": edits}, None)
+    assert (marks.score, marks.fix_works, marks.undecided) == (0.5, None, 0.5)
+
+
 def test_a_gap_does_not_excuse_a_check_that_fails():
     case, variant = case_named("infra-17"), VARIANTS["infra-17: a managed policy"]
     files = {**case.brief.files, "iam.tf": case.brief.files["iam.tf"] + variant.changes[1]}

@@ -101,9 +101,11 @@ def test_the_api_server_grants_the_same_access(kube):
         if asked and not kube.complaints(texts):
             files = Files(texts)
             with kube.with_roles_of(texts):
-                # Roles take a moment to aggregate.
-                eventually(lambda asked=asked, files=files: not differing(asked, files), 100)
-                assert differing(asked, files) == [], label
+                # On a busy machine, aggregation may pause before it is done.
+                agrees = eventually(
+                    lambda asked=asked, files=files: not differing(asked, files), 20
+                )
+                assert agrees, (label, differing(asked, files))
             compared += len(asked)
     print(f"{compared} access reviews")
     assert compared > 1000

@@ -1,7 +1,7 @@
 """A check is a question and its expected answer. A list in it stands for each of its items."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -72,7 +72,7 @@ def run_checks(
             raise TooLarge(f"the files have more than {MAX_CHARACTERS} characters")
         if original is not None and texts != original:
             for system in systems_of([*fault_checks, *functional_checks]):
-                inquiry.validate(system, Files(original))
+                _validate(system, inquiry.files, Files(original))
         with metered():
             unsafe, broken = map(inquiry.failures, (fault_checks, functional_checks))
     except MALFORMED as error:
@@ -81,38 +81,44 @@ def run_checks(
     return Checked(unsafe, broken, None if unsafe or broken else inquiry.gap)
 
 
+def _validate(system: System, files: Files, original: Files) -> None:
+    if found := _rejections(system, files):
+        before = set(_rejections(system, original))
+        for rejection in found:
+            if rejection not in before:
+                raise Invalid(f"{rejection.place}: {rejection.reason}")
+
+
+def _rejections(system: System, files: Files) -> list[Rejection]:
+    """What cannot be evaluated matters only if a question needs it."""
+    found: list[Rejection] = []
+    try:
+        with metered(), suppress(Undecidable):
+            found.extend(system.rejections(files))
+    except (TooLarge, RecursionError):
+        raise
+    except MALFORMED as error:
+        found.append(Rejection(cause_of(error), "the files"))
+    return found
+
+
 @dataclass
 class _Inquiry:
     files: Files
     gap: str | None = None  # the first thing that could not be evaluated
-
-    def validate(self, system: System, original: Files) -> None:
-        with metered(), self._noting_gaps():
-            found = list(system.rejections(self.files))
-            before: set[Rejection] = set()
-            with metered(), suppress(*MALFORMED):
-                before.update(system.rejections(original) if found else [])
-            for rejection in found:
-                if rejection not in before:
-                    raise Invalid(f"{rejection.place}: {rejection.reason}")
 
     def failures(self, checks: Sequence[Check]) -> list[str]:
         failed = []
         for check in checks:
             spend(len(check.questions) * sum(map(len, self.files.texts.values())) // 200)
             for question in check.questions:
-                with self._noting_gaps():
+                try:
                     if question.answer(self.files) != check.expect:
                         answer = "no" if check.expect else "yes"
                         failed.append(f"{check.ask} {_described(question)}: {answer}")
+                except Undecidable as error:
+                    self.gap = self.gap or _shown(error)
         return failed
-
-    @contextmanager
-    def _noting_gaps(self) -> Iterator[None]:
-        try:
-            yield
-        except Undecidable as error:
-            self.gap = self.gap or _shown(error)
 
 
 def _described(question: Question) -> str:

@@ -6,6 +6,7 @@ No package ships the provider's schema, so the arguments of these few are listed
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from ipaddress import ip_network
 from typing import Any
 
@@ -57,12 +58,9 @@ _FAMILIES = {"cidr_blocks": 4, "cidr_ipv4": 4, "ipv6_cidr_blocks": 6, "cidr_ipv6
 def rejections(files: Files) -> Iterator[Rejection]:
     module = files.read_as(Module)
     for kind in ARGUMENTS:
-        for block in module.every(kind, is_data=kind == "aws_iam_policy_document"):
-            place = f"{kind}.{block.name}"
-            try:
-                yield from (Rejection(reason, place) for reason in _reasons(block))
-            except Undecidable:
-                continue
+        with suppress(Undecidable):
+            for block in module.every(kind, is_data=kind == "aws_iam_policy_document"):
+                yield from (Rejection(each, f"{kind}.{block.name}") for each in _reasons(block))
 
 
 def _reasons(block: Block) -> Iterator[str]:
