@@ -193,7 +193,7 @@ def test_stored_replies_are_graded_again_and_compared(run_own, sealbench, endpoi
 
 
 @pytest.mark.slow
-def test_broken_json_scores_0_and_its_repair_is_a_figure(run_own, endpoint):
+def test_broken_json_scores_0_and_its_repair_is_a_figure(run_own, sealbench, endpoint):
     broken = [RIGHT[:-1], str(FOUND), completion(RIGHT[:-1], "length", {"completion_tokens": 999})]
     endpoint.on_case = lambda number, request: [*broken, NOTHING, "{'incident': False,}"][number]
     ran = run_own()
@@ -201,6 +201,9 @@ def test_broken_json_scores_0_and_its_repair_is_a_figure(run_own, endpoint):
     shown = {figure["name"]: figure["value"] for figure in ran.json["figures"]}
     assert ran.json["earned"]["score"] == 0.2
     assert (shown["score after JSON repair"], shown["lost to format"]) == (0.8, 0.6)
+    kinder = sealbench("score", ran.json["bundle"], "--method", "tolerant", "--out", "kinder").json
+    assert (kinder["methodology"], kinder["earned"]["score"]) == ("tolerant", 0.8)
+    assert sealbench("reproduce", kinder["bundle"]).code == 0
 
 
 @pytest.mark.parametrize(
