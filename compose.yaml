@@ -20,7 +20,7 @@ x-sockets: &sockets
 services:
   server:
     <<: *confined
-    image: sealbench-server:0.1.0
+    image: sealbench-server:0.2.0
     build: {<<: *build, target: server}
     user: ${SEALBENCH_USER:-1000:1000}
     network_mode: none  # it listens on sockets in /run/server
@@ -51,7 +51,7 @@ services:
 
   harness:
     <<: *confined
-    image: sealbench-harness:0.1.0
+    image: sealbench-harness:0.2.0
     build: {<<: *build, target: harness}
     user: ${SEALBENCH_USER:-1000:1000}
     network_mode: host  # for downloads, and for an endpoint on the host's loopback
@@ -85,7 +85,7 @@ services:
 
   verifier:
     <<: *confined
-    image: sealbench-verifier:${SEALBENCH_VERIFIER_TAG:-0.1.0}
+    image: sealbench-verifier:${SEALBENCH_VERIFIER_TAG:-0.2.0}
     build: {<<: *build, target: verifier}
     command: [/run/private/sockets]  # below a folder that only root can enter
     hostname: sandbox

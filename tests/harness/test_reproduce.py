@@ -165,6 +165,20 @@ def test_a_program_that_was_slow_when_sealed_is_inconclusive(verifier, tmp_path,
     assert reproduce(sealed.bundle, verifier).status == "inconclusive"
 
 
+def test_a_program_that_the_machine_killed_for_memory_is_run_again(verifier, tmp_path):
+    class ShortOfMemoryOnce:
+        describe, image, killed = verifier.sandbox.describe, None, False
+
+        def run(self, job):
+            if job.argv[-1] == "key0" and not self.killed:
+                self.killed = True
+                return Exit(None, "memory", b"", b"", None)
+            return verifier.sandbox.run(job)
+
+    tools = Verifier(ShortOfMemoryOnce(), BinaryCache(tmp_path / "cache"))
+    assert score_stored(Path(write(solving({0}, 1))), tmp_path / "out", tools).summary.mean == 1
+
+
 def test_a_newer_or_malformed_bundle_gets_a_message(files, sealbench):
     bags.edit(files, "cases.jsonl", lambda rows: rows[1]["grade"].update(score=10**400))
     ran = sealbench("reproduce", bags.reseal(files, "odd.zip"))

@@ -146,6 +146,8 @@ class Verifier:
         if isinstance(built, BuildFailure):
             return built
         done = self.sandbox.run(job(built))
+        if done.exceeded == "memory":  # or the machine ran out of it, and chose this program
+            done = self.sandbox.run(job(built))
         # Either depends on the machine: on its speed, or on a SIGKILL when it runs out of memory.
         if self._remembers and done.exceeded not in ("time", "memory"):
             self._cache.put(key, encode_report(done))
