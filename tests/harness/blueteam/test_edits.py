@@ -87,6 +87,11 @@ def test_a_miscopied_character_is_forgiven_only_near_the_given_line():
             edited(edit | other)
 
 
+def test_a_copy_may_use_the_other_quotes():
+    edit = {"find": "a = 'b'", "replace": "a = 'c'", "line": 1}
+    assert apply_edits({"a.py": 'a = "b"\n'}, edit) == {"a.py": "a = 'c'\n"}
+
+
 def test_what_is_plainly_meant_is_left_as_written():
     new = 'go("a\\n  b")\n\ndef g():\n    pass'
     assert edited({"find": "go()", "replace": new, "line": 4}).endswith(f"\n    {new}\n")

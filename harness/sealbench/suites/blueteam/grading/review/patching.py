@@ -85,13 +85,13 @@ class Patched:
         """Whole lines near the edit's own that differ from its copy by a character or two."""
         if not edit.lines or len(edit.find) > LONGEST_MISCOPY:
             return []
-        copy, length = "".join(edit.find.split()), edit.find.strip("\n").count("\n") + 1
+        copy, length = _bare(edit.find), edit.find.strip("\n").count("\n") + 1
         rows, shown = self.files[path].split("\n"), self._shown[path]
         near = [row for row, number in enumerate(shown) if abs(number - edit.lines[0]) <= TOLERANCE]
         spans = []
         for row in near[: 4 * TOLERANCE]:
             real = "\n".join(rows[row : row + length])
-            matcher = SequenceMatcher(None, copy, "".join(real.split()), autojunk=False)
+            matcher = SequenceMatcher(None, copy, _bare(real), autojunk=False)
             if matcher.real_quick_ratio() >= LIKENESS and matcher.ratio() >= LIKENESS:
                 start = sum(len(line) + 1 for line in rows[:row])
                 spans.append((start + len(real) - len(real.lstrip()), start + len(real.rstrip())))
@@ -166,6 +166,10 @@ def _as_meant(edit: Edit, text: str) -> Edit:
     elif "\n" not in new and "\\n" not in find:
         new = _STRING_OR_BREAK.sub(lambda found: found[1] or "\n", new)
     return replace(edit, find=find, new=new)
+
+
+def _bare(text: str) -> str:
+    return "".join(text.split()).replace("'", '"')
 
 
 def _unescaped(text: str) -> str:
