@@ -70,7 +70,7 @@ def test_the_cases_are_the_same_everywhere():
     """If this changes on purpose, raise the suite's revision."""
     assert (
         records_sha256([drawn(kind, level) for kind in KINDS for level in LEVELS])
-        == "3e50486a971dcbd047a887216ade4e2cf3819b78a2f708be9ac57981cb6e6873"
+        == "5535bc128c9a647253b96eb6ac828fd00bc61a73fa103329863e44367dbddde6"
     )
 
 

@@ -32,7 +32,7 @@ from sealbench_profiles import OnProgress
 
 KINDS: Mapping[str, Kind[Any]] = {"twins": Twins(), "hunts": Hunts(), "detections": Detections()}
 CASES_OF_A_KIND = 20
-REPLY_TOKENS = {"1": 16_384, "2": 16_384, "3": 16_384, "4": 32_768, "5": 65_536}  # by level
+REPLY_TOKENS = {"1": 16_384, "2": 16_384, "3": 16_384, "4": 32_768, "5": 131_072}  # by level
 
 
 @dataclass(frozen=True, kw_only=True)

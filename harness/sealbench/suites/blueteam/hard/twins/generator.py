@@ -10,7 +10,15 @@ from itertools import product
 from sealbench.suites.blueteam.hard.case import Drawn
 from sealbench.suites.blueteam.hard.twins import program
 from sealbench.suites.blueteam.hard.twins.leaves import leaf
-from sealbench.suites.blueteam.hard.twins.program import Call, Flow, Handler, Helper, Leaf, Step
+from sealbench.suites.blueteam.hard.twins.program import (
+    Call,
+    Flow,
+    Handler,
+    Helper,
+    Leaf,
+    Mode,
+    Step,
+)
 from sealbench.suites.canary.builtin.rng import Rng
 
 FILES = ("first.py", "second.py")
@@ -33,7 +41,8 @@ class Level:
     leaves: int
     layers: Sequence[int]  # of helpers, from the leaves up: how many each has
     calls: int  # in a helper
-    flags: bool = False  # helpers act on a flag that their callers pass down
+    modes: int = 1  # the values of a number that callers pass down, and helpers act on
+    with_mode: int = 0  # of 100 helpers
     coded: int = 0  # of 100 arguments in the top layer, those that are encoded or decoded
 
 
@@ -41,8 +50,12 @@ LEVELS = {
     1: Level(handlers=10, values=4, leaves=5, layers=(), calls=2),
     2: Level(handlers=12, values=4, leaves=8, layers=(6,), calls=2, coded=10),
     3: Level(handlers=14, values=5, leaves=12, layers=(12, 12), calls=3, coded=8),
-    4: Level(handlers=20, values=6, leaves=16, layers=(16,) * 3, calls=4, flags=True, coded=5),
-    5: Level(handlers=24, values=6, leaves=24, layers=(26,) * 4, calls=5, flags=True, coded=4),
+    4: Level(
+        handlers=20, values=6, leaves=16, layers=(16,) * 3, calls=4, modes=2, with_mode=50, coded=5
+    ),
+    5: Level(
+        handlers=24, values=7, leaves=20, layers=(20,) * 4, calls=5, modes=6, with_mode=100, coded=4
+    ),
 }
 
 
@@ -77,9 +90,9 @@ class _Service:
         def swap() -> None:
             arguments[a], arguments[b] = arguments[b], arguments[a]
 
-        patched = program.flows_to_sinks(helpers, handlers)
+        patched = program.flows_to_sinks(helpers, handlers, self.level.modes)
         swap()
-        faulty = program.flows_to_sinks(helpers, handlers)
+        faulty = program.flows_to_sinks(helpers, handlers, self.level.modes)
         changed = [n for n, flow in enumerate(faulty) if flow != patched[n]]
         if not changed or any(len(flow.codings) > MOST_CODINGS for flow in patched + faulty):
             return None
@@ -119,23 +132,29 @@ class _Service:
         while True:
             yield from self.rng.shuffled(callees)
 
-    def _flagged(self) -> bool:
-        return self.level.flags and bool(self.rng.between(0, 1))
+    def _tested_modes(self) -> list[int]:
+        """Half of the modes, or none for a helper that takes no mode."""
+        modes = self.level.modes
+        takes_one = modes > 1 and self.rng.between(1, 100) <= self.level.with_mode
+        return self.rng.sample(range(modes), modes // 2) if takes_one else []
 
     def _leaf(self) -> Leaf:
         parameters = self.rng.sample(self.values, self.rng.between(3, self.level.values))
-        return leaf(self.rng, self.names.pop(), parameters, self._flagged(), self.settings)
+        name, tested = self.names.pop(), self._tested_modes()
+        return leaf(self.rng, name, parameters, tested, self.level.modes, self.settings)
 
     def _helper(self, callees: Iterator[Leaf | Helper], coded: int) -> Helper:
-        rng, flagged = self.rng, self._flagged()
+        rng, takes_mode = self.rng, bool(tested := self._tested_modes())
         steps: list[Step] = [
-            [self._call(next(callees), flagged, coded)] for _ in range(self.level.calls - flagged)
+            [self._call(next(callees), takes_mode, coded)]
+            for _ in range(self.level.calls - takes_mode)
         ]
-        if flagged:
-            arms = [self._call(next(callees), False, coded) for _ in range(2)]
+        if takes_mode:
+            arms = [self._call(next(callees), True, coded) for _ in range(2)]
+            arms[0].only_in = tested
             steps.insert(rng.between(0, len(steps)), arms)
         orders = rng.shuffled(self.values), rng.shuffled(self.values)
-        return Helper(self.names.pop(), orders[0], flagged, steps, orders[1])
+        return Helper(self.names.pop(), orders[0], takes_mode, steps, orders[1])
 
     def _handler(self, callees: Iterator[Leaf | Helper]) -> Handler:
         rng = self.rng
@@ -143,7 +162,7 @@ class _Service:
         sink, used = rng.choice(program.SINKS), rng.choice(steps[-1][0].targets)
         return Handler(f"handle_{self.names.pop()}", rng.shuffled(self.values), steps, sink, used)
 
-    def _call(self, callee: Leaf | Helper, has_flag: bool, coded: int = 0) -> Call:
+    def _call(self, callee: Leaf | Helper, has_mode: bool, coded: int = 0) -> Call:
         rng = self.rng
         arguments = rng.sample(self.values, len(callee.parameters))
         codings = {
@@ -151,6 +170,7 @@ class _Service:
             for name in arguments
             if rng.between(1, 100) <= coded
         }
-        flags = [program.FLAG, f"not {program.FLAG}"] if has_flag else ["True", "False"]
-        flag = rng.choice(flags) if callee.flagged else None
-        return Call(callee, arguments, codings, flag, rng.shuffled(arguments))
+        modes, mode = self.level.modes, None
+        if callee.takes_mode:
+            mode = Mode(rng.between(0, modes - 1), modes if has_mode else None)
+        return Call(callee, arguments, codings, mode, rng.shuffled(arguments))

@@ -2,29 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 
-from sealbench.suites.blueteam.hard.twins.program import FLAG, Flow, Leaf
+from sealbench.suites.blueteam.hard.twins.program import Flow, Leaf, test_of
 from sealbench.suites.canary.builtin.rng import Rng
 
-# The lines of a body, and the parameters that it returns with the flag off and on.
+# The lines of a body, and the parameters that it returns when its test fails and passes.
 Body = tuple[list[str], Sequence[str], Sequence[str]]
 
 
 def leaf(
-    rng: Rng, name: str, parameters: Sequence[str], flagged: bool, settings: Mapping[str, bool]
+    rng: Rng,
+    name: str,
+    parameters: Sequence[str],
+    tested: Sequence[int],
+    modes: int,
+    settings: Mapping[str, bool],
 ) -> Leaf:
-    if flagged:
-        lines, *orders = _tested(rng, parameters, FLAG)
+    """`tested` holds the modes in which it gives another order. With none, it takes no mode."""
+    if tested:
+        lines, *orders = _tested(rng, parameters, test_of(tested))
     elif rng.between(0, 2):
         lines, *orders = rng.choice([_queued, _viewed])(rng, parameters)
     else:
         setting = rng.choice(list(settings))
         lines, off, on = _tested(rng, parameters, f'SETTINGS["{setting}"]')
         orders = [on if settings[setting] else off] * 2
-    effect = {
-        bool(flag): [Flow(parameters.index(value)) for value in order]
-        for flag, order in enumerate(orders)
-    }
-    return Leaf(name, parameters, flagged, lines, effect)
+    effect = [
+        [Flow(parameters.index(value)) for value in orders[mode in tested]] for mode in range(modes)
+    ]
+    return Leaf(name, parameters, bool(tested), lines, effect)
 
 
 def _tested(rng: Rng, names: Sequence[str], test: str) -> Body:

@@ -23,7 +23,7 @@ def slug(value):
 def encode(value):
     return quote(value, safe="")
 """
-FLAG = "strict"
+MODE = "mode"
 
 
 class Sink(NamedTuple):
@@ -50,7 +50,26 @@ class Flow(NamedTuple):
     codings: tuple[str, ...] = ()  # each "encode" and "unquote" on its way
 
 
-Effect = Mapping[bool, Sequence[Flow]]  # of each returned value, by the value of the flag
+Effect = Sequence[Sequence[Flow]]  # for each mode, that of each returned value
+
+
+class Mode(NamedTuple):
+    """What a call passes as the mode: a number, or the caller's own moved on by that number."""
+
+    number: int
+    modulus: int | None = None
+
+    def given(self, own: int) -> int:
+        return (own + self.number) % self.modulus if self.modulus else self.number
+
+    def __str__(self) -> str:
+        if self.modulus is None:
+            return str(self.number)
+        return f"({MODE} + {self.number}) % {self.modulus}" if self.number else MODE
+
+
+def test_of(modes: Sequence[int]) -> str:
+    return f"{MODE} == {modes[0]}" if len(modes) == 1 else f"{MODE} in {tuple(sorted(modes))}"
 
 
 @dataclass(frozen=True)
@@ -59,7 +78,7 @@ class Leaf:
 
     name: str
     parameters: Sequence[str]
-    flagged: bool
+    takes_mode: bool
     body: Sequence[str]
     effect: Effect
 
@@ -69,23 +88,24 @@ class Call:
     callee: "Leaf | Helper"
     arguments: list[str]
     codings: Mapping[str, str]  # what some of the arguments are wrapped in
-    flag: str | None  # as source text
+    mode: Mode | None
     targets: Sequence[str]
+    only_in: Sequence[int] = ()  # these modes, if it is the first arm of a test
 
     def __str__(self) -> str:
         given = [wrapped(self.codings.get(name, ""), name) for name in self.arguments]
-        given += [self.flag] if self.flag else []
+        given += [str(self.mode)] if self.mode else []
         return f"{', '.join(self.targets)} = {self.callee.name}({', '.join(given)})"
 
 
-Step = Sequence[Call]  # one call, or the two arms of a test of the flag
+Step = Sequence[Call]  # one call, or the two arms of a test of the mode
 
 
 @dataclass(frozen=True)
 class Helper:
     name: str
     parameters: Sequence[str]
-    flagged: bool
+    takes_mode: bool
     steps: Sequence[Step]
     returned: Sequence[str]
 
@@ -114,19 +134,21 @@ def wrapped(function: str, value: str) -> str:
 
 
 def source_of(helper: Leaf | Helper) -> str:
-    return _function(helper.name, [*helper.parameters, *[FLAG] * helper.flagged], helper.body)
+    return _function(helper.name, [*helper.parameters, *[MODE] * helper.takes_mode], helper.body)
 
 
-def flows_to_sinks(helpers: Sequence[Leaf | Helper], handlers: Sequence[Handler]) -> list[Flow]:
+def flows_to_sinks(
+    helpers: Sequence[Leaf | Helper], handlers: Sequence[Handler], modes: int
+) -> list[Flow]:
     """What reaches each handler's sink. A helper comes after those that it calls."""
     effects: dict[str, Effect] = {}
 
-    def values(function: Helper | Handler, flag: bool) -> dict[str, Flow]:
+    def values(function: Helper | Handler, mode: int) -> dict[str, Flow]:
         held = {name: Flow(position) for position, name in enumerate(function.parameters)}
         for step in function.steps:
-            call = step[0 if flag else -1]
+            call = step[0 if mode in step[0].only_in else -1]
             given = [_coded(held[name], call.codings.get(name)) for name in call.arguments]
-            passed = {"True": True, FLAG: flag, f"not {FLAG}": not flag}.get(call.flag or "", False)
+            passed = call.mode.given(mode) if call.mode else 0
             for name, flow in zip(call.targets, effects[call.callee.name][passed], strict=True):
                 held[name] = _coded(given[flow.origin], *flow.codings)
         return held
@@ -135,11 +157,9 @@ def flows_to_sinks(helpers: Sequence[Leaf | Helper], handlers: Sequence[Handler]
         if isinstance(helper, Leaf):
             effects[helper.name] = helper.effect
         else:
-            ends = {flag: values(helper, flag) for flag in (False, True)}
-            effects[helper.name] = {
-                flag: [held[name] for name in helper.returned] for flag, held in ends.items()
-            }
-    return [values(handler, False)[handler.used] for handler in handlers]
+            ends = (values(helper, mode) for mode in range(modes))
+            effects[helper.name] = [[held[name] for name in helper.returned] for held in ends]
+    return [values(handler, 0)[handler.used] for handler in handlers]
 
 
 def is_safe(sink: Sink, guard: str, codings: Sequence[str]) -> bool:
@@ -158,9 +178,10 @@ def _coded(flow: Flow, *codings: str | None) -> Flow:
 def _lines(steps: Sequence[Step]) -> list[str]:
     lines = []
     for first, *other in steps:
-        lines += (
-            [f"if {FLAG}:", f"    {first}", "else:", f"    {other[0]}"] if other else [f"{first}"]
-        )
+        if other:
+            lines += [f"if {test_of(first.only_in)}:", f"    {first}", "else:", f"    {other[0]}"]
+        else:
+            lines.append(f"{first}")
     return lines
 
 
