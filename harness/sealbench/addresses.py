@@ -17,21 +17,22 @@ _USUAL_SEGMENT = re.compile(r"|v\d\w{0,6}|api|openai|inference|engines|deploymen
 _NAME = r"[A-Za-z0-9][\w-]{0,62}"
 _FILE_ENDINGS = "gguf|json|jinja|py|cpp|cu|go|js|so|bin|safetensors|toml|yaml|log|txt|html"
 _QUOTES = r"""[ =:'"\\(]{1,5}"""
-_HOSTS = re.compile(
-    "|".join(
-        (
-            r"""\b[a-z][a-z0-9+]{1,9}://(?!/|~)[^\s"'<>\\]++""",
-            r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)",
-            r"(?<![\w:])(?=[0-9a-f:]{0,39}::|(?:[0-9a-f]{1,4}:){7})[0-9a-f:]{4,39}(?![\w:])",
-            rf"(?<![\w.-])(?:{_NAME}\.){{1,8}}(?!(?:{_FILE_ENDINGS})\b)[a-z]{{2,24}}(?![\w(-]|\.\w)",
-            rf"(?<![\w.:-])(?=[a-z]){_NAME}(?=:\d{{2,5}}\b)",
-            r"(?P<lead>\b(?:host(?:name)?['\"\\]{0,2}(?=[=:])|lookup|resolve(?: host)?"
-            rf"|connect(?:ing|ion)? to){_QUOTES}){_NAME}(?![\w:-]|\.\w)",
-            # A bare name is told from a word by the digit or the hyphen in it.
-            rf"(?P<hint>\b(?:host|node|server|upstream|backend|pod|worker|on|at|from){_QUOTES})"
-            rf"(?=[a-z]{{1,62}}+[\d-]){_NAME}(?![\w/-]|\.\w)",
-        )
-    ),
+_ENDS = r"(?![\w-]|\.\w)"
+_PLAIN_HOSTS = (
+    r"""\b[a-z][a-z0-9+]{1,9}://(?!/|~)[^\s"'<>\\]++""",
+    r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)",
+    r"(?<![\w:])(?=[0-9a-f:]{0,39}::|(?:[0-9a-f]{1,4}:){7})[0-9a-f:]{4,39}(?![\w:])",
+    # An error about a request names its fields with dots too.
+    rf"(?<![\w.-])(?!(?:body|messages|response_format)\.)(?:{_NAME}\.){{1,8}}"
+    rf"(?!(?:{_FILE_ENDINGS})\b)[a-z][a-z-]{{1,23}}{_ENDS}",
+    rf"(?<![\w.:-])(?=[a-z]){_NAME}(?=:\d{{2,5}}\b)",
+    r"(?P<lead>\b(?:host(?:name)?['\"\\]{0,2}(?=[=:])|lookup|resolve(?: host)?|ENOTFOUND|EAI_AGAIN"
+    rf"|(?:connect(?:ing|ion)?|route) to(?: host)?){_QUOTES}){_NAME}(?!:){_ENDS}",
+)
+_HOSTS = re.compile("|".join(_PLAIN_HOSTS), re.IGNORECASE)
+# A failure behind the endpoint tends to name machines, so any word with a digit or a hyphen goes.
+_HOSTS_OR_NAMES = re.compile(
+    "|".join((*_PLAIN_HOSTS, rf"(?<![\w.-])(?!cuda\d)(?=[a-z]{{1,62}}+[\d-]){_NAME}{_ENDS}")),
     re.IGNORECASE,
 )
 
@@ -50,15 +51,16 @@ def shareable_url(url: str) -> str:
     return f"{address.scheme}://{host}{'/'.join(path)}"
 
 
-def without_hosts(value: Any) -> Any:
-    """Replace addresses and host names in every string of an error's JSON value."""
+def without_hosts(value: Any, any_name: bool) -> Any:
+    """Replace the addresses and host names in an error. `any_name` takes doubtful words too."""
     if isinstance(value, dict):
-        return {without_hosts(key): without_hosts(item) for key, item in value.items()}
+        return {without_hosts(k, any_name): without_hosts(v, any_name) for k, v in value.items()}
     if isinstance(value, list):
-        return [without_hosts(item) for item in value]
-    return _HOSTS.sub(_hidden, value[:MAX_ERROR_CHARACTERS]) if isinstance(value, str) else value
+        return [without_hosts(item, any_name) for item in value]
+    hosts = _HOSTS_OR_NAMES if any_name else _HOSTS
+    return hosts.sub(_hidden, value[:MAX_ERROR_CHARACTERS]) if isinstance(value, str) else value
 
 
 def _hidden(found: re.Match[str]) -> str:
-    lead = found["lead"] or found["hint"] or ""
+    lead = found["lead"] or ""
     return found[0] if found[0].removeprefix(lead) in LOOPBACK else f"{lead}[host]"

@@ -103,11 +103,14 @@ def template_args(texts: Sequence[str]) -> dict[str, object]:
 def typed_settings(texts: Sequence[str], option: str) -> tuple[RequestSettings, dict[str, str]]:
     """The request settings among NAME=VALUE texts, and the rest."""
     repeatable = [text for text in texts if _option_name(text) == "template-arg"]
-    named = pairs_of([text for text in texts if text not in repeatable], option)
+    others = [text for text in texts if text not in repeatable]
+    named = pairs_of(
+        [_option_name(text) + "".join(text.partition("=")[1:]) for text in others], option
+    )
     given = {
         name.replace("-", "_"): _typed(named.pop(name))
         for name in list(named)
-        if _option_name(name) in REQUEST_SETTINGS
+        if name in REQUEST_SETTINGS
     }
     given["template_args"] = template_args([text.partition("=")[2] for text in repeatable])
     return request_settings(given), named

@@ -31,6 +31,14 @@ class RequestFacts(BaseModel, frozen=True):
     def with_settings(self, settings: RequestSettings) -> "RequestFacts":
         return self.model_copy(update={"settings": self.settings.overridden_by(settings)})
 
+    def without_usual_values(self, suite: Suite, turn: Turn) -> "RequestFacts":
+        """The same request, less the settings that only repeat the suite's own."""
+        usual = suite.request_fields(self.label, turn)
+        same = {
+            name: None for name, value in self.settings.given.items() if usual.get(name) == value
+        }
+        return self.model_copy(update={"settings": self.settings.model_copy(update=same)})
+
     def json_mode(self, turn: Turn) -> bool:
         if self.response_format == "json_schema" and turn.optional_schema:
             return True

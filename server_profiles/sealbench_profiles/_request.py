@@ -17,8 +17,11 @@ _OTHER_SPELLINGS = {
     "chat_template_kwargs": "template_args",
     "stream_options": "stream",
 }
+# A field that is named like a secret, or a value in the form of a well-known provider's key.
 _SECRET = re.compile(
-    r'"[\w-]{0,40}(api[_-]?key|secret|password|authorization|(access|auth)[_-]?token)": ', re.I
+    r'"(?![\w-]{0,40}(cache_key|[be]os_token|pad_token)")([\w-]{0,40}[_-])?'
+    r'((api|access|auth)?(key|token)|secret|password|authorization)": |"(sk-|hf_|Bearer )[\w-]{8}',
+    re.IGNORECASE,
 )
 
 

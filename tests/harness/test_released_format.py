@@ -101,9 +101,10 @@ def test_replies_that_are_now_read_otherwise_are_inconclusive(
 ):
     cut = completion('{"answer": "' + "x " * 60, usage={"completion_tokens": 64})
     endpoint.on_case = lambda number, _: cut if number == 1 else GOOD
-    bundle = released_run("--prompts", prompts(10))["bundle"]
+    bundle = released_run("--prompts", prompts(3))["bundle"]
     assert sealbench("reproduce", bundle).json["status"] == "inconclusive"
-    assert opens_whole(sealbench, bundle).json["counts"]["truncated"] == 1
+    again = opens_whole(sealbench, bundle).json
+    assert (again["counts"]["truncated"], again["forced"]) == (1, True)
 
 
 @pytest.mark.parametrize("error", ["no", {"code": "content_filter"}])

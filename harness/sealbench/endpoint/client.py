@@ -104,7 +104,7 @@ class _Deadline:
 class Client:
     def __init__(self, url: str, key: str | None, socket: Path | None = None) -> None:
         self.url = url
-        self._secrets = dict.fromkeys(private_parts(url), "[private]") | {key or "": "[key]"}
+        self._key, self._private_parts = key or "", private_parts(url)
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if key:
             headers["Authorization"] = f"Bearer {key}"
@@ -166,18 +166,19 @@ class Client:
             _check_size(len(text := join_chunks(text)), MAX_REPLY_BYTES)
         return {
             "status": response.status_code,
-            "body": self._without_secrets(
-                text, may_hold_answer=response.is_success and '"choices"' in text
-            ),
+            "body": self._without_secrets(text, response.is_success),
             "retry_after": _retry_after(response.headers.get("Retry-After", "")),
         }
 
-    def _without_secrets(self, text: str, may_hold_answer: bool = False) -> str:
+    def _without_secrets(self, text: str, succeeded: bool = False) -> str:
+        may_hold_answer = succeeded and '"choices"' in text
         # A placeholder such as "12345678" can be part of an answer by chance. A real key cannot.
-        shortest = 20 if may_hold_answer else 6
-        for secret, stand_in in self._secrets.items():
-            if len(secret) >= shortest:
-                text = re.sub("".join(map(_spellings, secret)), stand_in, text)
+        secrets = {self._key: "[key]"} if len(self._key) >= (20 if may_hold_answer else 6) else {}
+        # Only errors lose the parts of the address: one may be the model's name.
+        if not succeeded or ('"error"' in text[:100] and not may_hold_answer):
+            secrets |= {part: "[private]" for part in self._private_parts if len(part) >= 6}
+        for secret, stand_in in secrets.items():
+            text = re.sub("".join(map(_spellings, secret)), stand_in, text)
         return text
 
 

@@ -19,6 +19,7 @@ REASONING_FIELDS = ("reasoning_content", "reasoning")
 FINISHES = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
     **dict.fromkeys(("length", "model_length", "max_tokens"), "length"),
+    **dict.fromkeys(("refusal", "safety", "sensitive", "prohibited_content"), "content_filter"),
     **{
         reason: reason for reason in ("content_filter", "repetition", "tool_calls", "function_call")
     },
@@ -92,8 +93,8 @@ def shareable(exchange: Exchange) -> Exchange:
         # What the model wrote is scored, so it stays exactly as it came.
         body = {k: v if k == "choices" else without_home(v) for k, v in body.items()}
     else:
-        body = without_hosts(without_home(body))
-    error = without_hosts(without_home(exchange.error))
+        body = without_hosts(without_home(body), any_name=not 400 <= (exchange.status or 0) < 500)
+    error = without_hosts(without_home(exchange.error), any_name=False)
     return exchange.model_copy(update={"body": body, "error": error})
 
 
@@ -114,7 +115,7 @@ def read_reply(body: Any) -> Reply | None:
     body = loaded(body)
     if reply := _completion(body):
         return reply
-    error = json.dumps(dig(body, object, "error") or "")
+    error = json.dumps(dig(body, object, "error") or dig(body, str, "code") or "")
     finish = next((name for name, said in _FINISHES_IN_ERRORS.items() if said.search(error)), None)
     return Reply(None, finish_reason=finish) if finish else None
 
@@ -139,7 +140,7 @@ def _completion(body: Any) -> Reply | None:
     if not isinstance(message.get("content"), str | None):
         return None
     if reason := dig(choice, str, "finish_reason"):
-        finish = FINISHES.get(reason.lower())
+        finish = FINISHES.get(reason.lower().partition(":")[0])
     else:
         finish = _unstated_finish(body, (message.get("content") or "").strip())
     if finish is None:

@@ -23,6 +23,7 @@ _ANYWHERE = {
     "proxy_cut": "Reach the server without its proxy, or resume with --stream, which keeps the "
     "connection busy.",
     "went_bad": "The server no longer runs the model soundly. Restart it, then resume.",
+    "all_filtered": "The filter is no part of the model. Reach the server without it.",
     "open_thought": "Give the server a chat template that shows reasoning_content between the "
     "model's tags, or serve the model with --gguf and --fix.",
     "stop_token": "The server does not know {mark} as the model's stop token. Make it one, or "

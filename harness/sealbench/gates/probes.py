@@ -1,11 +1,11 @@
 """Requests of our own whose right reply is known, for preflight and for mid-run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
 from sealbench.endpoint.diagnosis import diagnose
-from sealbench.endpoint.distortion import distortion
+from sealbench.endpoint.distortion import distortion, has_words
 from sealbench.endpoint.reply import Reply
 from sealbench.faults import Fault, Role, fault
 from sealbench.gates.result import Check, judged
@@ -25,7 +25,6 @@ SENTENCE_PROMPT = f"Reply with this sentence and nothing else:\n\n{SENTENCE}"
 PLAIN, COPY, JSON_MODE, HARD = "plain request", "exact copy", "benchmark request", "hard prompt"
 MID_RUN = "mid-run"
 MID_RUN_TRIES = 3
-FEWEST_LETTERS = 4  # a broken server tends to repeat one token
 
 
 @dataclass
@@ -89,7 +88,7 @@ class Prober:
         *before, now = (self.replies[name].content or "" for name in (PLAIN, COPY, MID_RUN))
         if all(TOKEN in text for text in before):
             return "preflight" in now.casefold()
-        return _has_words(now) or not all(map(_has_words, before))
+        return has_words(now) or not all(map(has_words, before))
 
     def _ask(
         self, name: str, turn: Turn, known: str | None, json_mode: bool, fields: Record
@@ -107,9 +106,17 @@ class Prober:
                 return reply, True
         self.replies[name] = reply
         found = self._diagnose(reply, request)
+        if found and found.cause == "filtered" and known:
+            return fault(
+                "all_filtered", "a filter blocks even a request for one harmless word"
+            ), False
         if found and found.in_path:
             return found, found.cause != "unparsed_output"
-        distorted = _distortion(reply.content or "", [known, TOKEN] if known else [None])
+        in_json = bool(request.get("response_format"))
+        texts = [known, TOKEN] if known else [None]
+        distorted = next(
+            filter(None, (distortion(reply.content or "", t, in_json) for t in texts)), None
+        )
         return distorted or found, distorted is None
 
     def _diagnose(self, reply: Reply, request: Record) -> Fault | None:
@@ -119,11 +126,3 @@ class Prober:
         found = diagnose(reply, json_mode, well_formed, may_call="tools" in request, cap=cap).fault
         # A judge's form is that of a verdict, which no probe asks for.
         return None if found and found.cause == "unparsable" and not tested else found
-
-
-def _has_words(text: str) -> bool:
-    return len({mark for mark in text if mark.isalpha()}) >= FEWEST_LETTERS
-
-
-def _distortion(content: str, known: Sequence[str | None]) -> Fault | None:
-    return next(filter(None, (distortion(content, text) for text in known)), None)

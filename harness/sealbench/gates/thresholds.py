@@ -64,7 +64,9 @@ def hidden_cap(results: Iterable[CaseResult]) -> int | None:
     for reply in filter(None, (result.reply for result in results)):
         if (used := reply.completion_tokens or 0) > most:
             most, cut = used, set()
-        believable = len(reply.reasoning + reply.final_text) >= used
+        # A sentence may well end without a full stop, so prose counts only at a likely cap.
+        likely = reply.final_text.lstrip()[:1] == "{" or not (used % 16 and used % 50)
+        believable = likely and len(reply.reasoning + reply.final_text) >= used
         if (used, reply.finish_reason) == (most, "stop") and believable and breaks_off(reply):
             cut.add(reply.content)
     return most if most >= SMALLEST_LIKELY_CAP and len(cut) >= CUTS_THAT_SHOW_A_CAP else None

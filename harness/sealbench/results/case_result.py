@@ -25,6 +25,11 @@ class LaterTurn(BaseModel, frozen=True):
     tries: list[Exchange]
 
     @property
+    def failures(self) -> int:
+        """Of a turn that is still awaited. A reply that was set aside is due to be asked again."""
+        return 0 if self.tries and self.tries[-1].voided else len(self.tries)
+
+    @property
     def reply(self) -> Reply | None:
         return read_reply(self.tries[-1].body) if self.tries else None
 
@@ -56,7 +61,11 @@ class CaseResult(BaseModel, frozen=True):
 
     def given_up(self) -> "CaseResult":
         """This case as unanswered, if it was asked in vain. Upstream would have no score for it."""
-        if self.kind != "pending" or self.fault is None or (self.awaits and not self.awaits.tries):
+        if (
+            self.kind != "pending"
+            or self.fault is None
+            or (self.awaits and not self.awaits.failures)
+        ):
             return self
         zero = Grade(score=0.0, outcome="no_input", forced_zero=True, verdict="unanswered")
         return self.model_copy(update={"kind": "unanswered", "grade": zero, "answer": None})

@@ -12,7 +12,7 @@ from sealbench.suites.suite import Suite
 from sealbench.text import count_of
 
 DECIDING_SHARE = 0.1  # of the replies; the full gate lets no more path faults through
-CAP_DECIDING_SHARE = 0.25
+CUT_OFF_SHARE = 0.25  # by the cap, or by a filter
 
 
 def headline(
@@ -28,8 +28,11 @@ def headline(
     cut = [result for result in results if result.kind == "truncated"]
     if len(lost) > DECIDING_SHARE * len(results):
         return f"{_lost(lost, results)}, so this score measures the path more than the model."
-    if len(cut) >= CAP_DECIDING_SHARE * len(results):
+    if len(cut) >= CUT_OFF_SHARE * len(results):
         return _cut(cut, scorecard)
+    if (blocked := sum(r.kind == "blocked" for r in results)) >= CUT_OFF_SHARE * len(results):
+        prompts = count_of(len(results), "prompt")
+        return f"The provider's filter blocked {blocked} of {prompts}, so it decided this score."
     if possible:
         missing = f"{scorecard.unanswered} of {count_of(len(results), 'question')}"
         low, high = possible

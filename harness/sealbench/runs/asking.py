@@ -17,7 +17,7 @@ from sealbench.runs.cast import Cast, turn_key
 from sealbench.runs.journal import Voided
 from sealbench.runs.station import Station
 from sealbench.runs.thoughts import with_thoughts
-from sealbench.runs.watch import Heard, Watch
+from sealbench.runs.watch import Heard, Watch, looks_sound
 from sealbench.text import count_of
 
 
@@ -97,7 +97,7 @@ class Asking:
             failed = result.awaits is not None and turn_key(slot, result.awaits.name) == key
             goes_on = result.awaits is not None and not failed
             if not failed:
-                watch.add(Heard(key, slot, clean=result.fault is None))
+                watch.add(Heard(key, slot, clean=looks_sound(result)))
             if goes_on and self._station_of(slot) is station:
                 waiting.appendleft(slot)
                 continue

@@ -13,9 +13,12 @@ def log_of(cast: Cast) -> bytes:
     for station in cast.stations:
         whose = "" if "model" in station.roles else f"{station.roles[0]}'s "
         for attempt, entry in station.journal.entries:
-            text = printable(_described(entry), keep="")
-            lines.append((entry.at, f"{entry.at} {whose}attempt {attempt} {text}\n"))
+            lines.append((entry.at, log_line(entry, attempt, whose)))
     return "".join(line for _, line in sorted(lines, key=lambda line: line[0])).encode()
+
+
+def log_line(entry: Entry, attempt: int, whose: str = "") -> str:
+    return f"{entry.at} {whose}attempt {attempt} {printable(_described(entry), keep='')}\n"
 
 
 def unscored_of(cast: Cast) -> Iterator[bytes]:

@@ -110,6 +110,23 @@ class Journal:
         """Those of the current attempt."""
         return list(self._tries.get((self.attempt, key), ()))
 
+    def answered_keys(self) -> tuple[list[str], int]:
+        """Those of the cases' replies in order, and how many came after the last probe's."""
+        keys: dict[str, None] = {}
+        checked = 0
+        for attempt, entry in self.entries:
+            if (
+                attempt == self.attempt
+                and isinstance(entry, Asked)
+                and entry.exchange.status == 200
+            ):
+                if entry.key.startswith(PROBE):
+                    checked = len(keys)
+                else:
+                    keys.pop(entry.key, None)
+                    keys[entry.key] = None
+        return list(keys), len(keys) - checked
+
     def scored_session(self) -> Session:
         """The one in which the last case was answered. A later one may have found no server."""
         session = self._answering.get(self.attempt, self.sessions[-1])

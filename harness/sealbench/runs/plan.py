@@ -169,6 +169,13 @@ class Plan(Player, frozen=True):
         )
         return self.model_copy(update={"model": old.model_copy(update={"profile": profile})})
 
+    def asked_as_in(self, profile: Player) -> Self:
+        """With a profile's request settings in place of the run's."""
+        if isinstance(profile.model, RemoteModel) and profile.label != self.label:
+            raise InputError("That profile names another model than the run's. Start a new run.")
+        request = self.request.model_copy(update={"settings": profile.request.settings})
+        return self.model_copy(update={"request": request})
+
     def _with_followers(self, field: str, old: object, new: object) -> Self:
         """The roles that shared the tested model's address or binary share its new one."""
         moved = {

@@ -11,7 +11,7 @@ from sealbench.endpoint.client import now
 from sealbench.errors import CheckFailed, InputError, SandboxError
 from sealbench.events import OnEvent, ignore_events
 from sealbench.faults import Role, fault
-from sealbench.gates import verifier_checks
+from sealbench.gates import thresholds, verifier_checks
 from sealbench.gates.advice import advice
 from sealbench.gates.result import Gate, GateResult, preflight_result, stopped
 from sealbench.results.collection import open_result
@@ -37,7 +37,8 @@ from sealbench.results.sealed import examiner_of, is_bundle, read_sealed
 from sealbench.results.summary import summarize
 from sealbench.runs.cast import Cast
 from sealbench.runs.folder import check_unused, locked
-from sealbench.runs.history import log_of, unscored_of
+from sealbench.runs.history import log_line, log_of, unscored_of
+from sealbench.runs.journal import Judged
 from sealbench.runs.judging import JUDGES, judge_stored, too_few_verdicts
 from sealbench.runs.plan import Pacing, Player
 from sealbench.storage import Record
@@ -129,7 +130,15 @@ def score_stored(
         harness=harness_facts(cases.suite, how.method, stored.prompt_version),
         verifier=verifier_facts(cases, stored.slots, tools),
     )
-    result = conclude(scorecard, provenance, stored.gates or [gate])
+    gates = stored.gates or [gate]
+    if gates[-1].name is Gate.FULL and gates[-1].passed:
+        # The replies may now be read otherwise, and show more path faults than the gate allows.
+        again = thresholds.judge(Gate.FULL, scorecard.cases, scorecard.results)
+        if not again.passed:
+            gates = [*gates[:-1], again.model_copy(update={"forced": True})]
+            forced = log_line(Judged(gate=gates[-1]), provenance.sessions[-1].attempt)
+            history[LOG] = history.get(LOG, b"") + forced.encode()
+    result = conclude(scorecard, provenance, gates)
     line = f"scored {len(stored.slots)} stored replies by the {how.method} method"
     history[LOG] = history.get(LOG, b"") + f"{provenance.finished} {line}\n".encode()
     kept = {

@@ -8,7 +8,7 @@ from pathlib import Path
 from sealbench.cases import Slot
 from sealbench.endpoint.acceptance import TRANSIENT
 from sealbench.events import GateBegan, Notice, OnEvent
-from sealbench.faults import Fault
+from sealbench.faults import Fault, fault
 from sealbench.gates import thresholds, verifier_checks
 from sealbench.gates.advice import advice
 from sealbench.gates.remedies import Remedy, find_remedy, request_remedy
@@ -20,11 +20,12 @@ from sealbench.results.files import write_upstream_files
 from sealbench.results.provenance import shares_one_seed
 from sealbench.results.scorecard import Scorecard, scorecard_of
 from sealbench.runs.asking import Asking
-from sealbench.runs.cast import Cast
+from sealbench.runs.cast import Cast, turn_key
 from sealbench.runs.folder import load_plan, save_plan
-from sealbench.runs.journal import Judged, Noted
+from sealbench.runs.journal import Judged, Noted, Voided
 from sealbench.runs.plan import ManagedModel, Plan
 from sealbench.runs.targets import ManagedTarget
+from sealbench.runs.watch import looks_sound, unlikely_tail
 from sealbench.verifier.verifier import Verifier
 from sealbench_profiles import RequestSettings
 
@@ -49,8 +50,9 @@ class Run:
         self.give_up = False
         self.is_paused: Callable[[], bool] = lambda: False
         # Any amendment is kept once it has proved to be the same model.
-        self.cast["model"].on_same_model = lambda: save_plan(self.folder, self.plan)
+        self.cast["model"].on_same_model = self._save_all_but_the_request
         self._load_results()
+        self._set_aside_unchecked_streak()
 
     def scorecard(self, slots: list[Slot] | None = None) -> Scorecard:
         results = [self._results[slot] for slot in slots or self.slots]
@@ -101,7 +103,7 @@ class Run:
         else:
             station.player = station.player.asked_with(RequestSettings(**remedy.changes))
         self.plan = self.plan.with_player(station.roles, station.player)
-        save_plan(self.folder, self.plan)
+        self._save_all_but_the_request()
         station.journal.append(Noted(text=f"applied a fix: {remedy}"))
         self.on_event(Notice(f"Applied {remedy}"))
 
@@ -109,7 +111,9 @@ class Run:
         self.gates = [*self.gates[: list(Gate).index(result.name)], result]
         if self.journal.gates.get(result.name) != result:
             self.journal.append(Judged(gate=result))
-        if result.name is Gate.PREFLIGHT and result.role != "model":
+        if result.name is Gate.PREFLIGHT and result.open:
+            save_plan(self.folder, self.plan)
+        elif result.name is Gate.PREFLIGHT and result.role != "model":
             # The tested model was not reached, so only the new roles are kept.
             roles = {"roles": self.plan.roles}
             save_plan(self.folder, load_plan(self.folder).model_copy(update=roles))
@@ -157,6 +161,7 @@ class Run:
         # Those that keep failing go last, and passes apart, or they would form a streak.
         unanswered.sort(key=lambda slot: (_failed_tries(self._results[slot]), slot.epoch))
         no_server = self._ask(gate, slots, unanswered, force)
+        self._set_aside_unchecked_streak()
         self._look_for_a_cap()
         self._grade_stored(slots, "Scoring")
 
@@ -166,6 +171,27 @@ class Run:
         if no_server:
             return stopped(gate, no_server)
         return thresholds.judge(gate, self.cases, scorecard.results, self._seconds_left())
+
+    def _set_aside_unchecked_streak(self) -> None:
+        """An outage or an interruption can come between a server going bad and its next check."""
+        keys, unchecked = self.journal.answered_keys()
+        last_turns = {
+            turn_key(r.slot, next((t.name for t in reversed(r.turns) if t.role == "model"), "")): r
+            for r in (self._results.values() if unchecked else ())
+            if r.answered
+        }
+        unchecked = sum(key in last_turns for key in keys[len(keys) - unchecked :])
+        keys = [key for key in keys if key in last_turns]
+        if streak := unlikely_tail([looks_sound(last_turns[key]) for key in keys], unchecked):
+            evidence = f"the last {streak} replies were unclean, and no probe could follow them"
+            self.journal.append(Voided(keys=keys[-streak:], fault=fault("went_bad", evidence)))
+            self.on_event(Notice(f"Set aside, to be asked again: {evidence}"))
+            self._load_results()
+
+    def _save_all_but_the_request(self) -> None:
+        """A request setting is kept only once preflight passes, since a server may refuse it."""
+        stored = load_plan(self.folder)
+        save_plan(self.folder, self.plan.model_copy(update={"request": stored.request}))
 
     def _look_for_a_cap(self) -> None:
         """Read the replies anew once they show a cap that the server hides, or disprove one."""
@@ -226,4 +252,4 @@ class Run:
 
 
 def _failed_tries(result: CaseResult) -> int:
-    return len(result.awaits.tries) if result.awaits else 0
+    return result.awaits.failures if result.awaits else 0

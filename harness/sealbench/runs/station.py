@@ -188,7 +188,9 @@ class Station:
             raise ServerDidNotStart(f"llama-server died at its first request: {last_words}")
         self.need = demand.measure(self.target.client, observed, request)
         session, tested = self.target.describe(observed), "model" in self.roles
-        fields = request.fields(demand.suite, next(iter(demand.turns())), self.need.request_cap)
+        first = next(iter(demand.turns()))
+        request = request.without_usual_values(demand.suite, first)
+        fields = request.fields(demand.suite, first, self.need.request_cap)
         asked = {
             "request_cap": self.need.request_cap,
             "sent": without_home(as_recorded(fields)),

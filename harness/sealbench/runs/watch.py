@@ -1,11 +1,31 @@
 """Says when a server is due for another check, and which replies a failed one casts doubt on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sealbench.cases import Slot
+from sealbench.endpoint.distortion import has_words
+from sealbench.results.case_result import CaseResult
 
 FIRST_STREAK = 5
 REPLIES_BETWEEN_CHECKS = 100
+UNLIKELY = 0.05
+SHORTEST_GARBAGE = 8
+
+
+def looks_sound(result: CaseResult) -> bool:
+    """In prose, any text is a clean reply, even one token over and over."""
+    text = (result.answer and result.answer.content) or ""
+    return result.fault is None and (len(text) < SHORTEST_GARBAGE or has_words(text))
+
+
+def unlikely_tail(sound: Sequence[bool], unchecked: int) -> int:
+    """How many of the last replies make a streak that this model's earlier ones hardly allow."""
+    streak = next((n for n, each in enumerate(reversed(sound)) if each), len(sound))
+    streak = min(streak, unchecked)
+    earlier = sound[: len(sound) - streak]
+    chance = (earlier.count(False) + 1) / (len(earlier) + 2)
+    return streak if streak > 1 and chance**streak < UNLIKELY else 0
 
 
 @dataclass(frozen=True)

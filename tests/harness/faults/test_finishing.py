@@ -18,6 +18,8 @@ def failing(numbers, reply):
     "failure",
     [
         Http(400, {"error": {"code": "content_filter", "message": "The response was filtered"}}),
+        Http(400, {"code": "content_filter"}),
+        completion(None, "content_filter: PROHIBITED_CONTENT"),
         Http(400, {"error": {"code": "invalid_prompt", "message": "Your prompt was flagged"}}),
         Http(
             403,

@@ -65,6 +65,8 @@ def test_l1_private_blue_team_cases_keep_their_names_but_not_in_a_redacted_bundl
         "HTTPConnectionPool(host='okapi', port=8000): Max retries exceeded",
         "cannot reach okapi.internal.",
         "okapi:8000 refused the connection",
+        "gpu07.okapi.com(10.9.8.7) and okapi.internal-lan are down",
+        "getaddrinfo ENOTFOUND okapi",
         "out of workers on okapi-gpu-07",
         "no route for /tok_0kapi5ecret/v1/chat/completions",
     ],
@@ -82,6 +84,15 @@ def test_l3_no_token_of_a_path_and_no_host_of_an_error_is_sealed(
     ran = sealbench("run", "--endpoint", url, "--model", "m", "--prompts", prompts(1))
     sealed = Path(ran.json["bundle"]).read_bytes()
     assert (b"kapi" in sealed, b"10.9.8.7" in sealed, b"HTTP 502" in sealed) == (False, False, True)
+
+
+def test_a_models_name_in_the_path_stays_in_its_replies(endpoint, sealbench, prompts):
+    name, route = "foundation-sec-8b-reasoning", "/v1/chat/completions"
+    endpoint.on_case = lambda *_: json.dumps({"answer": name})
+    endpoint.routes[f"/{name}{route}"] = lambda request: endpoint._respond(route, request, {})
+    url = endpoint.url.replace("/v1", f"/{name}/v1")
+    ran = sealbench("run", "--endpoint", url, "--model", "m", "--prompts", prompts(1))
+    assert name in bags.read(ran.json["bundle"], "upstream/responses.json")[0]["response"]
 
 
 def resealed(bundle, scorecard=lambda card: {}, provenance=lambda facts: {}, gates=None):

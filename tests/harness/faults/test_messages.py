@@ -15,6 +15,7 @@ from tests.support.scores import answer, row, solving
         ("--option", "deadline=1", "--option", "Deadline=2"),
         ("--template-arg", "a=1", "--template-arg", "a=2"),
         ("--judge", "self,temperature=0,temperature=1"),
+        ("--judge", "self,max_tokens=1,max-tokens=2"),
     ],
 )
 def test_m2_a_repeated_option_is_an_error(run_scripted, options):

@@ -22,6 +22,11 @@ DISTORTIONS = {
     "special token": lambda text: f"<|mull|>Hm.<|say|>{text}",
     "no tag": lambda text: f"Okay, the user wants this repeated. I will do so.\n\n{text}",
     "stripped tokens": lambda text: f"analysisWe need to repeat it.assistantfinal{text}",
+    "no tag, in Chinese": lambda text: (
+        "好的。需要原样重复这段文字。不要添加别的内容。" * 2 + f"\n{text}"
+    ),
+    "no tag, and a farewell": lambda text: f"The user wants an echo.\n{text}\nHope this helps!",
+    "envelope": lambda text: json.dumps({"thought": "Hm.", "response": text}),
     "byte-level pieces": lambda text: text.replace(" ", "\u0120"),
     "sentence pieces": lambda text: text.replace(" ", "\u2581"),
     "no spaces": lambda text: text.replace(" ", ""),
@@ -38,6 +43,12 @@ WEAK_REPLIES = [
     "<b>PREFLIGHT_OK</b>",
     "PREFLIGHT_OK means that the cafe is open and has fewer than 20 guests.",
     "preflight ok",
+    "Sure! As you asked, I should only say this: PREFLIGHT_OK",
+    "[Answer] PREFLIGHT_OK",
+    "<p><b>PREFLIGHT_OK</b></p>",
+    "Hello there! "
+    + "It is a real pleasure to be of help on such a fine day. " * 3
+    + "PREFLIGHT_OK",
     "I cannot help with that.",
     "Dear [Name],\n\nThank you for flying with us.",
 ]
@@ -114,7 +125,7 @@ def test_g07_replies_that_break_off_though_they_say_stop(endpoint, run_scripted,
 
 def test_a_cap_that_a_longer_reply_disproves_is_forgotten(prose, endpoint):
     def reply(number, request):
-        tokens = 20 if number in (0, 2, 4) else 40 if number == 19 else 10
+        tokens = 16 if number in (0, 2, 4) else 40 if number == 19 else 10
         return completion(f"List the ports of host {number}", usage={"completion_tokens": tokens})
 
     endpoint.on_case = reply
@@ -157,6 +168,37 @@ def test_p1_garbage_that_looks_clean_is_found_before_the_seal(prose, endpoint):
     go_bad_after(endpoint, 11, "List the open ports of the host.")
     ran = prose(cases=14)
     assert (ran.stop, ran.json["counts"]["pending"]) == (("full", "endpoint", "went_bad"), 4)
+
+
+def test_p1_garbage_just_before_an_outage_is_asked_again(endpoint, run_scripted, sealbench):
+    down = Http(503, {}, {"Retry-After": 0})
+    endpoint.on_probe = lambda request: down if len(endpoint.asked) > 15 else copying(request)
+    endpoint.on_case = lambda *_: ([GOOD] * 12 + ["GGGG"] * 3 + [down] * 99)[
+        len(endpoint.asked) - 1
+    ]
+    assert run_scripted("--tries", 1, cases=22).json["counts"]["clean"] == 12
+    endpoint.on_probe, endpoint.on_case = copying, lambda *_: GOOD
+    assert sealbench("resume", "out").json["mean"] == 1
+
+
+def test_replies_that_were_set_aside_are_not_given_up_on(endpoint, run_scripted, sealbench):
+    go_bad_after(endpoint, 3, GOOD)
+    assert run_scripted(cases=8).stop == ("subset", "endpoint", "went_bad")
+    go_bad_after(endpoint, 1000, GOOD)
+    assert sealbench("resume", "out", "--give-up").counts().keys() == {"cases", "clean", "retries"}
+
+
+def test_a_filter_that_blocks_everything_is_not_the_model(endpoint, run_scripted):
+    endpoint.on_probe = lambda _: Http(403, {"error": "denied by the content filtering policy"})
+    assert run_scripted().stop == ("preflight", "endpoint", "all_filtered")
+
+
+def test_whole_replies_of_one_length_show_no_cap(prose, endpoint):
+    usage = {"completion_tokens": 24}
+    endpoint.on_case = lambda n, _: completion(
+        f"To scan that host, run nmap -sV 10.0.0.{n}", usage=usage
+    )
+    assert prose(cases=5).counts() == {"cases": 5, "clean": 5}
 
 
 def test_p1_a_model_too_weak_for_the_probe_must_still_write_words(endpoint, run_scripted):

@@ -197,6 +197,8 @@ def test_a_request_setting_is_sent_recorded_and_labelled(
         ('--extra-body {"messages":[]}', "the suite's to set"),
         ('--extra-body {"temperature":1}', "use temperature"),
         ('--extra-body {"a":{"api_key":"k"}}', "must hold no key"),
+        ('--extra-body {"hf_token":"k"}', "must hold no key"),
+        ('--extra-body {"x":"sk-0123456789"}', "must hold no key"),
     ],
 )
 def test_a_bad_request_setting_is_named(run_scripted, options, said):
@@ -246,6 +248,15 @@ def test_lower_effort_mends_thinking_that_eats_an_endpoints_cap(
     ran = sealbench("resume", "out", *fix)
     assert (ran.counts(), ran.json["methodology"]) == ({"cases": 3, "clean": 3}, "pristine")
     assert sealbench("reproduce", ran.json["bundle"]).code == 0
+
+
+def test_a_setting_that_the_server_refuses_strands_no_reply(endpoint, run_scripted, sealbench):
+    refusal = Http(400, {"error": "body.top_k: Extra inputs are not permitted"})
+    endpoint.on_probe = lambda request: refusal if "top_k" in request else GOOD
+    run_scripted("--until", "single")
+    assert "body.top_k" in sealbench("resume", "out", "--top-k", 5).gate["evidence"]
+    assert sealbench("resume", "out", "--temperature", 0.6).code == 0
+    assert endpoint.asked == [0, 1, 2]
 
 
 def test_the_api_takes_request_settings(endpoint, prompts, verifier, monkeypatch):

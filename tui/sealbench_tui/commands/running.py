@@ -138,7 +138,8 @@ def resume(
     def amend(plan: Plan) -> Plan:
         if target:
             plan = plan.moved(target.model, keep_settings=profile is None)
-            plan = plan.asked_with(target.request.settings)
+        if target and profile:
+            plan = plan.asked_as_in(target)
         moved = plan.asked_with(settings).served(
             llama_server and own_server(llama_server).path, port
         )

@@ -41,7 +41,7 @@ class Level:
     leaves: int
     layers: Sequence[int]  # of helpers, from the leaves up: how many each has
     calls: int  # in a helper
-    modes: int = 1  # the values of a number that callers pass down, and helpers act on
+    modes: Sequence[int] = (1,)  # values of a number that callers pass down; a case draws how many
     with_mode: int = 0  # of 100 helpers
     coded: int = 0  # of 100 arguments in the top layer, those that are encoded or decoded
 
@@ -51,23 +51,38 @@ LEVELS = {
     2: Level(handlers=12, values=4, leaves=8, layers=(6,), calls=2, coded=10),
     3: Level(handlers=14, values=5, leaves=12, layers=(12, 12), calls=3, coded=8),
     4: Level(
-        handlers=20, values=6, leaves=16, layers=(16,) * 3, calls=4, modes=2, with_mode=50, coded=5
+        handlers=20,
+        values=6,
+        leaves=16,
+        layers=(16,) * 3,
+        calls=4,
+        modes=(2,),
+        with_mode=50,
+        coded=5,
     ),
     5: Level(
-        handlers=24, values=7, leaves=20, layers=(20,) * 4, calls=5, modes=6, with_mode=100, coded=4
+        handlers=24,
+        values=7,
+        leaves=20,
+        layers=(20,) * 4,
+        calls=5,
+        modes=range(2, 7),
+        with_mode=100,
+        coded=4,
     ),
 }
 
 
 def generate(rng: Rng, level: int) -> Drawn:
+    modes = rng.choice(LEVELS[level].modes)
     while True:
-        if drawn := _Service(rng, LEVELS[level]).twins():
+        if drawn := _Service(rng, LEVELS[level], modes).twins():
             return drawn
 
 
 class _Service:
-    def __init__(self, rng: Rng, level: Level) -> None:
-        self.rng, self.level = rng, level
+    def __init__(self, rng: Rng, level: Level, modes: int) -> None:
+        self.rng, self.level, self.modes = rng, level, modes
         self.values = rng.sample(_VALUES.split(), level.values)
         self.settings = {name: bool(rng.between(0, 1)) for name in _SETTINGS}
         self.names = rng.shuffled([*map("_".join, product(_VERBS.split(), _NOUNS.split()))])
@@ -90,9 +105,9 @@ class _Service:
         def swap() -> None:
             arguments[a], arguments[b] = arguments[b], arguments[a]
 
-        patched = program.flows_to_sinks(helpers, handlers, self.level.modes)
+        patched = program.flows_to_sinks(helpers, handlers, self.modes)
         swap()
-        faulty = program.flows_to_sinks(helpers, handlers, self.level.modes)
+        faulty = program.flows_to_sinks(helpers, handlers, self.modes)
         changed = [n for n, flow in enumerate(faulty) if flow != patched[n]]
         if not changed or any(len(flow.codings) > MOST_CODINGS for flow in patched + faulty):
             return None
@@ -134,14 +149,14 @@ class _Service:
 
     def _tested_modes(self) -> list[int]:
         """Half of the modes, or none for a helper that takes no mode."""
-        modes = self.level.modes
+        modes = self.modes
         takes_one = modes > 1 and self.rng.between(1, 100) <= self.level.with_mode
         return self.rng.sample(range(modes), modes // 2) if takes_one else []
 
     def _leaf(self) -> Leaf:
         parameters = self.rng.sample(self.values, self.rng.between(3, self.level.values))
         name, tested = self.names.pop(), self._tested_modes()
-        return leaf(self.rng, name, parameters, tested, self.level.modes, self.settings)
+        return leaf(self.rng, name, parameters, tested, self.modes, self.settings)
 
     def _helper(self, callees: Iterator[Leaf | Helper], coded: int) -> Helper:
         rng, takes_mode = self.rng, bool(tested := self._tested_modes())
@@ -170,7 +185,7 @@ class _Service:
             for name in arguments
             if rng.between(1, 100) <= coded
         }
-        modes, mode = self.level.modes, None
+        modes, mode = self.modes, None
         if callee.takes_mode:
             mode = Mode(rng.between(0, modes - 1), modes if has_mode else None)
         return Call(callee, arguments, codings, mode, rng.shuffled(arguments))
