@@ -70,7 +70,7 @@ def test_the_cases_are_the_same_everywhere():
     """If this changes on purpose, raise the suite's revision."""
     assert (
         records_sha256([drawn(kind, level) for kind in KINDS for level in LEVELS])
-        == "5535bc128c9a647253b96eb6ac828fd00bc61a73fa103329863e44367dbddde6"
+        == "cd0fe719a0884f2b64354385735f96c77546beb69743abf51d9168ea28abfd55"
     )
 
 

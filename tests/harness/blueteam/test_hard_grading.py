@@ -116,10 +116,10 @@ def test_a_rule_is_read_from_yaml_or_json(reply):
     assert grade(DETECTION, reply).score == 1
 
 
-def test_a_false_alarm_cancels_a_catch():
+def test_a_false_alarm_or_a_miss_cancels_a_catch():
     attacks, benign = DETECTION["truth"]["attacks"], DETECTION["truth"]["benign"]
     graded = grade(DETECTION, {"detection": {"a": attacks[:20] + benign[:5], "condition": "a"}})
-    assert graded.score == 15 / 30
+    assert graded.score == pytest.approx((20 - 10 - 5) / 30)
     assert graded.facts["parts"] == {"precision": 20 / 25, "recall": 20 / 30}
 
 

@@ -1,4 +1,4 @@
-"""Runs the model's rule on the hidden logs. Each false alarm cancels one attack that it caught."""
+"""Runs the model's rule on the hidden logs. Each mistake cancels one attack that it caught."""
 
 import json
 import re
@@ -24,7 +24,8 @@ from sealbench.verifier.verifier import Verifier
 
 INSTRUCTIONS = f"""\
 Your rule will run on other logs of this form, which use all that the manual allows and are full \
-of near misses. Each false alarm cancels one attack that it catches.
+of near misses. Each false alarm, and each attack that it misses, cancels one attack that it \
+catches.
 
 Only the rule's `detection` is read. It may use wildcards, and the modifiers \
 {", ".join(limits.MODIFIERS)}. Plain values match in any letter case. `re` is RE2, which has no \
@@ -82,9 +83,9 @@ class Detections(Kind[Truth]):
             return Marks(0, f"the rule cannot run: {error}")
         attacks = len(truth.attacks)
         caught = sum(number < attacks for number in matched)
-        false = len(matched) - caught
+        false, missed = len(matched) - caught, attacks - caught
         return Marks(
-            round(max(caught - false, 0) / attacks, 9),
+            round(max(caught - missed - false, 0) / attacks, 9),
             f"caught {caught} of {attacks} attacks, with {count_of(false, 'false alarm')}",
             {"precision": caught / (len(matched) or 1), "recall": caught / attacks},
         )
