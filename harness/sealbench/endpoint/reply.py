@@ -9,8 +9,7 @@ from typing import Any
 from sealbench.addresses import without_hosts
 from sealbench.endpoint.client import Exchange
 from sealbench.spool import loaded
-from sealbench.storage import Record, parse_json
-from sealbench.storage import dig as dig
+from sealbench.storage import Record, dig, parse_json
 from sealbench.text import without_home
 
 MAX_REPLY_VALUES = 100_000

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sealbench.endpoint.reply import dig
-from sealbench.storage import Record, parse_json
+from sealbench.storage import Record, dig, parse_json
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.logs import answer_format as triage_format
 from sealbench.suites.blueteam.prompts.tokens import clipped, tokens_in
