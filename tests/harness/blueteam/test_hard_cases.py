@@ -70,7 +70,7 @@ def test_the_cases_are_the_same_everywhere():
     """If this changes on purpose, raise the suite's revision."""
     assert (
         records_sha256([drawn(kind, level) for kind in KINDS for level in LEVELS])
-        == "cd0fe719a0884f2b64354385735f96c77546beb69743abf51d9168ea28abfd55"
+        == "7b51b0b63d948640dd84c2d17fd4c602034db0e2064c01e03e3d17c9543e3af6"
     )
 
 

@@ -66,7 +66,7 @@ LEVELS = {
         leaves=20,
         layers=(20,) * 4,
         calls=5,
-        modes=range(2, 7),
+        modes=(4, 5, 6),
         with_mode=100,
         coded=4,
     ),
