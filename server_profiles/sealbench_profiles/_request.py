@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
@@ -36,7 +36,9 @@ class RequestSettings(Table, strict=True, allow_inf_nan=False):
     frequency_penalty: float | None = Field(None, ge=-2, le=2)
     repeat_penalty: float | None = Field(None, gt=0, le=5)
     max_tokens: int | None = Field(None, ge=1, le=MAX_TOKENS)
-    reasoning_effort: str | None = Field(None, pattern=r"^(none|minimal|low|medium|x?high|max)$")
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
+        None
+    )
     seed: int | None = Field(None, ge=0, le=MAX_SEED)  # each request's seed is derived from it
     stream: bool | None = None
     template_args: dict[str, JsonValue] = Field(default_factory=dict)

@@ -190,7 +190,7 @@ def test_a_request_setting_is_sent_recorded_and_labelled(
         ("--temperature nan", "--temperature"),
         ("--top-p 1.5", "--top-p"),
         ("--max-tokens 0", "--max-tokens"),
-        ("--reasoning-effort lots", "--reasoning-effort"),
+        ("--reasoning-effort lots", "--reasoning-effort: Input should be 'none', 'minimal'"),
         ("--template-arg thinking", "NAME=VALUE"),
         ("--extra-body [1]", "--extra-body"),
         ("--extra-body {a:1}", "no JSON object"),
