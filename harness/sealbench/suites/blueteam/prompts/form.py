@@ -23,6 +23,13 @@ def how_to_cite(file: str) -> str:
     )
 
 
+def citation_of(files: Collection[str]) -> Record:
+    """Where spaces are allowed, a model can run on in prose that it has no way to end."""
+    if any(" " in file for file in files):
+        return CITATION
+    return {"type": "string", "pattern": '^[^": ]+:[0-9]+(-[0-9]+)?$'}
+
+
 def object_of(**properties: Record) -> Record:
     """Every key is required and no other allowed, as the strict mode of hosted servers demands."""
     return {

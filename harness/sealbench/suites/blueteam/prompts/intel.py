@@ -3,10 +3,10 @@
 from sealbench.storage import Record
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.form import (
-    CITATION,
     NUMBER,
     ONE_OBJECT,
     TEXT,
+    citation_of,
     how_to_cite,
     list_of,
     object_of,
@@ -51,7 +51,7 @@ if it cites a line that supports it, and at most {SPARE_LINES} other lines.
 
 
 def schema(brief: Brief) -> Record:
-    evidence = list_of(CITATION)
+    evidence = list_of(citation_of(brief.files))
     technique = {"type": "string", "pattern": r"^T[0-9]{4}(\.[0-9]{3})?$"}
     return object_of(
         indicators=list_of(object_of(value=TEXT, evidence=evidence)),

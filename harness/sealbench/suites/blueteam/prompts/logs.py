@@ -3,9 +3,9 @@
 from sealbench.storage import Record
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.form import (
-    CITATION,
     ONE_OBJECT,
     TEXT,
+    citation_of,
     how_to_cite,
     list_of,
     object_of,
@@ -98,10 +98,12 @@ def instructions(brief: Brief) -> str:
 def schema(brief: Brief) -> Record:
     return object_of(
         incident={"type": "boolean"},
-        findings=list_of(object_of(label=one_of(LABELS), evidence=list_of(CITATION))),
+        findings=list_of(
+            object_of(label=one_of(LABELS), evidence=list_of(citation_of(brief.files)))
+        ),
         attacker_addresses=list_of(TEXT),
         compromised_accounts=list_of(TEXT),
         compromised_hosts=list_of(TEXT),
-        first_malicious_event=or_null(CITATION),
+        first_malicious_event=or_null(citation_of(brief.files)),
         actions=list_of(one_of(ACTIONS)),
     )
