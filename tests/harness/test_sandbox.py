@@ -207,9 +207,12 @@ def test_the_binary_cache_drops_its_oldest(tmp_path):
     assert [cache.get(key) is not None for key in "abc"] == [False, True, True]
 
 
-@pytest.mark.parametrize(("exceeded", "image"), [("memory", "one"), ("output", "another")])
-def test_a_control_runs_again_after_a_kill_or_in_another_image(tmp_path, exceeded, image):
-    real, endings = Bubblewrap(), [Exit(None, exceeded, b"", b"", None)]
+@pytest.mark.parametrize(
+    ("exceeded", "times", "image"), [("memory", 2, "one"), ("output", 1, "another")]
+)
+def test_a_control_runs_again_after_a_kill_or_in_another_image(tmp_path, exceeded, times, image):
+    # A kill for memory counts only when it repeats.
+    real, endings = Bubblewrap(), [Exit(None, exceeded, b"", b"", None)] * times
 
     def run(job):
         return endings.pop() if job.argv[-1] == "control" and endings else real.run(job)
