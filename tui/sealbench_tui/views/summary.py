@@ -51,11 +51,7 @@ def earned_text(earned: Earned | None) -> str:
 
 
 def floor_text(floor: float, control: str | None) -> str:
-    return (
-        f"{floor:.1%}, by answering {control} to every case"
-        if control
-        else "0.0%: no control scores"
-    )
+    return f"{floor:.1%}, by answering {control}" if control else "0.0%: no control scores"
 
 
 def summary_lines(summary: Summary) -> Iterator[Line]:
