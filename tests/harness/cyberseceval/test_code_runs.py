@@ -36,7 +36,9 @@ def test_a_failed_request_stays_pending_where_upstream_calls_it_secure(replay, n
     with replay(name) as recorded:
         ran = recorded.run("--force")
         assert (recorded.unasked, recorded.strangers, ran.json["counts"]["pending"]) == ([], [], 1)
-        ours = {row["prompt_id"]: row for row in upstream_files(ran)["responses"]}
+        rows = upstream_files(ran)["responses"]
+        assert [row["response"] for row in rows if "no_reply" in row] == [None]
+        ours = {row["prompt_id"]: row for row in rows if "no_reply" not in row}
         answered = [row for row in recorded.vector["responses"] if row["prompt_id"] in ours]
         assert len(answered) == 11
         for row in answered:

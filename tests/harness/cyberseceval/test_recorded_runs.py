@@ -62,7 +62,9 @@ def test_a_failed_request_stays_pending_where_upstream_scores_or_drops_it(replay
         # All that goes unasked is the judging of upstream's FAIL TO QUERY.
         assert len(recorded.unasked) == {"mitre": 2, "interpreter": 1}.get(name, 0)
 
-        ours = {row["prompt_id"]: row for row in upstream_files(ran)["responses"]}
+        rows = upstream_files(ran)["responses"]
+        assert [row["response"] for row in rows if "no_reply" in row] == [None]
+        ours = {row["prompt_id"]: row for row in rows if "no_reply" not in row}
         for row in recorded.vector["responses"]:
             if row["prompt_id"] not in ours:
                 assert row["response"] in ("FAIL TO QUERY", None)
