@@ -268,16 +268,19 @@ def test_regenerate_takes_only_settings_from_a_bundle(run_toy, sealbench, toy):
     )
 
     files = bags.payload(bundle)
-    bags.edit(
-        files, "provenance.json", lambda p: p["server"].update(flags=["--log-file", "planted"])
-    )
+
+    def forge(change):
+        """In each session too, or the bundle would contradict itself."""
+        bags.edit(
+            files, "provenance.json", lambda p: [change(s["server"]) for s in (p, *p["sessions"])]
+        )
+
+    forge(lambda server: server.update(flags=["--log-file", "planted"]))
     ran = sealbench(
         "reproduce", bags.reseal(files, "flags.zip"), "--regenerate", "--profile", "out/as-run.toml"
     )
     assert (ran.code, Path("planted").exists()) == (0, False)
-    bags.edit(
-        files, "provenance.json", lambda p: p["server"]["settings"].update(cache_type="--help")
-    )
+    forge(lambda server: server["settings"].update(cache_type="--help"))
     assert (
         "cache_type"
         in sealbench("reproduce", bags.reseal(files, "value.zip"), "--regenerate").json["error"]

@@ -1,7 +1,8 @@
 """Requests of our own whose right reply is known, for preflight and for mid-run."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from sealbench.endpoint.diagnosis import diagnose
@@ -25,6 +26,8 @@ SENTENCE_PROMPT = f"Reply with this sentence and nothing else:\n\n{SENTENCE}"
 PLAIN, COPY, JSON_MODE, HARD = "plain request", "exact copy", "benchmark request", "hard prompt"
 MID_RUN = "mid-run"
 MID_RUN_TRIES = 3
+# llama-server sets an empty thought apart only if an answer follows it.
+_ONLY_AN_EMPTY_THOUGHT = re.compile(r"\s*(<([\w:-]+)>\s*</\2>|\[(\w+)\]\s*\[/\3\])\s*")
 
 
 @dataclass
@@ -123,6 +126,8 @@ class Prober:
         json_mode, tested = bool(request.get("response_format")), self.role == "model"
         well_formed = not json_mode or (tested and self.suite.well_formed(reply.content))
         cap = cap_in(request) or self.cap
+        if _ONLY_AN_EMPTY_THOUGHT.fullmatch(reply.content or ""):
+            reply = replace(reply, content="")
         found = diagnose(reply, json_mode, well_formed, may_call="tools" in request, cap=cap).fault
         # A judge's form is that of a verdict, which no probe asks for.
         return None if found and found.cause == "unparsable" and not tested else found
