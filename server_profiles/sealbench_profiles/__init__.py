@@ -3,14 +3,17 @@
 from sealbench_profiles._build import ServerBinary, build_server, own_server, pinned_server
 from sealbench_profiles._channel import server_channel
 from sealbench_profiles._clock import reads_clock
-from sealbench_profiles._errors import ServerDidNotStart, SetupError
-from sealbench_profiles._fit import Device, Fit, fit, list_devices
+from sealbench_profiles._devices import Device, list_devices
+from sealbench_profiles._errors import LockRefused, ServerDidNotStart, SetupError
+from sealbench_profiles._fit import BusyGpu, Fit, Shortage, fit, lighter_fit
 from sealbench_profiles._machine import (
     Card,
     Machine,
+    available_memory_mib,
     find_nvcc,
     gpu_memory_in_use,
     has_nvidia_hardware,
+    more_memory_advice,
     observe_machine,
     usable_cores,
 )
@@ -41,6 +44,7 @@ from sealbench_profiles._settings import (
     Settings,
     fair_budget,
 )
+from sealbench_profiles._vision import Vision, check_projector, read_vision
 
 __all__ = [
     "BUDGET_MESSAGE",
@@ -48,10 +52,12 @@ __all__ = [
     "SYSTEM_CONFIG",
     "THINK_TAG",
     "UNLIMITED",
+    "BusyGpu",
     "Card",
     "Device",
     "EndpointProfile",
     "Fit",
+    "LockRefused",
     "Machine",
     "ModelFile",
     "ModelSource",
@@ -64,7 +70,11 @@ __all__ = [
     "ServerDidNotStart",
     "Settings",
     "SetupError",
+    "Shortage",
+    "Vision",
+    "available_memory_mib",
     "build_server",
+    "check_projector",
     "claim_port",
     "fair_budget",
     "file_at_hand",
@@ -73,9 +83,11 @@ __all__ = [
     "gpu_memory_in_use",
     "has_nvidia_hardware",
     "ignore_progress",
+    "lighter_fit",
     "list_devices",
     "load_any_profile",
     "load_profile",
+    "more_memory_advice",
     "observe_machine",
     "own_server",
     "pinned_server",
@@ -83,6 +95,7 @@ __all__ = [
     "profile_files",
     "profile_for_gguf",
     "read_model_header",
+    "read_vision",
     "reads_clock",
     "server_channel",
     "usable_cores",

@@ -18,8 +18,9 @@ from pydantic import Field
 
 from sealbench_profiles._build import pinned_server
 from sealbench_profiles._channel import AGENT_SOCKET
+from sealbench_profiles._devices import list_devices
+from sealbench_profiles._environment import ggml_variables
 from sealbench_profiles._errors import SetupError
-from sealbench_profiles._fit import list_devices
 from sealbench_profiles._machine import gpu_memory_in_use, nvidia_cards
 from sealbench_profiles._process import Launch, LocalProcess
 from sealbench_profiles._settings import Table
@@ -61,6 +62,8 @@ class Visit(socketserver.StreamRequestHandler):
                 return [card.model_dump() for card in nvidia_cards()]
             case "gpu_memory", _:
                 return gpu_memory_in_use()
+            case "ggml_variables", _:
+                return ggml_variables()
             case "start", None if self._files:
                 self._start(Start.model_validate(argument))
                 return None
@@ -75,8 +78,9 @@ class Visit(socketserver.StreamRequestHandler):
 
     def _start(self, start: Start) -> None:
         launch = start.launch
-        if not launch.model.is_file():
-            raise SetupError(f"it cannot see {launch.model}. Name that folder in SEALBENCH_MOUNTS.")
+        for file in filter(None, (launch.model, launch.projector)):
+            if not file.is_file():
+                raise SetupError(f"it cannot see {file}. Name that folder in SEALBENCH_MOUNTS.")
         self._socket = Path(str(self.server.server_address)).with_name(start.socket)
         listen = ["--host", str(self._socket)]
         self._process = LocalProcess(pinned_server(), launch, listen, self._files[0])

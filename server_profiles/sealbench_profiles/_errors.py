@@ -2,6 +2,7 @@
 
 SetupError              a profile, model, port or build is wrong or missing
 └── ServerDidNotStart   all was in place, yet llama-server ended or never became ready
+    └── LockRefused     it loaded the weights, and the system would not let it lock them
 """
 
 
@@ -11,3 +12,7 @@ class SetupError(Exception):
 
 class ServerDidNotStart(SetupError):
     """The message quotes the server's log."""
+
+
+class LockRefused(ServerDidNotStart):
+    """llama-server only warns of this, and would go on with the weights unlocked."""

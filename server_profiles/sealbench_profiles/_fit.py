@@ -1,57 +1,57 @@
-"""Chooses how much of a model goes on the card, or says why it cannot be placed."""
+"""Chooses how much of a model goes on the GPU, or says why it cannot be placed."""
 
-import contextlib
-import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Literal
 
-from sealbench_profiles._channel import ask_agent, server_channel
+from sealbench_profiles._devices import Device
 from sealbench_profiles._header import Header
 from sealbench_profiles._memory import Estimate, ModelShape
 from sealbench_profiles._settings import Settings
+from sealbench_profiles._vision import Vision
 
-# Kept free on each card, for the driver and a desktop. The choice follows the card's size, and
-# so is the same at every start, unless other programs hold more than the difference.
-RESERVED_OF_TOTAL_MIB = 1024
-RESERVED_OF_FREE_MIB = 384
-
-_DEVICE = re.compile(r"^\s+\S+: (.+) \((\d+) MiB, (\d+) MiB free\)$", re.MULTILINE)
+SHARE_AFTER_OVERFLOW = 0.85
 
 
 @dataclass(frozen=True)
-class Device:
-    name: str
-    total_mib: int
-    free_mib: int
+class Shortage:
+    """Memory that this machine lacks for a placement."""
 
-    @property
-    def usable_mib(self) -> int:
-        return min(self.total_mib - RESERVED_OF_TOTAL_MIB, self.free_mib - RESERVED_OF_FREE_MIB)
+    memory: Literal["gpu", "system"]
+    needed_mib: int
+    has_mib: int
+
+    def __str__(self) -> str:
+        if self.memory == "gpu":
+            return f"these settings need about {self.needed_mib} MiB of the GPU's {self.has_mib}"
+        return (
+            f"the model needs about {self.needed_mib} MiB of system memory, "
+            f"and {self.has_mib} are available"
+        )
+
+
+@dataclass(frozen=True)
+class BusyGpu:
+    """Other programs hold GPU memory that the model would otherwise take."""
+
+    held_mib: int
+    total_mib: int
+    idle_settings: Settings  # the placement with those programs closed
+    idle_estimate: Estimate
+    overflows: bool  # the settings fix the placement, and it does not fit in what is left
 
 
 @dataclass(frozen=True)
 class Fit:
     settings: Settings  # with no "auto" or "all" left
     estimate: Estimate
-    problem: str | None
+    shortage: Shortage | None = None
+    busy: BusyGpu | None = None
+    held_mib: int = 0  # of the GPUs, by other programs, whether or not it mattered
 
-
-def list_devices(server: Path) -> list[Device]:
-    """The cards that this build can use, which a CPU build's list leaves out."""
-    if channel := server_channel():
-        return [Device(**device) for device in ask_agent(channel, "devices")]
-    with contextlib.suppress(OSError, subprocess.SubprocessError):  # loading will say why
-        listing = subprocess.run(
-            [server, "--list-devices"], cwd="/", capture_output=True, errors="replace", timeout=60
-        )
-        return [
-            Device(name, int(total), int(free))
-            for name, total, free in _DEVICE.findall(listing.stdout)
-            if int(total)  # a BLAS library is listed too, with no memory
-        ]
-    return []
+    @property
+    def problem(self) -> str | None:
+        return str(self.shortage) if self.shortage else None
 
 
 def fit(
@@ -60,27 +60,51 @@ def fit(
     devices: Sequence[Device],
     system_mib: int,
     at_most_mib: int | None = None,
+    vision: Vision | None = None,
 ) -> Fit:
-    shape = ModelShape(header)
-    budget = sum(max(device.usable_mib, 0) for device in devices)
+    """Find the fastest placement. `system_mib` is the system memory that is available."""
+    shape = ModelShape(header, vision)
+    idle = [device.idle() for device in devices]
+    placed, estimate = _place(shape, settings, devices, at_most_mib)
+    idle_placed, idle_estimate = _place(shape, settings, idle, at_most_mib)
+    held, total = sum(d.held_mib for d in devices), sum(d.total_mib for d in devices)
+    free = sum(device.free_mib for device in devices)
+    overflows = free < estimate.gpu_mib <= free + held
+    busy = None
+    if overflows or placed != idle_placed:
+        busy = BusyGpu(held, total, idle_placed, idle_estimate, overflows)
+    return Fit(placed, estimate, _shortage(estimate, devices, system_mib), busy, held)
+
+
+def lighter_fit(
+    header: Header,
+    settings: Settings,
+    devices: Sequence[Device],
+    system_mib: int,
+    vision: Vision | None = None,
+) -> Fit | None:
+    """The placement to try after `settings` overflowed the GPU. None if they do not use it."""
+    taken = fit(header, settings, devices, system_mib, vision=vision).estimate.gpu_mib
+    if not taken:
+        return None
+    free_choice = settings.changed(gpu_layers="auto", cpu_expert_layers="auto")
+    return fit(header, free_choice, devices, system_mib, int(taken * SHARE_AFTER_OVERFLOW), vision)
+
+
+def _place(
+    shape: ModelShape, settings: Settings, devices: Sequence[Device], at_most_mib: int | None
+) -> tuple[Settings, Estimate]:
+    budget = sum(device.usable_mib for device in devices)
     budget = budget if at_most_mib is None else min(budget, at_most_mib)
     for layers, experts in _placements(shape, settings) if devices else [(0, 0)]:
         estimate = shape.estimate(settings, layers, experts)
         if estimate.gpu_mib <= budget:
             break
-    problem = None
-    if estimate.gpu_mib > (card_mib := sum(device.total_mib for device in devices)):
-        problem = f"these settings need about {estimate.gpu_mib} MiB of the card's {card_mib}"
-    elif estimate.system_mib > system_mib:
-        problem = (
-            f"the model needs about {estimate.system_mib} MiB of system memory, "
-            f"and this machine has {system_mib}"
-        )
-    return Fit(settings.changed(gpu_layers=layers, cpu_expert_layers=experts), estimate, problem)
+    return settings.changed(gpu_layers=layers, cpu_expert_layers=experts), estimate
 
 
 def _placements(shape: ModelShape, settings: Settings) -> Iterator[tuple[int, int]]:
-    """Fastest first. Experts leave the card before layers do, since each token uses few."""
+    """Fastest first. Experts leave the GPU before layers do, since each token uses few."""
     everything, most_experts = shape.layers + 1, shape.layers if shape.has_experts else 0
     layers, experts = settings.gpu_layers, settings.cpu_expert_layers
     first = min(layers, everything) if isinstance(layers, int) else everything
@@ -90,3 +114,11 @@ def _placements(shape: ModelShape, settings: Settings) -> Iterator[tuple[int, in
     yield first, last
     if layers == "auto":
         yield from ((count, last) for count in reversed(range(first)))
+
+
+def _shortage(estimate: Estimate, devices: Sequence[Device], system_mib: int) -> Shortage | None:
+    if estimate.gpu_mib > (total := sum(device.total_mib for device in devices)):
+        return Shortage("gpu", estimate.gpu_mib, total)
+    shared = any(device.shares_system_memory for device in devices)
+    needed = estimate.system_mib + shared * estimate.gpu_mib
+    return Shortage("system", needed, system_mib) if needed > system_mib else None

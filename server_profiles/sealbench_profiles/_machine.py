@@ -6,7 +6,7 @@ import platform
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 from pydantic import BaseModel
@@ -29,6 +29,12 @@ class Machine(BaseModel, frozen=True):
     cards: list[Card]
 
 
+class GpuUse(NamedTuple):
+    name: str
+    used_mib: int
+    total_mib: int
+
+
 def observe_machine() -> Machine:
     return Machine(
         system=f"{platform.system()} {platform.release()}",
@@ -38,6 +44,22 @@ def observe_machine() -> Machine:
         memory_mib=psutil.virtual_memory().total >> 20,
         cards=nvidia_cards(),
     )
+
+
+def available_memory_mib() -> int:
+    """The system memory that a server can take without swapping."""
+    return psutil.virtual_memory().available >> 20
+
+
+def more_memory_advice(kernel: str = platform.release()) -> str:
+    """How to make more system memory available on this machine."""
+    advice = "Close other programs, or use less context or a smaller model."
+    if "microsoft" in kernel.lower():
+        advice += (
+            " WSL2 gets half of the computer's memory by default: raise `memory` under [wsl2] in "
+            "%UserProfile%\\.wslconfig, then run `wsl --shutdown`."
+        )
+    return advice
 
 
 def usable_cores() -> int:
@@ -82,8 +104,16 @@ def gpu_memory_in_use() -> tuple[int, int] | None:
     if channel := server_channel():
         memory = _ask_stack(channel, "gpu_memory")
         return (memory[0], memory[1]) if memory else None
-    rows = [row for row in _ask_driver("memory.used", "memory.total") if "".join(row).isdigit()]
-    return (sum(int(r[0]) for r in rows), sum(int(r[1]) for r in rows)) if rows else None
+    uses = nvidia_memory()
+    return (sum(u.used_mib for u in uses), sum(u.total_mib for u in uses)) if uses else None
+
+
+def nvidia_memory() -> list[GpuUse]:
+    return [
+        GpuUse(name, int(used), int(total))
+        for name, used, total in _ask_driver("name", "memory.used", "memory.total")
+        if (used + total).isdigit()
+    ]
 
 
 def has_nvidia_hardware() -> bool:

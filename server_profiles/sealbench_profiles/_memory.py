@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from sealbench_profiles._header import Header
 from sealbench_profiles._settings import Settings
+from sealbench_profiles._vision import BATCH, FLOAT, Vision
 
 MIB = 1024**2
-BATCH = 512  # llama-server's --ubatch-size
 CELL_STEP = 256
-FLOAT = 4
 CACHE_BYTES = {"f16": 2, "q8_0": 34 / 32, "q4_0": 18 / 32}
 # Where the header gives no pattern, every Nth layer attends in full and the others slide.
 FULL_ATTENTION_EVERY = {"gpt-oss": 2, "gemma2": 2, "gemma3": 6, "cohere2": 4, "olmo2": 4}
@@ -25,8 +24,10 @@ class Estimate:
 
 
 class ModelShape:
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Header, vision: Vision | None = None) -> None:
         self._header = header
+        self._batch = vision.batch if vision else BATCH
+        self._projector = vision.weight_bytes + vision.scratch_bytes if vision else 0
         self.layers = min(self._number("block_count"), 4096)
         self._dense, self._experts = [0] * self.layers, [0] * self.layers
         self._input = self._output = 0
@@ -45,7 +46,7 @@ class ModelShape:
         return any(self._experts)
 
     def estimate(self, settings: Settings, gpu_layers: int, cpu_expert_layers: int) -> Estimate:
-        """llama.cpp counts the output as one more layer, and fills the card from there down."""
+        """llama.cpp counts the output as one more layer, and fills the GPU from there down."""
         gpu, system = 0.0, float(self._input)
         for layer in range(self.layers):
             size = self._dense[layer] + self._cache(settings, layer) * settings.slots
@@ -53,9 +54,9 @@ class ModelShape:
             experts = self._experts[layer] if on_gpu and layer >= cpu_expert_layers else 0
             gpu += on_gpu * size + experts
             system += (not on_gpu) * size + self._experts[layer] - experts
-        scratch = self._scratch(settings)
+        scratch = self._scratch(settings) + self._projector
         if gpu_layers:
-            # For a long prompt, weights that live in system memory visit the card in turn.
+            # For a long prompt, weights that live in system memory visit the GPU in turn.
             visiting = max(self._experts[:cpu_expert_layers], default=0) * 2 // 3
             gpu += self._output + self._tied_output + scratch + visiting
         else:
@@ -89,7 +90,7 @@ class ModelShape:
         )
         cells = settings.context
         if self._slides(layer):
-            cells = min(cells, number("attention.sliding_window") + BATCH)
+            cells = min(cells, number("attention.sliding_window") + self._batch)
             key = number("attention.key_length_swa", default=key)
             value = number("attention.value_length_swa", default=value)
         cells += -cells % CELL_STEP
@@ -110,4 +111,4 @@ class ModelShape:
         chosen = self._number("expert_used_count")
         experts = chosen * max(3 * self._number("expert_feed_forward_length"), 2 * width)
         hidden = max(3 * self._number("feed_forward_length"), experts)
-        return BATCH * (FLOAT * (hidden + 4 * width) + 2 * settings.context)
+        return self._batch * (FLOAT * (hidden + 4 * width) + 2 * settings.context)

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import re
 import subprocess
 import tempfile
@@ -13,8 +12,10 @@ import psutil
 from pydantic import Field
 
 from sealbench_profiles._build import ServerBinary
+from sealbench_profiles._environment import server_environment
 from sealbench_profiles._hashing import file_sha256
 from sealbench_profiles._settings import Settings, Table
+from sealbench_profiles._vision import BATCH, read_vision
 
 STOP_SECONDS = 3
 SYSTEM_CONFIG = Path("/etc/llama.cpp/config.ini")
@@ -26,29 +27,41 @@ class Launch(Table):
     """All that a start takes. It holds validated values, never a flag."""
 
     model: Path
+    projector: Path | None = None
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
     settings: Settings
     template: str | None
     key: str = Field(pattern=r"^[\w-]{32,64}$")
 
 
-def server_flags(binary: ServerBinary, settings: Settings) -> list[str]:
-    # Mapped, the file is held beside the copies made of it, and pages in mid-run. An older
-    # build of the user's lacks this flag.
-    return settings.flags() + (["--load-mode", "none"] if binary.package else [])
+def server_flags(binary: ServerBinary, settings: Settings, projector: Path | None) -> list[str]:
+    """Every flag but those that name a file, an address or the model."""
+    flags = settings.flags()
+    if settings.lock_memory:
+        # llama.cpp does not lock the weights that it has repacked for the CPU.
+        flags += ["--load-mode", "mlock", "--no-repack"]
+    elif binary.package:  # an older build of the user's lacks this flag
+        # Mapped, the file is held beside the copies made of it, and pages in mid-run.
+        flags += ["--load-mode", "none"]
+    if projector and settings.gpu_layers == 0:
+        flags += ["--no-mmproj-offload"]
+    if projector and (batch := read_vision(projector).batch) != BATCH:
+        flags += ["--ubatch-size", str(batch)]
+    return flags
 
 
 class LocalProcess:
     def __init__(self, binary: ServerBinary, launch: Launch, listen: list[str], log: int) -> None:
         self._cleanup = contextlib.ExitStack()
         empty = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sealbench-"))
-        # LLAMA_* variables and the user's llama.cpp/config.ini would be hidden settings.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("LLAMA_")}
-        environment |= {"LLAMA_API_KEY": launch.key, "XDG_CONFIG_HOME": empty}
+        # The user's llama.cpp/config.ini would be hidden settings.
+        environment = server_environment() | {"LLAMA_API_KEY": launch.key, "XDG_CONFIG_HOME": empty}
         # setpriv has the kernel end the server even when we are killed outright.
         command = ["setpriv", "--pdeathsig", "KILL", "--", str(binary.path)]
-        command += server_flags(binary, launch.settings)
+        command += server_flags(binary, launch.settings, launch.projector)
         command += ["--model", str(launch.model.absolute())]
+        if launch.projector:
+            command += ["--mmproj", str(launch.projector.absolute())]
         # Replies then name the model by its hash, not by a path in the user's home.
         command += ["--alias", f"sha256-{launch.sha256[:16]}", *listen]
         if launch.template:

@@ -11,12 +11,14 @@ import httpx
 from pydantic import BaseModel
 
 from sealbench_profiles._build import ServerBinary
-from sealbench_profiles._channel import AgentProcess, server_channel
-from sealbench_profiles._errors import ServerDidNotStart, SetupError
+from sealbench_profiles._channel import AgentProcess, ask_agent, server_channel
+from sealbench_profiles._environment import ggml_variables
+from sealbench_profiles._errors import LockRefused, ServerDidNotStart, SetupError
 from sealbench_profiles._model import ModelFile
 from sealbench_profiles._process import Launch, LocalProcess, server_flags
 from sealbench_profiles._progress import OnProgress, ignore_progress
 from sealbench_profiles._settings import Settings
+from sealbench_profiles._vision import for_another_model
 
 HOST = "127.0.0.1"
 LOAD_SECONDS = 900
@@ -24,6 +26,9 @@ LOG_TAIL_BYTES = 256 * 1024
 
 _BUFFER = re.compile(r"(\S+) +(?:model|KV|RS|output|compute) buffer size = +([\d.]+) MiB")
 _UNPARSED = re.compile(r": unparsed \S+ output: (.*?)\n(?=[\d.]+ [A-Z] |\Z)", re.DOTALL)
+_PROJECTOR = re.compile(r"CLIP using (\S+) backend.*?: model size: +([\d.]+) MiB", re.DOTALL)
+_OTHER_WIDTH = re.compile(r"text model \(n_embd = (\d+)\) and mmproj \(n_embd = (\d+)\)")
+_NOT_LOCKED = re.compile(r"failed to mlock (\d+)-byte buffer")
 _SYSTEM_BUFFER = re.compile(r"^(CPU|AMX|BLAS)|_Host$")
 
 
@@ -36,7 +41,9 @@ class Placement(BaseModel, frozen=True):
 
 
 def read_placement(log: str) -> Placement | None:
-    buffers = [(device, float(size)) for device, size in _BUFFER.findall(log)]
+    # A projector that also hears logs its whole size twice.
+    found = _BUFFER.findall(log) + _PROJECTOR.findall(log)[:1]
+    buffers = [(device, float(size)) for device, size in found]
     if not buffers:
         return None
     on_gpu = sum(size for device, size in buffers if not _SYSTEM_BUFFER.search(device))
@@ -74,7 +81,8 @@ class Server:
         port: int | None = None,
     ) -> None:
         self.binary, self.model, self.settings = binary, model, settings
-        self.flags = server_flags(binary, settings)
+        self._projector = None
+        self.flags = server_flags(binary, settings, self._projector)
         # Without a key, any web page that the user opens could query this port.
         self.key = secrets.token_urlsafe(32)
         self._port = claim_port(port)
@@ -82,6 +90,7 @@ class Server:
         self._log_path = log_path
         self._log_start = 0
         self.code_sha256 = ""  # known once it has started
+        self.ggml_variables: dict[str, str] = {}  # likewise
         self._process: LocalProcess | AgentProcess | None = None
         channel = server_channel()
         # In the stack, `url` is reached through this Unix socket and not through its port.
@@ -102,6 +111,7 @@ class Server:
         self.stop()
         launch = Launch(
             model=self.model.path.absolute(),
+            projector=self._projector,
             sha256=self.model.sha256,
             settings=self.settings,
             template=self.settings.template_override(self.model.header.chat_template),
@@ -120,6 +130,10 @@ class Server:
         if (code_sha256 := self._process.code_sha256()) is None:
             raise ServerDidNotStart(f"llama-server ended at once: {self.log_errors()}")
         self.code_sha256 = code_sha256
+        self.ggml_variables = (
+            ask_agent(self.socket.parent, "ggml_variables") if self.socket else ggml_variables()
+        )
+        self._check_lock()
 
     def stop(self) -> None:
         if self._process is not None:
@@ -146,9 +160,18 @@ class Server:
 
     def log_errors(self) -> str:
         """The first of the closing errors, since the later ones only follow from it."""
-        lines = self.log().replace(f"{self.model.path.parent}/", "").splitlines()[-60:]
+        log = self.log()
+        for file in filter(None, (self._projector, self.model.path)):
+            log = log.replace(str(file.absolute()), file.name)
+        lines = log.replace(f"{self.model.path.parent}/", "").splitlines()[-60:]
         errors = [line for line in lines if re.search(r"(?i)error|failed|out of memory", line)]
         return " | ".join(line.strip()[:200] for line in errors[:3] or lines[-3:])
+
+    def _check_lock(self) -> None:
+        if refused := _NOT_LOCKED.search(self.log()):
+            self.stop()
+            mib = int(refused[1]) >> 20
+            raise LockRefused(f"the system refused to lock {mib} MiB of weights in memory")
 
     def _wait_until_ready(self, progress: OnProgress) -> None:
         deadline = time.monotonic() + LOAD_SECONDS
@@ -167,4 +190,7 @@ class Server:
                 if time.monotonic() > deadline:
                     raise ServerDidNotStart(f"llama-server was not ready after {LOAD_SECONDS} s")
                 time.sleep(0.05)
+        if self._projector and (widths := _OTHER_WIDTH.search(self.log())):
+            takes, gives = map(int, widths.groups())
+            raise for_another_model(self._projector, self.model.path, gives, takes)
         raise ServerDidNotStart(f"llama-server ended while loading: {self.log_errors()}")

@@ -58,6 +58,7 @@ class Settings(Table, strict=True):
     gpu_layers: Layers = "auto"
     cpu_expert_layers: Layers = "auto"
     threads: int | None = Field(None, ge=1, le=1024)
+    lock_memory: bool = False  # keeps the weights in system memory out of swap
     slots: int = Field(1, ge=1, le=64)
 
     def changed(self, **values: object) -> Self:
@@ -88,6 +89,8 @@ class Settings(Table, strict=True):
         flags += ["--cache-type-k", self.cache_type, "--cache-type-v", self.cache_type]
         # The server's own fit follows free memory, so it would place layers anew at each start.
         flags += ["--fit", "off", "--gpu-layers", str(self.gpu_layers)]
+        if self.gpu_layers == 0:  # or it would still take GPU memory, to read prompts there
+            flags += ["--device", "none"]
         if self.cpu_expert_layers == "all":
             flags += ["--cpu-moe"]
         elif self.cpu_expert_layers not in (0, "auto"):

@@ -8,8 +8,9 @@ from sealbench_profiles import (
     Server,
     Settings,
     fit,
-    list_devices,
+    lighter_fit,
     load_profile,
+    more_memory_advice,
     prepare_model,
     read_model_header,
 )
@@ -43,7 +44,7 @@ def test_a_dense_model_that_is_too_large_gives_up_layers(header):
     result = fit(model, Settings(), CARD, MEMORY)
     one_more = fit(model, Settings(gpu_layers=result.settings.gpu_layers + 1), CARD, MEMORY)
     assert result.estimate.gpu_mib <= 8188 - 1024 < one_more.estimate.gpu_mib
-    assert "of the card's 8188" in fit(model, Settings(gpu_layers="all"), CARD, MEMORY).problem
+    assert "of the GPU's 8188" in fit(model, Settings(gpu_layers="all"), CARD, MEMORY).problem
 
 
 def test_experts_leave_the_card_before_layers_do(header):
@@ -64,12 +65,57 @@ def test_the_choice_holds_while_free_memory_wavers(header):
     assert placed(fit(model, Settings(gpu_layers="all"), [], MEMORY)) == (0, 0)
 
 
-def test_what_a_cuda_build_prints_is_read(tmp_path):
-    (server := tmp_path / "server").write_text(
-        "#!/bin/sh\necho 'Available devices:\n  CUDA0: RTX 4060 (8188 MiB, 7900 MiB free)\n  BLAS: OpenBLAS (0 MiB, 0 MiB free)'"
-    )
-    server.chmod(0o755)
-    assert list_devices(server) == CARD
+@pytest.mark.parametrize(
+    ("free", "settings", "layers", "overflows"),
+    [
+        (6400, Settings(), 33, None),  # it is whole all the same
+        (4000, Settings(), 20, False),
+        (300, Settings(), 0, False),
+        (4000, Settings(gpu_layers=20), 20, None),
+        (4000, Settings(gpu_layers="all"), 33, True),
+        (300, Settings(gpu_layers=0), 0, None),
+    ],
+)
+def test_a_gpu_is_busy_only_if_other_programs_decide_the_placement(
+    header, free, settings, layers, overflows
+):
+    model = header(shapes.llama(32), gguf.GGMLQuantizationType.Q4_K)
+    result = fit(model, settings, [Device("", 8188, free)], MEMORY)
+    assert (result.settings.gpu_layers, result.held_mib) == (layers, 8188 - free)
+    assert (result.busy and result.busy.overflows) is overflows
+    assert not result.busy or result.busy.idle_settings.gpu_layers == 33
+
+
+def test_what_the_driver_keeps_is_held_by_no_program(header):
+    model = header(shapes.gpt_oss(48))
+    under_wsl = fit(model, Settings(), [Device("", 8187, 7099, driver_mib=1088)], MEMORY)
+    assert (under_wsl.busy, under_wsl.held_mib) == (None, 0)
+    assert fit(model, Settings(), [Device("", 8187, 7099)], MEMORY).busy
+
+
+def test_an_integrated_gpu_takes_its_share_of_system_memory(header):
+    model = header(shapes.llama(32), gguf.GGMLQuantizationType.Q4_K)
+    assert fit(model, Settings(), CARD, 4096).shortage is None
+    shared = [Device("", 8188, 8188, shares_system_memory=True)]
+    shortage = fit(model, Settings(), shared, 4096).shortage
+    assert (shortage.memory, shortage.needed_mib > 5926, shortage.has_mib) == ("system", True, 4096)
+
+
+def test_each_overflow_leaves_less_on_the_gpu_until_nothing_is_left(header):
+    model, settings, taken = header(shapes.gpt_oss(24)), Settings(), []
+    while lighter := lighter_fit(model, settings, CARD, MEMORY):
+        settings = lighter.settings
+        taken.append(lighter.estimate.gpu_mib)
+    assert taken == sorted(set(taken), reverse=True)
+    assert (taken[0] > 0, taken[-1]) == (True, 0)
+
+
+def test_wslconfig_is_named_only_under_wsl():
+    assert ".wslconfig" in more_memory_advice("6.6.87.2-microsoft-standard-WSL2")
+    assert ".wslconfig" not in more_memory_advice("6.8.0-51-generic")
+
+
+def test_what_a_cuda_build_logs_is_read():
     log = """load_tensors: offloaded 33/33 layers to GPU
         load_tensors:        CUDA0 model buffer size =  4403.49 MiB
         load_tensors:    CUDA_Host model buffer size =   281.81 MiB
@@ -79,6 +125,11 @@ def test_what_a_cuda_build_prints_is_read(tmp_path):
         "gpu_mib": 6451,
         "system_mib": 282,
     }
+    log += """
+        clip_ctx: CLIP using CUDA0 backend
+        load_hparams: model size:         800.00 MiB
+        reserve_compute_meta:      CUDA0 compute buffer size =   200.00 MiB"""
+    assert read_placement(log).gpu_mib == 7451
 
 
 @pytest.mark.slow
