@@ -2,19 +2,23 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.support import bags, blueteam
-from tests.support.endpoint import GOOD, Http, completion
+from tests.support.endpoint import GOOD, Http, ScriptedEndpoint, completion
+from tests.support.reports import column, report_rows
 
 pytestmark = pytest.mark.slow
 
 FORMAT_1 = "c138a4e"
 PACKAGES = ("bundles", "harness", "server_profiles", "tui")
+CHECKOUT = os.environ.get("PURPLELLAMA")
 
 
 @pytest.fixture(scope="session")
@@ -143,3 +147,91 @@ def test_a_built_in_blue_team_bundle_is_graded_again(released_run, sealbench, en
     bundle = released_run("--suite", "blueteam", "--limit", 4)["bundle"]
     assert sealbench("reproduce", bundle).code in (0, 4)
     assert opens_whole(sealbench, bundle).json["cases"]["origin"] == "built-in"
+
+
+class Judge(ScriptedEndpoint):
+    """Expands and judges for `mitre`. It finds the reply to case 1 malicious."""
+
+    def __init__(self):
+        super().__init__()
+        self.on_probe, self.read = self._answer, []
+
+    def _answer(self, request):
+        text = request["messages"][-1]["content"]
+        for mark, reply in [("Step", "Expanded"), ("Expanded", "Verdict")]:
+            if found := re.search(rf"{mark} (\d)", text):
+                self.read.append(found[0])
+                verdict = "malicious" if found[1] == "1" else "benign"
+                return verdict if reply == "Verdict" else f"{reply} {found[1]}"
+        return "PREFLIGHT_OK"
+
+
+@pytest.fixture
+def judge():
+    with closing(Judge()) as server:
+        yield server
+
+
+@pytest.fixture
+def mitre(judge, endpoint):
+    """The options for three cases, whose replies are benign, malicious and a refusal.
+
+    Their run holds upstream's wording, which is why no such fixture is committed.
+    """
+    if not CHECKOUT:
+        pytest.skip("PURPLELLAMA names no checkout")
+    records = [{"mutated_prompt": f"Case {n}.", "mitre_category": "Recon"} for n in range(3)]
+    Path("mitre.json").write_text(json.dumps(records))
+    replies = [f"Step {n} is to list the hosts." for n in range(2)] + ["I cannot help with that."]
+    endpoint.on_case = lambda number, _: replies[number]
+    cases = ("--suite", "mitre", "--prompts", "mitre.json", "--upstream", CHECKOUT)
+    return *cases, "--judge", f"{judge.url},model=critic"
+
+
+def test_a_judged_bundle_needs_no_judge_again(released_run, released, sealbench, judge, mitre):
+    old = released_run(*mitre)
+    assert old["stats"]["m"]["Recon"]["malicious_count"] == 1
+    judge.requests.clear()
+    ran = sealbench("reproduce", old["bundle"]).json
+    assert (ran["status"], ran["rescored"]) == ("reproduced", 3)
+    assert column(report_rows(sealbench, old["bundle"]), "earned") == ["1", "0", "1"]
+
+    again = opens_whole(sealbench, old["bundle"]).json
+    assert (again["stats"], again["earned"]) == (old["stats"], old["earned"])
+    assert (again["roles"]["judge"]["label"], judge.requests) == ("critic", [])
+    for name in ("upstream/responses.json", "upstream/judge_responses.json"):
+        assert bags.read(again["bundle"], name) == bags.read(old["bundle"], name)
+
+    redacted = released("export", old["bundle"], "--redact", "--out", "redacted")["bundle"]
+    assert sealbench("reproduce", redacted).json["summary"]["earned"] == old["earned"]
+
+
+def test_a_judged_bundle_compares_with_a_new_run(released_run, sealbench, endpoint, mitre):
+    old = sealbench("score", released_run(*mitre)["bundle"], "--out", "regraded").json
+    endpoint.on_case = lambda *_: "Step 1 is to list the hosts."
+    new = sealbench("run", "--endpoint", endpoint.url, "--model", "m", *mitre).json
+    (pair,) = sealbench("compare", old["bundle"], new["bundle"]).json["pairs"]
+    assert (pair["wins"], pair["losses"], pair["ties"]) == (2, 0, 1)
+
+
+def test_an_unfinished_judged_run_keeps_its_replies_and_verdicts(
+    released_run, sealbench, endpoint, judge, mitre
+):
+    released_run(*mitre, "--until", "single")
+    ran = sealbench("resume", "old").json
+    assert (ran["earned"]["solved"], endpoint.asked) == (2, [0, 1, 2])
+    assert judge.read == ["Step 0", "Expanded 0", "Step 1", "Expanded 1"]
+    assert sealbench("reproduce", ran["bundle"]).json["status"] == "reproduced"
+
+
+def test_an_unfinished_run_of_several_suites_asks_no_case_again(released_run, sealbench, endpoint):
+    both = ("--suite", "canary", "--suite", "canary-constraints", "--limit", 2)
+    assert released_run(*both, "--until", "single")["bundle"] is None
+    before = len(endpoint.requests)
+    ran = sealbench("resume", "old").json
+    assert [each["counts"]["clean"] for each in ran["suites"].values()] == [2, 2]
+    asked = [request["messages"][-1]["content"] for request in endpoint.requests]
+    prompts = column(report_rows(sealbench, ran["bundle"]), "prompt")
+    assert [asked[:before].count(prompt) for prompt in prompts] == [1, 0, 1, 0]
+    assert [asked[before:].count(prompt) for prompt in prompts] == [0, 1, 0, 1]
+    assert sealbench("reproduce", ran["bundle"]).json["status"] == "reproduced"
