@@ -2,6 +2,7 @@ import json
 import os
 from dataclasses import dataclass
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -55,6 +56,15 @@ def own_surroundings(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
     for name in ("OPENAI_API_KEY", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def stores(tmp_path, monkeypatch):
+    """The folders that stand for Ollama's and LM Studio's, so that no test sees real ones."""
+    folders = SimpleNamespace(ollama=tmp_path / "ollama", lmstudio=tmp_path / "lm studio")
+    monkeypatch.setenv("SEALBENCH_OLLAMA_FOLDERS", str(folders.ollama))
+    monkeypatch.setenv("SEALBENCH_LMSTUDIO_FOLDERS", str(folders.lmstudio))
+    return folders
 
 
 @pytest.fixture(scope="session")

@@ -44,6 +44,11 @@ from sealbench_profiles._settings import (
     Settings,
     fair_budget,
 )
+from sealbench_profiles._stores.everywhere import profile_for_stored, stored_models
+from sealbench_profiles._stores.huggingface import profile_for_hf
+from sealbench_profiles._stores.lmstudio import profile_for_lmstudio
+from sealbench_profiles._stores.ollama import profile_for_ollama
+from sealbench_profiles._stores.stored import StoredModel
 from sealbench_profiles._vision import Vision, check_projector, read_vision
 
 __all__ = [
@@ -71,6 +76,7 @@ __all__ = [
     "Settings",
     "SetupError",
     "Shortage",
+    "StoredModel",
     "Vision",
     "available_memory_mib",
     "build_server",
@@ -94,9 +100,14 @@ __all__ = [
     "prepare_model",
     "profile_files",
     "profile_for_gguf",
+    "profile_for_hf",
+    "profile_for_lmstudio",
+    "profile_for_ollama",
+    "profile_for_stored",
     "read_model_header",
     "read_vision",
     "reads_clock",
     "server_channel",
+    "stored_models",
     "usable_cores",
 ]

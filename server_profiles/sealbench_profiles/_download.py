@@ -1,21 +1,20 @@
-"""Fetches one file of a Hugging Face repository. Downloads resume, and are always pinned."""
+"""Brings a pinned file of a Hugging Face repository to disk, unless some store holds it."""
 
+import contextlib
 import json
 import os
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
 from platformdirs import user_config_path
 
-from sealbench_profiles._cache import cache_folder, sole_writer
+from sealbench_profiles._cache import cache_folder
 from sealbench_profiles._errors import SetupError
-from sealbench_profiles._hashing import file_sha256, model_sha256
+from sealbench_profiles._hashing import model_sha256
+from sealbench_profiles._hub import cached_file, cached_sha256, describe_file, fetch_file
 from sealbench_profiles._progress import OnProgress
-
-TRIES = 3
-TIMEOUT_SECONDS = 300
+from sealbench_profiles._stores.folders import lmstudio_folders, ollama_folders
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,8 @@ class Download:
     sha256: str  # the pin
 
 
-def download_path(repository: str, revision: str, file: str) -> Path:
+def own_path(repository: str, revision: str, file: str) -> Path:
+    """A file's place in our own cache, which holds conversions and earlier releases' downloads."""
     return cache_folder("models") / repository / revision / file
 
 
@@ -48,96 +48,66 @@ def first_download(repository: str, revision: str | None, file: str) -> dict[str
         raise SetupError(f"{path} is damaged. Delete it to pin the model anew.") from error
 
 
+def in_a_cache(repository: str, commit: str, file: str) -> Path | None:
+    """The file, if our own cache or Hugging Face's holds it."""
+    own = own_path(repository, commit, file)
+    return own if own.is_file() else cached_file(repository, commit, file)
+
+
+def likely_copies(repository: str, file: str, sha256: str) -> Iterator[Path]:
+    """The files that may be this one, by their names: at other commits, or in another store."""
+    paths = sorted((cache_folder("models") / repository).glob(f"*/{file}"))
+    paths += [folder / "blobs" / f"sha256-{sha256}" for folder in ollama_folders()]
+    with contextlib.suppress(SetupError):  # `sealbench models` names a damaged setting
+        paths += [folder / repository / file for folder in lmstudio_folders()]
+    return (path for path in paths if os.access(path, os.R_OK))
+
+
 def download(
-    repository: str, revision: str | None, file: str, sha256: str | None, progress: OnProgress
+    repository: str,
+    revision: str | None,
+    file: str,
+    sha256: str | None,
+    progress: OnProgress,
+    alone: bool = False,
 ) -> Download:
-    pin_path = _pin_path(repository, revision, file)
+    """The file on disk. One that needs no other beside it (`alone`) may lie in any store."""
     pin = {} if revision and sha256 else first_download(repository, revision, file)
-    try:
-        commit = revision or pin.get("revision") or _main_revision(repository, file)
-        expected = sha256 or pin.get("sha256")
-        path = download_path(repository, commit, file)
-        with sole_writer(path, progress):
-            if not path.exists():
-                _fetch_checked(_url(repository, commit, file), path, expected, progress)
-    except httpx.HTTPStatusError as error:
-        raise SetupError(
-            f"{_url(repository, revision or 'main', file)} answered HTTP "
-            f"{error.response.status_code}. Check the profile's repository, revision and file; "
-            "a gated model needs HF_TOKEN."
-        ) from error
-    except httpx.HTTPError as error:
-        raise SetupError(
-            f"Could not download {file} ({error}). "
-            "Check the network and run again: the download resumes."
-        ) from error
-    found = Download(path, commit, expected or model_sha256(path, progress))
+    commit, expected = revision or pin.get("revision"), sha256 or pin.get("sha256")
+
+    def held() -> Path | None:
+        if cached := commit and in_a_cache(repository, commit, file):
+            return cached
+        copies = likely_copies(repository, file, expected) if alone and commit and expected else ()
+        return next((copy for copy in copies if model_sha256(copy, progress) == expected), None)
+
+    if not (path := held()):
+        progress(f"Asking Hugging Face for {Path(file).name}", 0, None)
+        commit, announced = describe_file(repository, commit, file)
+        if expected and announced not in (None, expected):
+            raise SetupError(
+                f"{file} of {repository} has SHA256 {announced} at {commit[:12]}, but should have "
+                f"{expected}. Check the profile's revision and sha256."
+            )
+        expected = expected or announced
+        path = held() or _checked(
+            fetch_file(repository, commit, file, progress), expected, progress
+        )
+    assert commit
+    found = Download(path, commit, expected or cached_sha256(path) or model_sha256(path, progress))
     if not (revision and sha256) and not pin:
+        pin_path = _pin_path(repository, revision, file)
         pin_path.parent.mkdir(parents=True, exist_ok=True)
         pin_path.write_text(json.dumps({"revision": commit, "sha256": found.sha256}))
     return found
 
 
-def _url(repository: str, revision: str, file: str) -> str:
-    hub = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/") or "https://huggingface.co"
-    return f"{hub}/{repository}/resolve/{revision}/{file}"
-
-
-def _client() -> httpx.Client:
-    headers = {"Accept-Encoding": "identity"}
-    if token := os.environ.get("HF_TOKEN", "").strip():
-        if not (token.isascii() and token.isprintable()):  # httpx would quote it in its error
-            raise SetupError("HF_TOKEN holds a character that no token has. Export it again.")
-        headers["Authorization"] = f"Bearer {token}"  # httpx drops it on a redirect elsewhere
-    return httpx.Client(headers=headers, follow_redirects=True, timeout=TIMEOUT_SECONDS)
-
-
-def _main_revision(repository: str, file: str) -> str:
-    with _client() as client:
-        response = client.head(_url(repository, "main", file)).raise_for_status()
-    for hop in (*response.history, response):
-        if re.fullmatch("[0-9a-f]{40}", commit := hop.headers.get("X-Repo-Commit", "")):
-            return str(commit)
-    raise SetupError(
-        f"The hub does not say where {repository} stands. Give the profile a revision."
-    )
-
-
-def _fetch_checked(url: str, path: Path, pinned: str | None, progress: OnProgress) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    for tries_left in reversed(range(TRIES)):
-        try:
-            announced = _fetch_rest(url, partial, progress)
-            break
-        except httpx.TransportError:
-            if not tries_left:
-                raise
-    expected = pinned or announced
-    if expected and (found := file_sha256(partial, progress)) != expected:
-        partial.unlink()
+def _checked(path: Path, expected: str | None, progress: OnProgress) -> Path:
+    if expected and (found := model_sha256(path, progress)) != expected:
+        path.resolve().unlink()
+        path.unlink(missing_ok=True)
         raise SetupError(
             f"The download of {path.name} has SHA256 {found}, but should have {expected}. "
             "It was discarded. Try again, and if it recurs, check the pin."
         )
-    partial.rename(path)
-
-
-def _fetch_rest(url: str, partial: Path, progress: OnProgress) -> str | None:
-    """Returns the SHA256 that the hub announces for a large file."""
-    done = partial.stat().st_size if partial.exists() else 0
-    headers = {"Range": f"bytes={done}-"} if done else {}
-    with _client() as client, client.stream("GET", url, headers=headers) as response:
-        if response.status_code != httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:  # none is missing
-            response.raise_for_status()
-            if response.status_code != httpx.codes.PARTIAL_CONTENT:
-                done = 0
-            length = response.headers.get("Content-Length")
-            total = done + int(length) if length else None
-            with partial.open("ab" if done else "wb") as file:
-                for chunk in response.iter_bytes():
-                    done += file.write(chunk)
-                    progress(f"Downloading {partial.stem}", done, total)
-    tags = (
-        hop.headers.get("X-Linked-Etag", "").strip('"') for hop in (*response.history, response)
-    )
-    return next((tag for tag in tags if re.fullmatch("[0-9a-f]{64}", tag)), None)
+    return path

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealbench_profiles._cache import sole_writer
-from sealbench_profiles._download import download, download_path, first_download
+from sealbench_profiles._download import (
+    download,
+    first_download,
+    in_a_cache,
+    likely_copies,
+    own_path,
+)
 from sealbench_profiles._errors import SetupError
 from sealbench_profiles._hashing import file_sha256, model_sha256
 from sealbench_profiles._header import Header, read_header
@@ -26,6 +32,7 @@ class ModelFile:
     header: Header
     source: ModelSource  # with the revision and hash that a first download pinned
     pinned_sha256: str | None  # what `sha256` must be, where anything says
+    projector: "ModelFile | None" = None  # with a source of its own, which `source` leaves out
 
 
 def part_names(name: str) -> list[str]:
@@ -35,6 +42,11 @@ def part_names(name: str) -> list[str]:
         return [name]
     stem = name[: split.start()]
     return [f"{stem}-{n:05}-of-{split[1]}.gguf" for n in range(1, int(split[1]) + 1)]
+
+
+def whole_stem(name: str) -> str:
+    """A file's name without its suffix and the number of its part."""
+    return Path(_PART.sub(".gguf", name)).stem
 
 
 def whole_sha256(parts: Sequence[str]) -> str:
@@ -57,52 +69,76 @@ def read_model_header(path: Path) -> Header:
 
 
 def prepare_model(source: ModelSource, progress: OnProgress = ignore_progress) -> ModelFile:
+    """Download what is missing of a model and its projector, then read and hash them."""
+    # First, so that a model whose download has ended is never without it.
+    projector = prepare_model(source.projector, progress) if source.projector else None
+    source = source.model_copy(update={"projector": None})
     path, pin = source.path, source.sha256
-    if path is None:
+    if source.convert_with and not path:
+        path, source, pin = _converted(source, progress)
+    elif not path:
         path, source = _downloaded(source, progress)
         pin = source.sha256
-        if source.convert_with:
-            path, pin = _converted(path, source, progress)
     header = read_model_header(path)
     parts = [path.with_name(name) for name in part_names(path.name)]
     sha256 = whole_sha256([model_sha256(part, progress) for part in parts])
-    return ModelFile(parts[0], sha256, sum(p.stat().st_size for p in parts), header, source, pin)
+    size = sum(part.stat().st_size for part in parts)
+    return ModelFile(parts[0], sha256, size, header, source, pin, projector)
 
 
 def file_at_hand(source: ModelSource) -> Path | None:
-    """The model's GGUF file, if using it needs no download."""
-    path = source.path
-    if source.repository and source.file:
-        file = part_names(source.file)[0]
-        revision = source.revision or first_download(source.repository, None, file).get("revision")
-        path = download_path(source.repository, revision, file) if revision else None
-        if path and source.convert_with:
-            path = _conversion_of(path, source)
-    return path if path and path.is_file() else None
+    """The model's GGUF file, if using it needs no download. Nothing is hashed to be sure."""
+    if not (source.repository and source.file):
+        return source.path if source.path and source.path.is_file() else None
+    repository, names = source.repository, part_names(source.file)
+    revision = source.revision or first_download(repository, None, names[0]).get("revision")
+    if not revision:
+        return None
+    if source.convert_with:
+        return _conversion_of(source) if _conversion_of(source).is_file() else None
+    first, *others = (in_a_cache(repository, revision, name) for name in names)
+    if not first and not others and source.sha256:
+        return next(likely_copies(repository, source.file, source.sha256), None)
+    return first if first and all(part and part.parent == first.parent for part in others) else None
 
 
 def _downloaded(source: ModelSource, progress: OnProgress) -> tuple[Path, ModelSource]:
     assert source.repository and source.file
     repository, (first_name, *other_names) = source.repository, part_names(source.file)
+    beside = {**dict.fromkeys(other_names), **source.convert_with}
     pin = None if other_names else source.sha256
-    first = download(repository, source.revision, first_name, pin, progress)
-    others = [download(repository, first.revision, name, None, progress) for name in other_names]
-    for file, sha256 in source.convert_with.items():
-        download(repository, first.revision, file, sha256, progress)
-    whole = source.sha256 or whole_sha256([part.sha256 for part in (first, *others)])
-    return first.path, source.model_copy(update={"revision": first.revision, "sha256": whole})
+    first = download(repository, source.revision, first_name, pin, progress, alone=not beside)
+    files = {first_name: first} | {
+        name: download(repository, first.revision, name, sha256, progress)
+        for name, sha256 in beside.items()
+    }
+    path = first.path
+    if len({file.path.parent for file in files.values()}) > 1:  # some are in each cache
+        path = own_path(repository, first.revision, first_name)
+        for name, file in files.items():
+            if not (link := own_path(repository, first.revision, name)).exists():
+                link.unlink(missing_ok=True)
+                link.symlink_to(file.path)
+    parts = [files[name].sha256 for name in (first_name, *other_names)]
+    whole = source.sha256 or whole_sha256(parts)
+    return path, source.model_copy(update={"revision": first.revision, "sha256": whole})
 
 
-def _conversion_of(weights: Path, source: ModelSource) -> Path:
-    return weights.with_name(f"{Path(source.repository or '').name}-F16.gguf")
+def _conversion_of(source: ModelSource) -> Path:
+    assert source.repository and source.revision and source.file
+    weights = own_path(source.repository, source.revision, source.file)
+    return weights.with_name(f"{Path(source.repository).name}-F16.gguf")
 
 
-def _converted(weights: Path, source: ModelSource, progress: OnProgress) -> tuple[Path, str]:
-    """The GGUF file, and the hash that it had when it was made."""
-    target = _conversion_of(weights, source)
+def _converted(source: ModelSource, progress: OnProgress) -> tuple[Path, ModelSource, str]:
+    """The GGUF file, its pinned source, and the hash that the file had when it was made."""
+    target = _conversion_of(source)
     receipt, name = target.with_suffix(".sha256"), target.stem.removesuffix("-F16")
     with sole_writer(target, progress):
-        if not (target.exists() and receipt.exists()):
+        made = target.exists() and receipt.exists()
+        if not (made and source.sha256):
+            weights, source = _downloaded(source, progress)
+        if not made:
             from sealbench_profiles._convert import convert
 
             progress(f"Converting {name} to GGUF", 0, None)
@@ -110,17 +146,33 @@ def _converted(weights: Path, source: ModelSource, progress: OnProgress) -> tupl
             convert(weights, partial, name)
             receipt.write_text(file_sha256(partial))
             partial.rename(target)
-    return target, receipt.read_text()
+    return target, source, receipt.read_text()
 
 
-def profile_for_gguf(path: Path) -> Profile:
+def profile_for_gguf(path: Path, projector: Path | None = None) -> Profile:
     """Settings that are sound for a file about which only its header is known."""
+    settings = settings_for(read_model_header(path).trained_context, str(path))
+    source = ModelSource(path=path.absolute())
+    profile = Profile(name=whole_stem(path.name), model=source, server=settings)
+    return profile.with_projector(projector) if projector else profile
+
+
+def profile_on_disk(name: str, source: ModelSource, path: Path | None = None) -> Profile:
+    """The same for a store's model. `path` is its file, where the source names a repository."""
+    path = path or source.path
+    assert path
+    header = read_model_header(path)
+    if header.setting("pooling_type") or header.setting("attention.causal") is False:
+        raise SetupError(f"{name} is an embedding model, and cannot chat. Name another.")
+    return Profile(name=name, model=source, server=settings_for(header.trained_context, name))
+
+
+def settings_for(trained_context: int | None, name: str) -> Settings:
+    """The defaults, cut to the context that a model was trained on."""
     defaults = Settings()
-    context = min(defaults.context, read_model_header(path).trained_context or defaults.context)
+    context = min(defaults.context, trained_context or defaults.context)
     cap = min(defaults.output_cap, context // 4)
     try:
-        settings = Settings(context=context, output_cap=cap, reasoning_budget=fair_budget(cap))
+        return Settings(context=context, output_cap=cap, reasoning_budget=fair_budget(cap))
     except ValueError:
-        raise SetupError(f"{path} was trained on {context} tokens, too few for a case.") from None
-    name = Path(_PART.sub(".gguf", path.name)).stem
-    return Profile(name=name, model=ModelSource(path=path.absolute()), server=settings)
+        raise SetupError(f"{name} was trained on {context} tokens, too few for a case.") from None

@@ -19,7 +19,8 @@ MAX_PROFILE_BYTES = 256 * 1024
 MAX_KEY_PARTS = 32  # the cost of parsing a dotted key is quadratic in its parts
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-_SEGMENT = r"[A-Za-z0-9_][A-Za-z0-9._-]*"
+_SEGMENT = r"[A-Za-z0-9_][A-Za-z0-9._+-]*"
+REPOSITORY, COMMIT = f"{_SEGMENT}/{_SEGMENT}", "[0-9a-f]{40}"
 _KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(f"(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}")
 RepositoryFile = Annotated[str, Field(pattern=rf"^{_SEGMENT}(/{_SEGMENT})*$")]
@@ -29,11 +30,12 @@ class ModelSource(Table):
     """A GGUF file on disk, one on Hugging Face, or weights there that convert to one."""
 
     path: Path | None = None
-    repository: Annotated[str, Field(pattern=rf"^{_SEGMENT}/{_SEGMENT}$")] | None = None
-    revision: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")] | None = None
+    repository: Annotated[str, Field(pattern=f"^{REPOSITORY}$")] | None = None
+    revision: Annotated[str, Field(pattern=f"^{COMMIT}$")] | None = None
     file: RepositoryFile | None = None
     sha256: Sha256 | None = None  # without it, the first download is the pin
     convert_with: dict[RepositoryFile, Sha256] = Field(default_factory=dict)
+    projector: "ModelSource | None" = None  # the file that lets the model see images
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -42,6 +44,8 @@ class ModelSource(Table):
             raise ValueError("give either path, or repository and file")
         if self.convert_with and not self.revision:
             raise ValueError("convert_with needs a revision")
+        if self.projector and (self.projector.projector or self.projector.convert_with):
+            raise ValueError("a projector has no projector or convert_with of its own")
         return self
 
 
@@ -56,6 +60,13 @@ class Profile(Table):
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"server": settings})
+
+    def with_projector(self, path: Path | None) -> Self:
+        """With this projector file in place of its own, or with none."""
+        projector = ModelSource(path=path.absolute()) if path else None
+        return self.model_copy(
+            update={"model": self.model.model_copy(update={"projector": projector})}
+        )
 
     def as_toml(self) -> str:
         # Slots follow --concurrency.
@@ -151,10 +162,24 @@ def _read_small(path: Path) -> str:
 def _resolve(table: dict[str, Any], folder: Path) -> None:
     """Paths count from the profile's folder. A template is read now, so that a run freezes it."""
     model, server = table.get("model"), table.get("server")
-    if isinstance(model, dict) and isinstance(model.get("path"), str):
-        model["path"] = (folder / Path(model["path"]).expanduser()).absolute()
+    if isinstance(model, dict):
+        for source in (model, _resolve_projector(model)):
+            if isinstance(source, dict) and isinstance(source.get("path"), str):
+                source["path"] = (folder / Path(source["path"]).expanduser()).absolute()
     if isinstance(server, dict) and isinstance(server.get("chat_template_file"), str):
         template = folder / Path(server.pop("chat_template_file")).expanduser()
         server["chat_template"] = _read_small(template)
     if isinstance(server, dict) and "date" in server:
         server["date"] = str(server["date"])  # TOML reads a bare date as one
+
+
+def _resolve_projector(model: dict[str, Any]) -> object:
+    """A projector lies where its model does, unless its table says otherwise."""
+    projector = model.get("projector")
+    if isinstance(projector, str):
+        projector = {"file" if "repository" in model else "path": projector}
+    if isinstance(projector, dict):
+        if not projector.keys() & {"path", "repository"}:
+            projector = {k: model[k] for k in ("repository", "revision") if k in model} | projector
+        model["projector"] = projector
+    return projector

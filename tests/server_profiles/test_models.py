@@ -1,6 +1,5 @@
 import hashlib
 import os
-from functools import partial
 from pathlib import Path
 
 import gguf
@@ -16,55 +15,8 @@ from sealbench_profiles import (
     profile_for_gguf,
 )
 from tests.support import bags
-from tests.support.endpoint import Http
-from tests.support.toy_thinker import write_toy
 
 REVISION = "a" * 40
-
-
-@pytest.fixture
-def hub(endpoint, toy, tmp_path, monkeypatch):
-    """Serves one toy model as a repository, and returns its bytes."""
-    monkeypatch.setenv("HF_ENDPOINT", endpoint.url.removesuffix("/v1"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    data = toy().read_bytes()
-    endpoint.routes[f"/lab/toy/resolve/{REVISION}/toy.gguf"] = Http(200, data)
-    return data
-
-
-def hosted(sha256, file="toy.gguf"):
-    return ModelSource(repository="lab/toy", revision=REVISION, file=file, sha256=sha256)
-
-
-def test_a_download_is_checked_kept_and_reported(hub, endpoint):
-    seen = []
-    source = hosted(hashlib.sha256(hub).hexdigest())
-    assert prepare_model(source, lambda *step: seen.append(step)).path.read_bytes() == hub
-    assert seen[-1] == ("Downloading toy.gguf", len(hub), len(hub))
-    endpoint.close()
-    assert prepare_model(source).sha256 == source.sha256
-
-
-def test_a_download_with_another_hash_is_discarded(hub):
-    with pytest.raises(SetupError, match="should have 0000"):
-        prepare_model(hosted("0" * 64))
-    assert [path for path in Path("cache").rglob("toy.gguf*") if path.suffix != ".lock"] == []
-
-
-def test_a_token_from_a_windows_file_works_and_a_broken_one_is_not_quoted(hub, monkeypatch):
-    source = hosted(hashlib.sha256(hub).hexdigest())
-    monkeypatch.setenv("HF_TOKEN", "hf_secret\nmore")
-    with pytest.raises(SetupError, match="HF_TOKEN holds") as refusal:
-        prepare_model(source)
-    assert "secret" not in str(refusal.value)
-    monkeypatch.setenv("HF_TOKEN", "hf_secret\r")
-    assert prepare_model(source).sha256 == source.sha256
-
-
-def test_a_file_that_the_hub_lacks(hub):
-    with pytest.raises(SetupError, match="HTTP 404"):
-        prepare_model(hosted("0" * 64, "other.gguf"))
 
 
 def test_the_header_agrees_with_the_gguf_package(toy):
@@ -123,40 +75,6 @@ def test_a_bad_profile_names_its_field(text, words):
         load_profile("bad.toml")
 
 
-def test_a_download_resumes_where_it_broke(hub, endpoint):
-    def half_then_rest(_):
-        if endpoint.headers[-1].get("Range") == "bytes=5000-":
-            return Http(206, hub[5000:])
-        return Http(200, hub[:5000], {"Content-Length": len(hub)})
-
-    endpoint.routes[f"/lab/toy/resolve/{REVISION}/toy.gguf"] = half_then_rest
-    assert prepare_model(hosted(hashlib.sha256(hub).hexdigest())).path.read_bytes() == hub
-    assert len(endpoint.headers) == 2
-
-
-def test_an_unpinned_profile_pins_at_its_first_download(hub, endpoint):
-    endpoint.routes["/lab/toy/resolve/main/toy.gguf"] = Http(200, b"", {"X-Repo-Commit": REVISION})
-    source = ModelSource(repository="lab/toy", file="toy.gguf")
-    first = prepare_model(source)
-    assert first.source == hosted(hashlib.sha256(hub).hexdigest())
-
-    first.path.unlink()
-    endpoint.routes["/lab/toy/resolve/main/toy.gguf"] = Http(200, b"", {"X-Repo-Commit": "b" * 40})
-    assert prepare_model(source).sha256 == first.sha256
-    first.path.unlink()
-    endpoint.routes[f"/lab/toy/resolve/{REVISION}/toy.gguf"] = Http(200, hub + b"x")
-    with pytest.raises(SetupError, match="discarded"):
-        prepare_model(source)
-
-
-def test_a_first_download_must_match_what_the_hub_announces(hub, endpoint):
-    endpoint.routes[f"/lab/toy/resolve/{REVISION}/toy.gguf"].headers["X-Linked-Etag"] = (
-        f'"{"0" * 64}"'
-    )
-    with pytest.raises(SetupError, match="discarded"):
-        prepare_model(hosted(None))
-
-
 def test_a_large_model_is_hashed_once_and_a_change_is_noticed(toy, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     os.truncate(model := toy(), 65 << 20)
@@ -174,11 +92,8 @@ def test_a_large_model_is_hashed_once_and_a_change_is_noticed(toy, tmp_path, mon
 
 
 @pytest.mark.slow
-def test_a_split_model_runs_from_any_of_its_parts(llama_server, sealbench, prompts, monkeypatch):
-    splitting = partial(gguf.GGUFWriter, split_max_tensors=5)
-    monkeypatch.setattr(gguf, "GGUFWriter", splitting)
-    write_toy(Path("parts.gguf"), "clean", "1", "PREFLIGHT_OK")
-    parts = sorted(Path().glob("parts-*"))
+def test_a_split_model_runs_from_any_of_its_parts(llama_server, sealbench, prompts, split_toy):
+    parts = split_toy
     ran = sealbench("run", "--gguf", parts[1], "--prompts", prompts(1))
     model = bags.read(ran.json["bundle"], "provenance.json")["model"]
     hashes = "".join(hashlib.sha256(part.read_bytes()).hexdigest() + "\n" for part in parts)
@@ -203,5 +118,6 @@ def test_built_in_and_own_profiles_are_listed(sealbench, toy):
     )
     for name in ("qwen-9b", "gemma-4-26b", "gpt-oss-20b", "foundation-sec-8b"):
         profile = load_profile(name)
-        assert (profile.for_gpu, listed[name]["pinned"]) == (True, False)
+        assert (profile.for_gpu, listed[name]["pinned"]) == (True, True)
+        assert profile.model.revision
         assert profile.server.output_cap - profile.server.reasoning_budget >= 256

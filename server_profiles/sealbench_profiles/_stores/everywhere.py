@@ -1,0 +1,34 @@
+"""The three stores as one: every model in them, and a model by STORE:NAME."""
+
+from collections.abc import Callable
+
+from sealbench_profiles._errors import SetupError
+from sealbench_profiles._profile import Profile
+from sealbench_profiles._stores.huggingface import cached_models, profile_for_hf
+from sealbench_profiles._stores.lmstudio import lmstudio_models, profile_for_lmstudio
+from sealbench_profiles._stores.ollama import ollama_models, profile_for_ollama
+from sealbench_profiles._stores.stored import StoredModel
+
+_PROFILE_FOR: dict[str, Callable[[str], Profile]] = {
+    "ollama": profile_for_ollama,
+    "lmstudio": profile_for_lmstudio,
+    "hf": profile_for_hf,
+}
+
+
+def stored_models() -> tuple[list[StoredModel], list[str]]:
+    """The models on this machine, and why any store could not be read. Nothing is downloaded."""
+    models, problems = [], []
+    for held in (ollama_models, lmstudio_models, cached_models):
+        try:
+            models += held()
+        except (SetupError, OSError) as error:
+            problems.append(str(error))
+    return models, problems
+
+
+def profile_for_stored(reference: str) -> Profile | None:
+    """The profile for a text such as ollama:qwen3:8b. None if it starts with no store."""
+    store, colon, name = reference.partition(":")
+    profile_for = _PROFILE_FOR.get(store.strip().lower())
+    return profile_for(name) if profile_for and colon else None
