@@ -20,6 +20,7 @@ from sealbench_profiles._machine import (
 from sealbench_profiles._model import (
     ModelFile,
     file_at_hand,
+    model_parts,
     prepare_model,
     profile_for_gguf,
     read_model_header,
@@ -93,6 +94,7 @@ __all__ = [
     "list_devices",
     "load_any_profile",
     "load_profile",
+    "model_parts",
     "more_memory_advice",
     "observe_machine",
     "own_server",

@@ -20,19 +20,20 @@ def file_sha256(path: Path, progress: OnProgress = ignore_progress) -> str:
     return digest.hexdigest()
 
 
-def model_sha256(path: Path, progress: OnProgress = ignore_progress) -> str:
-    """Remembered until the file changes. No write can leave a file's ctime as it was."""
+def large_file_identity(path: Path) -> str | None:
+    """A text that any write changes, since none leaves the ctime as it was. None if it is small."""
     status = path.stat()
     if status.st_size <= CHUNK_BYTES:
+        return None
+    times = status.st_mtime_ns, status.st_ctime_ns
+    return repr((path.resolve(), status.st_ino, status.st_size, *times))
+
+
+def model_sha256(path: Path, progress: OnProgress = ignore_progress) -> str:
+    """The file's SHA256. That of a large file is remembered until the file changes."""
+    if not (identity := large_file_identity(path)):
         return file_sha256(path)
-    identity = (
-        path.resolve(),
-        status.st_ino,
-        status.st_size,
-        status.st_mtime_ns,
-        status.st_ctime_ns,
-    )
-    note = cache_folder("hashes") / hashlib.sha256(repr(identity).encode()).hexdigest()
+    note = cache_folder("hashes") / hashlib.sha256(identity.encode()).hexdigest()
     if note.exists() and note.stat().st_size == 64:
         return note.read_text()
     digest = file_sha256(path, progress)

@@ -74,8 +74,19 @@ class _Cursor:
         kind, count = self.number("I"), self.number("Q")
         if kind == _ARRAY or count > 2**24:
             raise ValueError("an array is nested or too long")
-        items = [self.value(kind) for _ in range(count)]
-        return items if count <= _MAX_KEPT_ITEMS else None
+        if count <= _MAX_KEPT_ITEMS:
+            return [self.value(kind) for _ in range(count)]
+        self.skip(kind, count)
+        return None
+
+    def skip(self, kind: int, count: int) -> None:
+        if kind != _STRING:
+            self.position += count * struct.calcsize(f"<{_NUMBER_FORMATS[kind]}")
+            return
+        data, position, length_at = self.data, self.position, struct.Struct("<Q").unpack_from
+        for _ in range(count):
+            position += 8 + length_at(data, position)[0]
+        self.position = position
 
 
 def read_header(path: Path) -> Header:
@@ -90,7 +101,7 @@ def read_header(path: Path) -> Header:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             try:
                 return _parse(_Cursor(data))
-            except (struct.error, KeyError, TypeError, ValueError, ZeroDivisionError) as error:
+            except (struct.error, ArithmeticError, KeyError, TypeError, ValueError) as error:
                 raise SetupError(
                     f"{path} is damaged or cut short ({error}). Download it again."
                 ) from error

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from sealbench_profiles._cache import sole_writer
@@ -15,7 +16,7 @@ from sealbench_profiles._download import (
     own_path,
 )
 from sealbench_profiles._errors import SetupError
-from sealbench_profiles._hashing import file_sha256, model_sha256
+from sealbench_profiles._hashing import file_sha256, large_file_identity, model_sha256
 from sealbench_profiles._header import Header, read_header
 from sealbench_profiles._profile import ModelSource, Profile
 from sealbench_profiles._progress import OnProgress, ignore_progress
@@ -44,6 +45,10 @@ def part_names(name: str) -> list[str]:
     return [f"{stem}-{n:05}-of-{split[1]}.gguf" for n in range(1, int(split[1]) + 1)]
 
 
+def model_parts(path: Path) -> list[Path]:
+    return [path.with_name(name) for name in part_names(path.name)]
+
+
 def whole_stem(name: str) -> str:
     """A file's name without its suffix and the number of its part."""
     return Path(_PART.sub(".gguf", name)).stem
@@ -56,7 +61,8 @@ def whole_sha256(parts: Sequence[str]) -> str:
 
 
 def read_model_header(path: Path) -> Header:
-    headers = [read_header(path.with_name(name)) for name in part_names(path.name)]
+    """The header of a whole model. A large file's is remembered until the file changes."""
+    headers = [_part_header(part) for part in model_parts(path)]
     if "general.architecture" not in headers[0].fields or headers[0].fields.get(
         "split.count", 1
     ) > len(headers):
@@ -66,6 +72,16 @@ def read_model_header(path: Path) -> Header:
         )
     sizes = {name: size for header in headers for name, size in header.tensor_bytes.items()}
     return Header(headers[0].fields, sizes)
+
+
+def _part_header(path: Path) -> Header:
+    identity = large_file_identity(path) if path.is_file() else None
+    return _remembered_header(path, identity) if identity else read_header(path)
+
+
+@lru_cache(maxsize=16)
+def _remembered_header(path: Path, identity: str) -> Header:
+    return read_header(path)
 
 
 def prepare_model(source: ModelSource, progress: OnProgress = ignore_progress) -> ModelFile:
@@ -80,7 +96,7 @@ def prepare_model(source: ModelSource, progress: OnProgress = ignore_progress) -
         path, source = _downloaded(source, progress)
         pin = source.sha256
     header = read_model_header(path)
-    parts = [path.with_name(name) for name in part_names(path.name)]
+    parts = model_parts(path)
     sha256 = whole_sha256([model_sha256(part, progress) for part in parts])
     size = sum(part.stat().st_size for part in parts)
     return ModelFile(parts[0], sha256, size, header, source, pin, projector)

@@ -53,6 +53,7 @@ for command in (
     analysis.export,
     cases.freeze,
     listings.profiles,
+    listings.models,
     listings.suites,
     machine.doctor,
     machine.setup,

@@ -1,8 +1,9 @@
-"""profiles and suites."""
+"""The commands that list things: profiles, models and suites."""
 
+import shlex
 from dataclasses import asdict
 
-from sealbench_tui.output import FAILED, QUIET, AsJson, ExitCode, print_json, say
+from sealbench_tui.output import FAILED, QUIET, WARNING, AsJson, ExitCode, print_json, say
 
 
 def profiles(as_json: AsJson = False) -> int:
@@ -21,6 +22,35 @@ def profiles(as_json: AsJson = False) -> int:
         )
         style = FAILED if listing.fits is False else QUIET
         say((f"{'':<20}{verdict}{listing.detail}{unchecked}", style))
+    return ExitCode.DONE
+
+
+def models(as_json: AsJson = False) -> int:
+    """List the models that Ollama, LM Studio and Hugging Face's cache hold, and whether each fits.
+
+    Each is shown with the option that runs it in place.
+    """
+    from sealbench.catalog import list_models
+
+    listed = list_models()
+    if as_json:
+        print_json(asdict(listed))
+        return ExitCode.DONE
+    for model in listed.models:
+        size = f"{model.bytes / 1e9:.1f} GB" if model.bytes else None
+        facts = filter(None, (size, model.quantization, model.projector and "sees images"))
+        say(
+            (f"--{model.store} {shlex.quote(model.name)}", "bold"), f"  {', '.join(facts)}".rstrip()
+        )
+        verdict, style = ("fits", QUIET) if model.fits else ("cannot run", FAILED)
+        say((f"    {verdict}: {model.detail}", style))
+    for problem in listed.problems:
+        say((problem, WARNING))
+    if not listed.models:
+        say(
+            "No GGUF model was found in Ollama, LM Studio or the Hugging Face cache. "
+            "docs/models.md says where sealbench looks; `sealbench profiles` lists downloads."
+        )
     return ExitCode.DONE
 
 
