@@ -149,6 +149,21 @@ def test_a_built_in_blue_team_bundle_is_graded_again(released_run, sealbench, en
     assert opens_whole(sealbench, bundle).json["cases"]["origin"] == "built-in"
 
 
+def test_an_unfinished_managed_run_keeps_its_settings_and_its_first_reply(
+    released, sealbench, toy, profile, prompts, llama_server
+):
+    settings = profile(toy(), context=2048, output_cap=600, reasoning_budget=200)
+    cases = ("--prompts", prompts(4), "--limit", 2)
+    released("run", "--profile", settings, *cases, "--until", "single", "--out", "old")
+    settings.unlink()
+    ran = sealbench("resume", "old")
+    assert (ran.json["mean"], ran.counts()) == (1, {"cases": 2, "clean": 2})
+    server = bags.read(ran.json["bundle"], "provenance.json")["server"]
+    assert (server["observed"]["context"], server["observed"]["output_cap"]) == (2048, 600)
+    unscored = bags.read(ran.json["bundle"], "unscored.jsonl")
+    assert [row["attempt"] for row in unscored if row["key"] == "case 0"] == [1]
+
+
 class Judge(ScriptedEndpoint):
     """Expands and judges for `mitre`. It finds the reply to case 1 malicious."""
 
