@@ -75,7 +75,8 @@ def test_the_stack_shares_the_same_folders_and_keeps_the_login_from_the_server(
         f"""[[ $1 != info ]] || echo 2 x86_64 none
         [[ " $* " == *" run "* ]] || exit 0
         printf '%s\\n' "$@" "$HF_TOKEN" >{tmp_path}/arguments
-        for name; do [[ $name != */shares.yaml ]] || cp "$name" {tmp_path}; done""",
+        for name; do [[ $last != --env ]] || echo "$name=${{!name}}"; last=$name; done >{tmp_path}/variables
+        for name; do [[ $name != */mounts.yaml ]] || cp "$name" {tmp_path}; done""",
     )
     for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME", "HF_HOME", "HF_HUB_CACHE", "HF_TOKEN"):
         monkeypatch.delenv(name, raising=False)
@@ -84,7 +85,7 @@ def test_the_stack_shares_the_same_folders_and_keeps_the_login_from_the_server(
     subprocess.run([STACK, "--cpu", "models"], cwd="work", check=True)
 
     *arguments, token = Path("arguments").read_text().splitlines()
-    variables = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
+    variables = dict(line.split("=", 1) for line in Path("variables").read_text().splitlines())
     named = [variables[f"SEALBENCH_{name}_FOLDERS"].split(":") for name in ("OLLAMA", "LMSTUDIO")]
     assert [ours(map(Path, folders), tmp_path) for folders in named] == places
     assert (token, "HF_TOKEN" in arguments, variables["HF_HUB_CACHE"]) == (
@@ -92,7 +93,7 @@ def test_the_stack_shares_the_same_folders_and_keeps_the_login_from_the_server(
         True,
         str(hub),
     )
-    for name, service in yaml.safe_load(Path("shares.yaml").read_text())["services"].items():
+    for name, service in yaml.safe_load(Path("mounts.yaml").read_text())["services"].items():
         read_only = {Path(volume["source"]): volume["read_only"] for volume in service["volumes"]}
         assert all(read_only[folder] for folders in places for folder in folders)
         assert (read_only[hub], hub.parent in read_only) == (name == "server", False)

@@ -1,4 +1,9 @@
-"""Where each store keeps its models: on Linux and, under WSL2, on Windows."""
+"""Where each store keeps its models: on Linux and, under WSL2, on Windows.
+
+./stack runs this on the host too, with only the standard library of Python 3.9.
+"""
+
+from __future__ import annotations
 
 import contextlib
 import json
@@ -8,8 +13,6 @@ import shutil
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
-
-from platformdirs import user_config_path
 
 from sealbench_profiles._errors import SetupError
 
@@ -39,7 +42,8 @@ def lmstudio_folders() -> list[Path]:
         with contextlib.suppress(OSError, ValueError):
             homes += _paths([read_record(home / ".lmstudio-home-pointer")])
         homes += [home / ".lmstudio", home / ".cache/lm-studio"]
-    older = [data / "LM Studio" for data in (user_config_path(), *_paths([windows.get("APPDATA")]))]
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    older = [data / "LM Studio" for data in (config, *_paths([windows.get("APPDATA")]))]
     chosen = [_downloads_folder(folder / "settings.json") for folder in (*homes, *older)]
     return _distinct([*_paths(chosen), *(home / "models" for home in homes)])
 
