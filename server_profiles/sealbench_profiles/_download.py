@@ -83,16 +83,14 @@ def download(
 
     if not (path := held()):
         progress(f"Asking Hugging Face for {Path(file).name}", 0, None)
-        commit, announced = describe_file(repository, commit, file)
-        if expected and announced not in (None, expected):
+        hosted = describe_file(repository, commit, file)
+        if expected and hosted.sha256 not in (None, expected):
             raise SetupError(
-                f"{file} of {repository} has SHA256 {announced} at {commit[:12]}, but should have "
-                f"{expected}. Check the profile's revision and sha256."
+                f"{file} of {repository} has SHA256 {hosted.sha256} at {hosted.commit[:12]}, but "
+                f"should have {expected}. Check the profile's revision and sha256."
             )
-        expected = expected or announced
-        path = held() or _checked(
-            fetch_file(repository, commit, file, progress), expected, progress
-        )
+        commit, expected = hosted.commit, expected or hosted.sha256
+        path = held() or fetch_file(hosted, expected, progress)
     assert commit
     found = Download(path, commit, expected or cached_sha256(path) or model_sha256(path, progress))
     if not (revision and sha256) and not pin:
@@ -100,14 +98,3 @@ def download(
         pin_path.parent.mkdir(parents=True, exist_ok=True)
         pin_path.write_text(json.dumps({"revision": commit, "sha256": found.sha256}))
     return found
-
-
-def _checked(path: Path, expected: str | None, progress: OnProgress) -> Path:
-    if expected and (found := model_sha256(path, progress)) != expected:
-        path.resolve().unlink()
-        path.unlink(missing_ok=True)
-        raise SetupError(
-            f"The download of {path.name} has SHA256 {found}, but should have {expected}. "
-            "It was discarded. Try again, and if it recurs, check the pin."
-        )
-    return path

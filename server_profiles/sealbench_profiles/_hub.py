@@ -8,7 +8,9 @@ from logging import ERROR
 from pathlib import Path
 from typing import Any
 
+from sealbench_profiles._cache import cache_folder, sole_writer
 from sealbench_profiles._errors import SetupError
+from sealbench_profiles._hashing import file_sha256
 from sealbench_profiles._progress import OnProgress
 
 LOGIN = "log in with `hf auth login` or export HF_TOKEN"
@@ -22,6 +24,15 @@ class HubRepository:
     sizes: dict[str, int]
     hashes: dict[str, str]  # of the large files
     trained_context: int | None
+
+
+@dataclass(frozen=True)
+class HubFile:
+    repository: str
+    commit: str
+    name: str
+    size: int | None
+    sha256: str | None  # announced for a large file
 
 
 def describe_repository(repository: str) -> HubRepository:
@@ -40,8 +51,8 @@ def describe_repository(repository: str) -> HubRepository:
     )
 
 
-def describe_file(repository: str, revision: str | None, file: str) -> tuple[str, str | None]:
-    """The commit that a download would come from, and the SHA256 if the hub announces one."""
+def describe_file(repository: str, revision: str | None, file: str) -> HubFile:
+    """What a download of this file would bring."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     with _asking(repository, file):
@@ -51,16 +62,68 @@ def describe_file(repository: str, revision: str | None, file: str) -> tuple[str
         raise SetupError(
             f"The hub does not say where {repository} stands. Give the profile a revision."
         )
-    return commit, _as_sha256(found.etag)
+    return HubFile(repository, commit, file, found.size, _as_sha256(found.etag))
 
 
-def fetch_file(repository: str, commit: str, file: str, progress: OnProgress) -> Path:
-    """Download a file into the Hugging Face cache."""
+def fetch_file(file: HubFile, pin: str | None, progress: OnProgress) -> Path:
+    """Download a file into the Hugging Face cache, and check its hash."""
     from huggingface_hub import hf_hub_download
 
-    with _asking(repository, file):
-        bar = _progress_bar(f"Downloading {Path(file).name}", progress)
-        return Path(hf_hub_download(repository, file, revision=commit, tqdm_class=bar)).absolute()
+    bar = _progress_bar(f"Downloading {Path(file.name).name}", progress)
+    with _asking(file.repository, file.name):
+        if file.sha256:
+            _fetch_blob(file, file.sha256, bar, progress)
+        link = hf_hub_download(file.repository, file.name, revision=file.commit, tqdm_class=bar)
+    if not file.sha256 and pin:
+        _check(Path(link), file.name, pin, progress)
+    return Path(link).absolute()
+
+
+def _fetch_blob(file: HubFile, sha256: str, bar: Any, progress: OnProgress) -> None:
+    """Put a large file where hf_hub_download finds it, and then only links to it.
+
+    By itself, that call drops an interrupted download, and the app could not stop its Xet threads.
+    """
+    from huggingface_hub import hf_hub_url
+    from huggingface_hub.file_download import http_get, repo_folder_name
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+    folder = repo_folder_name(repo_id=file.repository, repo_type="model")
+    blob = hub_cache() / folder / "blobs" / sha256
+    partial = blob.with_suffix(".incomplete")
+    with sole_writer(cache_folder("locks") / sha256, progress):
+        if blob.exists():
+            return
+        blob.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("ab") as written:
+            if file.size is None or written.tell() < file.size:
+                http_get(
+                    hf_hub_url(file.repository, file.name, revision=file.commit),
+                    written,
+                    resume_size=written.tell(),
+                    expected_size=file.size,
+                    headers=build_hf_headers(),
+                    tqdm_class=bar,
+                )
+        _check(partial, file.name, sha256, progress)
+        partial.replace(blob)
+
+
+def _check(path: Path, name: str, expected: str, progress: OnProgress) -> None:
+    found = file_sha256(path, lambda _, done, total: progress(f"Checking {name}", done, total))
+    if found != expected:
+        path.resolve().unlink()
+        path.unlink(missing_ok=True)
+        raise SetupError(
+            f"The download of {name} has SHA256 {found}, but should have {expected}. "
+            "It was discarded. Try again, and if it recurs, check the pin."
+        )
+
+
+def hub_cache() -> Path:
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE).absolute()
 
 
 def cached_file(repository: str, revision: str | None, file: str) -> Path | None:
@@ -87,14 +150,12 @@ def _progress_bar(task: str, progress: OnProgress) -> Any:
     from tqdm import tqdm
 
     class Bar(tqdm):  # type: ignore[type-arg]
-        def __init__(self, total: int | None = None, initial: int = 0, **style: Any) -> None:
+        def __init__(self, total: int | None = None, initial: int = 0, **_: Any) -> None:
             super().__init__(total=total, initial=initial, disable=True)
-            self._reports = "downloading bytes" not in style.get("desc", "")  # Xet's second bar
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            if self._reports:
-                progress(task, int(self.n), int(self.total) if self.total else None)
+            progress(task, int(self.n), int(self.total) if self.total else None)
 
     return Bar
 
@@ -131,11 +192,11 @@ def _asking(repository: str, file: str | None = None) -> Iterator[None]:
         raise SetupError(f"Hugging Face answered HTTP {status} for {subject}. {fix}") from error
     except errors.OfflineModeIsEnabled as error:
         raise SetupError(f"{subject} is not on this machine, and HF_HUB_OFFLINE is set.") from error
-    except (httpx2.HTTPError, httpx2.InvalidURL, errors.XetDownloadError, OSError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise SetupError(
             f"Could not get {subject} from Hugging Face ({cause}). "
-            "Check the network and the disk, and run again."
+            "Check the network and the disk, and run again: a download resumes."
         ) from error
     finally:
         logging.set_verbosity(verbosity)

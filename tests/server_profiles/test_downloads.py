@@ -130,6 +130,28 @@ def test_a_busy_hub_and_a_broken_transfer_are_tried_again(hub, data, endpoint, c
     assert (replies, transfers, capsys.readouterr().err) == ([], [], "")
 
 
+def test_a_download_that_was_stopped_resumes(hub, data, endpoint, monkeypatch):
+    def stop_in_mid_file(task, done, total):
+        if done > 5000:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 5000)
+    with pytest.raises(KeyboardInterrupt):
+        prepare_model(hosted(sha256(data)), stop_in_mid_file)
+    hub.store(data, Http(206, data[5000:]))
+    assert prepare_model(hosted(sha256(data))).path.read_bytes() == data
+    assert "bytes=5000-" in [headers["Range"] for headers in endpoint.headers]
+
+
+def test_a_small_file_is_checked_against_its_pin_too(hub, data, endpoint):
+    in_git = Http(200, data, {"X-Repo-Commit": COMMIT, "ETag": f'"{"c" * 40}"'})
+    endpoint.routes[f"/lab/toy/resolve/{COMMIT}/toy.gguf"] = in_git
+    with pytest.raises(SetupError, match="discarded"):
+        prepare_model(hosted("0" * 64))
+    assert file_at_hand(hosted("0" * 64)) is None
+    assert prepare_model(hosted(sha256(data))).sha256 == sha256(data)
+
+
 def test_an_unpinned_profile_pins_at_its_first_download(hub, data):
     source = ModelSource(repository="lab/toy", file="toy.gguf")
     assert prepare_model(source).source == hosted(sha256(data))

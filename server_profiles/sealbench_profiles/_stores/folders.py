@@ -48,12 +48,6 @@ def lmstudio_folders() -> list[Path]:
     return _distinct([*_paths(chosen), *(home / "models" for home in homes)])
 
 
-def hub_cache() -> Path:
-    from huggingface_hub import constants
-
-    return Path(constants.HF_HUB_CACHE).absolute()
-
-
 def read_record(path: Path) -> str:
     """The text of a store's manifest or settings. Raises OSError or ValueError."""
     with path.open("rb") as file:

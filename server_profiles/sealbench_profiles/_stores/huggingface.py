@@ -12,10 +12,9 @@ from pydantic import ValidationError
 
 from sealbench_profiles._cache import cache_folder
 from sealbench_profiles._errors import SetupError
-from sealbench_profiles._hub import HubRepository, cached_sha256, describe_repository
+from sealbench_profiles._hub import HubRepository, cached_sha256, describe_repository, hub_cache
 from sealbench_profiles._model import part_names, profile_on_disk, settings_for
 from sealbench_profiles._profile import COMMIT, REPOSITORY, ModelSource, Profile
-from sealbench_profiles._stores.folders import hub_cache
 from sealbench_profiles._stores.repository import Variant, files_in, quantization, variants
 from sealbench_profiles._stores.stored import StoredModel, near_names
 
