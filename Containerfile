@@ -3,11 +3,6 @@
 # Any Debian 12 will do. The tag is exact; pass a digest to pin the bytes too.
 ARG BASE_IMAGE=docker.io/library/debian:12.11-slim
 
-# One set of CPU kernels (AVX2 on x86-64) for every machine, and the GPU's as a plug-in.
-ARG CMAKE_ARGUMENTS="-DCMAKE_BUILD_TYPE=Release -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON \
--DBUILD_SHARED_LIBS=ON -DGGML_BACKEND_DL=ON -DGGML_NATIVE=OFF -DLLAMA_BUILD_TESTS=OFF \
--DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_USE_PREBUILT_UI=OFF -DLLAMA_OPENSSL=OFF"
-
 
 FROM ${BASE_IMAGE} AS python
 RUN apt-get update \
@@ -47,60 +42,37 @@ ENTRYPOINT ["/usr/bin/python3", "-E", "-S", "-B", "/run/private/service.py"]
 
 FROM compiler AS builder
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends cmake ninja-build git python3-venv \
+    && apt-get install --yes --no-install-recommends python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && python3 -m venv /opt/build
 ENV PATH=/opt/build/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+RUN pip install uv==0.14.0
 WORKDIR /build
 
 
-FROM builder AS llama-source
-ARG PACKAGE=llama-cpp-python==0.3.36
-ARG PACKAGE_SHA256=832db0699007f1be95a7e41ef12e88926b02ba836461e36a36372db2760c1a2e
-RUN echo "$PACKAGE --hash=sha256:$PACKAGE_SHA256" > pin.txt \
-    && pip download --no-deps --no-binary llama-cpp-python --require-hashes -r pin.txt \
-    && tar --extract --file llama_cpp_python-*.tar.gz --strip-components 1 --no-same-owner \
-    && mkdir -p /opt/llama/bin \
-    && echo "$PACKAGE" > /opt/llama/package
+# The recipe of the native build. Only a change to it compiles the server again.
+FROM builder AS recipe
+COPY server_profiles/sealbench_profiles/_recipe _recipe
 
 
-FROM llama-source AS llama-cpu
-ARG CMAKE_ARGUMENTS
+# One set of CPU kernels (AVX2 on x86-64) for every machine.
+FROM recipe AS llama-cpu
 ARG JOBS
-RUN cmake -S vendor/llama.cpp -B out -G Ninja $CMAKE_ARGUMENTS \
-    && cmake --build out --parallel "${JOBS:-$(nproc)}" --target llama-server ggml-cpu \
-    && cp --no-dereference out/bin/llama-server out/bin/*.so* /opt/llama/bin \
-    && echo "$CMAKE_ARGUMENTS" > /opt/llama/cmake-arguments \
-    && rm -rf out
+RUN python -m _recipe server /opt/llama --work work --jobs "${JOBS:-$(nproc)}" --portable \
+    && rm -rf work
 
 
-# The toolkit comes as wheels, so the GPU server shares its base and its code with the CPU one.
-FROM llama-source AS cuda-toolkit
-COPY scripts/cuda-toolkit.txt .
-RUN pip install --no-deps --require-hashes -r cuda-toolkit.txt --target wheels \
-    && mv wheels/nvidia/cu13 /opt/cuda \
-    && ln -s lib /opt/cuda/lib64 \
-    && for name in cudart cublas cublasLt; do ln -s lib$name.so.13 /opt/cuda/lib/lib$name.so; done
-ENV PATH=/opt/cuda/bin:$PATH
-
-
-FROM cuda-toolkit AS llama-cuda
-ARG CMAKE_ARGUMENTS
+# The GPU's kernels are a plug-in, so the GPU server shares its base and its code with the CPU one.
+FROM llama-cpu AS llama-cuda
 # RTX 20, 30, 40 and 50. Other cards from the A100 on compile the virtual one as they load it.
 ARG CUDA_ARCHITECTURES="75-real;80-virtual;86-real;89-real;120a-real"
-# The wheels have no stub of the driver's library, which virtual memory management links to.
-ARG CUDA_ARGUMENTS="-DGGML_CUDA=ON -DGGML_CUDA_NO_VMM=ON -DGGML_CUDA_NCCL=OFF"
 ARG JOBS
-RUN arguments="$CMAKE_ARGUMENTS $CUDA_ARGUMENTS -DCMAKE_CUDA_ARCHITECTURES=$CUDA_ARCHITECTURES" \
-    && cmake -S vendor/llama.cpp -B out -G Ninja $arguments \
-    && cmake --build out --parallel "${JOBS:-$(nproc)}" --target ggml-cuda \
-    && cp out/bin/libggml-cuda.so /opt/llama/bin \
-    && echo "$arguments" > /opt/llama/cmake-arguments \
-    && rm -rf out
+RUN python -m _recipe cuda /opt/llama --work work --jobs "${JOBS:-$(nproc)}" \
+        --for "$CUDA_ARCHITECTURES" --no-gpu \
+    && rm -rf work
 
 
 FROM builder AS packages
-RUN pip install uv==0.14.0
 ENV UV_PROJECT_ENVIRONMENT=/opt/venv UV_PYTHON=/usr/bin/python3 UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-dev --no-install-project
@@ -133,9 +105,6 @@ ENTRYPOINT ["python", "-I", "-m", "sealbench_profiles._agent", "/run/server"]
 
 
 FROM server-cpu AS server
-COPY --from=cuda-toolkit /opt/cuda/lib/libcudart.so.13 /opt/cuda/lib/libcublas.so.13 \
-    /opt/cuda/lib/libcublasLt.so.13 /opt/cuda/lib/
 COPY --from=llama-cuda /opt/llama /opt/llama
 # The NVIDIA Container Toolkit reads these, and refuses to start on a driver that is too old.
-ENV NVIDIA_REQUIRE_CUDA="cuda>=13.0" NVIDIA_DRIVER_CAPABILITIES=compute,utility \
-    LD_LIBRARY_PATH=/opt/cuda/lib
+ENV NVIDIA_REQUIRE_CUDA="cuda>=13.0" NVIDIA_DRIVER_CAPABILITIES=compute,utility

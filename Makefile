@@ -3,6 +3,8 @@ export UV_PROJECT_ENVIRONMENT ?= $(CACHE)/checkouts/$(shell pwd | sha256sum | cu
 # Looked up late, since `setup` may be what installs it.
 UV = $(shell command -v uv || echo '$(CACHE)/uv/bin/uv')
 BIN := $(UV_PROJECT_ENVIRONMENT)/bin
+# `uv tool install` does not read uv.lock.
+LOCKED := $(UV_PROJECT_ENVIRONMENT)/locked.txt
 BENCHMARKS := scoring overhead startup verify scale key_latency
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 
@@ -40,7 +42,8 @@ check-model: setup
 	"$(BIN)/python" -m tests.checks.real_model "$(GGUF)" "$(PURPLELLAMA)"
 
 install: setup
-	"$(UV)" tool install --reinstall --compile-bytecode .
+	"$(UV)" export --quiet --frozen --no-dev --no-emit-project --output-file "$(LOCKED)"
+	"$(UV)" tool install --reinstall --compile-bytecode --constraints "$(LOCKED)" .
 
 setup: system-packages
 	@"$(UV)" sync --frozen --compile-bytecode

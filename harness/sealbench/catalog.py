@@ -1,5 +1,6 @@
 """The profiles and stored models that can be run here, and whether each fits this machine."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sealbench_profiles import (
@@ -84,9 +85,12 @@ def list_models() -> ModelListings:
 
 
 def _room() -> _Room:
-    server = pinned_server().path
-    cards = [Device(c.name, c.memory_mib or 0, c.memory_mib or 0) for c in observe_machine().cards]
-    return _Room(list_devices(server) if server.exists() else cards, available_memory_mib())
+    cards = observe_machine().cards
+    devices = [Device(card.name, card.memory_mib or 0, card.memory_mib or 0) for card in cards]
+    with suppress(SetupError):  # doctor says why there can be no server
+        if (server := pinned_server()).path.exists() or server.backend == "cpu":
+            devices = list_devices(server.path)
+    return _Room(devices, available_memory_mib())
 
 
 def _model_listing(model: StoredModel, room: _Room) -> ModelListing:

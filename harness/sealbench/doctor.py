@@ -1,9 +1,9 @@
 """What this machine has and lacks, and the fix. It installs nothing."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sealbench.errors import SandboxError
@@ -11,16 +11,20 @@ from sealbench.verifier import engine, open_verifier
 from sealbench.verifier.choice import would_build_image
 from sealbench.verifier.languages import LANGUAGES
 from sealbench_profiles import (
+    Backend,
     Card,
     Machine,
     SetupError,
+    asked_backend,
     build_server,
-    find_nvcc,
-    has_nvidia_hardware,
+    check_gpu_found,
+    choose_backend,
+    gpu_makers,
     list_devices,
     observe_machine,
     pinned_server,
     server_channel,
+    vulkan_devices,
 )
 
 REFERENCE_COMPILER = ("12", "x86_64")
@@ -36,11 +40,11 @@ class Finding:
     fix: str | None = None
 
 
-def examine_machine() -> list[Finding]:
-    machine = observe_machine()
+def examine_machine(backend: Backend = "auto") -> list[Finding]:
+    machine, backend = observe_machine(), asked_backend(backend)
     cpu = f"{machine.cpu}, {machine.cores} cores, {machine.memory_mib / 1024:.0f} GiB"
     serving = _in_the_stack if server_channel() else _native
-    return [*_verifier(), Finding("machine", "ok", cpu), *serving(machine)]
+    return [*_verifier(), Finding("machine", "ok", cpu), *serving(machine, backend)]
 
 
 def _from_error(name: str, error: Exception, needed: bool = True) -> Finding:
@@ -73,15 +77,9 @@ def _verifier() -> Iterator[Finding]:
             yield Finding(language, "ok", tool.version)
 
 
-def _native(machine: Machine) -> Iterator[Finding]:
-    yield card_finding(machine.cards, has_nvidia_hardware(), bool(find_nvcc()))
-    server = pinned_server()
-    if not shutil.which("setpriv"):
-        yield Finding("server", "missing", "setpriv is absent", "sudo apt-get install util-linux")
-    elif server.path.exists():
-        yield Finding("server", "ok", f"built from {server.package}")
-    else:
-        yield Finding("server", "note", "not built yet; the first run builds it", "sealbench setup")
+def _native(machine: Machine, backend: Backend) -> Iterator[Finding]:
+    yield (gpu := gpu_finding(machine.cards, gpu_makers(), backend))
+    yield _server("cpu" if gpu.state == "missing" else backend)
     try:
         with closing(engine.connect()) as client:
             info = engine.describe(client)
@@ -97,18 +95,53 @@ def _names(cards: Sequence[Card]) -> str:
     return ", ".join(f"{card.name} ({card.memory_mib} MiB)" for card in cards)
 
 
-def card_finding(cards: Sequence[Card], hardware: bool, nvcc: bool) -> Finding:
-    if not cards and hardware:
-        detail = "there is an NVIDIA card, but its driver does not answer, so models run on the CPU"
+def gpu_finding(cards: Sequence[Card], makers: Collection[str], backend: Backend) -> Finding:
+    try:
+        choice = choose_backend(backend)
+    except SetupError as error:
+        return _from_error("gpu", error)
+    if choice.cuda:
+        named = _names(cards) or ", ".join(choice.cuda.architectures)
+        return Finding("gpu", "ok", f"{named}, through CUDA {choice.cuda.release.version}")
+    if backend == "cpu":
+        return Finding("gpu", "ok", "none is used, since the CPU was asked for")
+    if choice.passed_over:
+        found = _from_error("gpu", choice.passed_over, needed=False)
+        return replace(found, detail=f"{found.detail} So models run on the CPU.")
+    gpus = ", ".join(device.name for device in vulkan_devices() if device.kind != "software")
+    if choice.backend == "vulkan" and gpus:
+        return Finding("gpu", "ok", f"{gpus}, through Vulkan")
+    if choice.backend == "vulkan":
+        detail = "Vulkan has only a software driver, which is slower than the CPU back end"
+        return Finding("gpu", "note", detail, "install the GPU's driver, or use --backend cpu")
+    if "NVIDIA" in makers:
+        detail = "there is an NVIDIA GPU, but its driver does not answer, so models run on the CPU"
         return Finding("gpu", "note", detail, f"install NVIDIA's driver, {STACK_DRIVER} or later")
-    if not cards:
-        detail = "no NVIDIA card answers nvidia-smi, so models run on the CPU"
-        return Finding("gpu", "note", detail)
-    if not nvcc:
-        detail = f"{_names(cards)}, but there is no nvcc to build for it, so models run on the CPU"
-        fix = "use ./stack, or sudo apt-get install nvidia-cuda-toolkit"
-        return Finding("gpu", "note", detail, fix)
-    return Finding("gpu", "ok", _names(cards))
+    if gpus:
+        detail = f"{gpus} is used only when asked for, so models run on the CPU"
+        return Finding("gpu", "note", detail, "try --backend vulkan")
+    if makers:
+        detail = f"the {min(makers)} GPU has no Vulkan driver, so models run on the CPU"
+        return Finding("gpu", "note", detail, "sudo apt-get install mesa-vulkan-drivers")
+    return Finding("gpu", "note", "no GPU answers nvidia-smi or Vulkan, so models run on the CPU")
+
+
+def _server(backend: Backend) -> Finding:
+    if not shutil.which("setpriv"):
+        return Finding("server", "missing", "setpriv is absent", "sudo apt-get install util-linux")
+    try:
+        server = pinned_server(backend)
+    except SetupError as error:
+        return _from_error("server", error)
+    made = f"for {server.backend}" + (f", with {server.toolchain}" if server.toolchain else "")
+    if not server.path.exists():
+        setup = "sealbench setup" + ("" if backend == "auto" else f" --backend {backend}")
+        return Finding("server", "note", f"not built yet; the first run builds it {made}", setup)
+    try:
+        check_gpu_found(server, list_devices(server.path))
+    except SetupError as error:
+        return _from_error("server", error)
+    return Finding("server", "ok", f"built from {server.package} {made}")
 
 
 def stack_gpu_finding(cards: Sequence[Card], info: engine.Engine) -> Finding:
@@ -124,16 +157,16 @@ def stack_gpu_finding(cards: Sequence[Card], info: engine.Engine) -> Finding:
     return Finding("stack gpu", "ok", f"driver {driver}, with the NVIDIA Container Toolkit")
 
 
-def _in_the_stack(machine: Machine) -> Iterator[Finding]:
+def _in_the_stack(machine: Machine, backend: Backend) -> Iterator[Finding]:
     try:
-        server = build_server()  # there it only asks
+        server = build_server(backend=backend)  # there it only asks
         devices = list_devices(server.path)
     except SetupError as error:
         yield _from_error("server", error)
         return
     if devices:
         yield Finding("gpu", "ok", _names(machine.cards) or devices[0].name)
-    elif "-DGGML_CUDA=ON" in server.cmake_arguments:
+    elif server.backend == "cuda":
         detail = "the server's container was given no usable card, so models run on the CPU"
         yield Finding("gpu", "note", detail, f"under Podman, {CDI_FIX}")
     else:

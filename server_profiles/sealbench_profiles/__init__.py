@@ -1,6 +1,13 @@
 """Profiles, their models, and the llama-server that serves them."""
 
-from sealbench_profiles._build import ServerBinary, build_server, own_server, pinned_server
+from sealbench_profiles._backend import BACKENDS, Backend, asked_backend, choose_backend
+from sealbench_profiles._build import (
+    ServerBinary,
+    build_server,
+    check_gpu_found,
+    own_server,
+    pinned_server,
+)
 from sealbench_profiles._channel import server_channel
 from sealbench_profiles._clock import reads_clock
 from sealbench_profiles._devices import Device, list_devices
@@ -10,9 +17,8 @@ from sealbench_profiles._machine import (
     Card,
     Machine,
     available_memory_mib,
-    find_nvcc,
+    gpu_makers,
     gpu_memory_in_use,
-    has_nvidia_hardware,
     more_memory_advice,
     observe_machine,
     usable_cores,
@@ -51,13 +57,16 @@ from sealbench_profiles._stores.lmstudio import profile_for_lmstudio
 from sealbench_profiles._stores.ollama import profile_for_ollama
 from sealbench_profiles._stores.stored import StoredModel
 from sealbench_profiles._vision import Vision, check_projector, read_vision
+from sealbench_profiles._vulkan_devices import vulkan_devices
 
 __all__ = [
+    "BACKENDS",
     "BUDGET_MESSAGE",
     "MAX_SEED",
     "SYSTEM_CONFIG",
     "THINK_TAG",
     "UNLIMITED",
+    "Backend",
     "BusyGpu",
     "Card",
     "Device",
@@ -79,16 +88,18 @@ __all__ = [
     "Shortage",
     "StoredModel",
     "Vision",
+    "asked_backend",
     "available_memory_mib",
     "build_server",
+    "check_gpu_found",
     "check_projector",
+    "choose_backend",
     "claim_port",
     "fair_budget",
     "file_at_hand",
-    "find_nvcc",
     "fit",
+    "gpu_makers",
     "gpu_memory_in_use",
-    "has_nvidia_hardware",
     "ignore_progress",
     "lighter_fit",
     "list_devices",
@@ -112,4 +123,5 @@ __all__ = [
     "server_channel",
     "stored_models",
     "usable_cores",
+    "vulkan_devices",
 ]

@@ -1,43 +1,44 @@
-"""Builds the native llama-server from the pinned llama-cpp-python source package."""
+"""Finds the pinned llama-server for a back end, and builds it into the cache."""
 
-import contextlib
 import hashlib
 import json
 import os
-import re
+import platform
 import shutil
-import signal
-import subprocess
-import sys
-import time
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence, Sized
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import psutil
 from uv import find_uv_bin
 
+from sealbench_profiles._backend import USE_THE_CPU, Backend, asked_backend, choose_backend
 from sealbench_profiles._cache import cache_folder, sole_writer
 from sealbench_profiles._channel import ask_agent, server_channel
 from sealbench_profiles._errors import SetupError
-from sealbench_profiles._machine import cpu_field, find_nvcc, nvidia_cards, usable_cores
+from sealbench_profiles._machine import cpu_field, usable_cores
 from sealbench_profiles._progress import OnProgress, ignore_progress
-
-PACKAGE = "llama-cpp-python==0.3.36"
-PACKAGE_SHA256 = "832db0699007f1be95a7e41ef12e88926b02ba836461e36a36372db2760c1a2e"
-CMAKE_ARGUMENTS = (
-    "-DLLAMA_BUILD_TOOLS=ON",
-    "-DLLAMA_BUILD_SERVER=ON",
-    "-DLLAMA_TOOLS_INSTALL=ON",
-    "-DLLAVA_BUILD=OFF",
-    "-DLLAMA_USE_PREBUILT_UI=OFF",
-    "-DLLAMA_OPENSSL=OFF",
-    "-DCMAKE_INSTALL_RPATH=$ORIGIN/../lib",
+from sealbench_profiles._recipe.cuda import Cuda, build_cuda, prove_cuda
+from sealbench_profiles._recipe.job import BuildFailed, Job, link_tree, make_once
+from sealbench_profiles._recipe.packages import PACKAGE, fetch_source, fetch_tools, pins
+from sealbench_profiles._recipe.programs import (
+    build_programs,
+    compiler,
+    program_arguments,
+    program_inputs,
 )
-CUDA_ARGUMENTS = ("-DGGML_CUDA=on", "-DCMAKE_CUDA_ARCHITECTURES=native")
+from sealbench_profiles._recipe.vulkan import (
+    SHADER_COMPILER,
+    VULKAN_ARGUMENTS,
+    build_vulkan,
+    prove_vulkan,
+    vulkan_inputs,
+)
+
 IN_THE_IMAGE = Path("/opt/llama/bin/llama-server")
 BYTES_PER_COMPILER = 2 * 1024**3
-
-_STEP = re.compile(r"\[(\d+)/(\d+)\] ")
 
 
 @dataclass(frozen=True)
@@ -46,21 +47,81 @@ class ServerBinary:
     package: str | None = None  # None for a server of the user's own
     cmake_arguments: tuple[str, ...] = ()
     image: str | None = None  # the ID of the stack's server image
+    toolchain: str | None = None  # known for a build of this machine's
+
+    @property
+    def backend(self) -> str | None:
+        """What it was built for: cpu, cuda or vulkan. Unknown for the user's own."""
+        given = [argument.lower() for argument in self.cmake_arguments]
+        gpus = (name for name in ("cuda", "vulkan") if f"-dggml_{name}=on" in given)
+        return next(gpus, "cpu") if given else None
 
 
-def pinned_server() -> ServerBinary:
+@dataclass(frozen=True)
+class _Part:
+    """The programs, or a GPU's plug-in. Each is built once, whatever it is joined with."""
+
+    folder: Path
+    product: str
+    arguments: Sequence[str]
+    toolchain: str
+    build: Callable[[Job, Path, Path, Path], None]
+    prove: Callable[[Job, Path], object] | None = None
+
+
+def pinned_server(backend: Backend = "auto") -> ServerBinary:
     """The build that suits this machine. It may not exist yet."""
     if server_channel():
         return ServerBinary(IN_THE_IMAGE, PACKAGE)
     if folder := os.environ.get("SEALBENCH_SERVER_BUILD"):
-        return _built_elsewhere(Path(folder).absolute())
-    cards = nvidia_cards() if find_nvcc() else []
-    arguments = CMAKE_ARGUMENTS + (CUDA_ARGUMENTS if cards else ())
-    # The build is tuned to this CPU and these cards, and a home folder can be shared.
-    instructions = cpu_field("flags") or cpu_field("Features")
-    inputs = json.dumps([PACKAGE_SHA256, arguments, instructions, [card.name for card in cards]])
-    name = f"{'cuda' if cards else 'cpu'}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
-    return ServerBinary(cache_folder("servers") / name / "bin" / "llama-server", PACKAGE, arguments)
+        server = _built_elsewhere(Path(folder).absolute())
+        return _as_asked(server, backend, "SEALBENCH_SERVER_BUILD names", "unset it")
+    return _joined(_parts(backend))
+
+
+def build_server(progress: OnProgress = ignore_progress, backend: Backend = "auto") -> ServerBinary:
+    """Return the pinned server, building it first if this machine has not yet."""
+    if channel := server_channel():
+        built = ask_agent(channel, "build")
+        arguments = tuple(built["cmake_arguments"])
+        server = ServerBinary(IN_THE_IMAGE, built["package"], arguments, built["image"] or None)
+        return _as_asked(server, backend, "The stack has", "choose with ./stack or ./stack --cpu")
+    if (server := pinned_server(backend)).path.exists():
+        return server
+    parts = _parts(backend)
+    for part in reversed(parts):  # a GPU's toolchain is the likelier to fail
+        _build(part, progress)
+    with sole_writer(folder := server.path.parents[1], progress):
+        if not server.path.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            make_once(folder, partial(_link_parts, parts))
+    return server
+
+
+def check_gpu_found(server: ServerBinary, devices: Sized) -> None:
+    """Raise if this machine built for a GPU that the server cannot open, and would do without."""
+    if server.toolchain and server.backend != "cpu" and not devices:
+        raise SetupError(
+            f"The server was built for {server.backend}, but finds no GPU; "
+            f"`{server.path} --list-devices` may say why. "
+            f"Fix: restart after a driver update, unset *_VISIBLE_DEVICES, or {USE_THE_CPU}"
+        )
+
+
+def pinned_source(progress: OnProgress = ignore_progress) -> Path:
+    """The folder that holds llama_cpp and vendor/llama.cpp, downloaded first if need be."""
+    return _fetched(fetch_source, ["source", "binding"], progress)
+
+
+def own_server(path: Path) -> ServerBinary:
+    if server_channel():
+        raise SetupError(
+            "The stack runs only its own server. Start yours, and name it with --endpoint."
+        )
+    found = shutil.which(path.absolute()) or shutil.which(path)
+    if found is None:
+        raise SetupError(f"{path} is not an executable file. Name a llama-server binary.")
+    return ServerBinary(Path(found).absolute())
 
 
 def _built_elsewhere(folder: Path) -> ServerBinary:
@@ -76,86 +137,98 @@ def _built_elsewhere(folder: Path) -> ServerBinary:
     return ServerBinary(binary, package.strip(), tuple(arguments.split()))
 
 
-def own_server(path: Path) -> ServerBinary:
-    if server_channel():
-        raise SetupError(
-            "The stack runs only its own server. Start yours, and name it with --endpoint."
-        )
-    found = shutil.which(path.absolute()) or shutil.which(path)
-    if found is None:
-        raise SetupError(f"{path} is not an executable file. Name a llama-server binary.")
-    return ServerBinary(Path(found).absolute())
-
-
-def build_server(progress: OnProgress = ignore_progress) -> ServerBinary:
-    """Return the pinned server, building it first if this machine has not yet."""
-    if channel := server_channel():
-        built = ask_agent(channel, "build")
-        arguments = tuple(built["cmake_arguments"])
-        return ServerBinary(IN_THE_IMAGE, built["package"], arguments, built["image"] or None)
-    if (server := pinned_server()).path.exists():
-        return server
-    folder = server.path.parents[1]
-    with sole_writer(folder, progress):
-        if not server.path.exists():
-            if not (os.environ.get("CXX") or shutil.which("c++")):
-                raise SetupError(
-                    "Building llama-server needs a C++ compiler. Fix: sudo apt-get install g++"
-                )
-            scratch = folder.with_suffix(".partial")
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
-            try:
-                _compile(server, scratch, folder.with_suffix(".log"), progress)
-                shutil.rmtree(folder, ignore_errors=True)
-                (scratch / "installed").rename(folder)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+def _as_asked(server: ServerBinary, backend: Backend, origin: str, fix: str) -> ServerBinary:
+    if (asked := asked_backend(backend)) not in ("auto", server.backend):
+        raise SetupError(f"{origin} a {server.backend} server, not a {asked} one. Fix: {fix}")
     return server
 
 
-def _compile(server: ServerBinary, scratch: Path, log_path: Path, progress: OnProgress) -> None:
-    task = "Building llama-server (once)"
-    requirements = scratch / "requirements.txt"
-    requirements.write_text(f"{PACKAGE} --hash=sha256:{PACKAGE_SHA256}\n")
-    command = [find_uv_bin(), "pip", "install", "--verbose", "--no-cache", "--no-deps"]
-    command += ["--no-binary", "llama-cpp-python", "--require-hashes", "-r", str(requirements)]
-    command += ["--python", sys.executable, "--target", str(scratch / "installed")]
+def _parts(backend: Backend) -> list[_Part]:
+    choice = choose_backend(backend)
+    try:
+        if choice.cuda:
+            return [_programs(), _cuda(choice.cuda)]
+        return [_programs(), _vulkan()] if choice.backend == "vulkan" else [_programs()]
+    except BuildFailed as error:
+        raise SetupError(str(error)) from error
+
+
+def _programs() -> _Part:
+    # They are tuned to this CPU, and a home folder can be shared.
+    inputs = [*program_inputs(), cpu_field("flags") or cpu_field("Features")]
+    folder, toolchain = _named("servers", "cpu", inputs), f"C++ compiler {compiler().version}"
+    return _Part(folder, "llama-server", program_arguments(), toolchain, build_programs)
+
+
+def _cuda(cuda: Cuda) -> _Part:
+    return _Part(
+        _named("plugins", "cuda", cuda.inputs),
+        "libggml-cuda.so",
+        cuda.arguments,
+        f"CUDA {cuda.release.version}",
+        partial(build_cuda, cuda=cuda),
+        partial(prove_cuda, cuda=cuda),
+    )
+
+
+def _vulkan() -> _Part:
+    folder, product = _named("plugins", "vulkan", vulkan_inputs()), "libggml-vulkan.so"
+    return _Part(folder, product, VULKAN_ARGUMENTS, SHADER_COMPILER, build_vulkan, prove_vulkan)
+
+
+def _named(shelf: str, kind: str, inputs: Sequence[str]) -> Path:
+    digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+    return cache_folder(shelf) / f"{kind}-{digest[:12]}"
+
+
+def _joined(parts: Sequence[_Part]) -> ServerBinary:
+    names = [part.folder.name for part in parts]
+    folder = _named("servers", names[-1].partition("-")[0], names) if parts[1:] else parts[0].folder
+    return ServerBinary(
+        folder / "bin" / "llama-server",
+        PACKAGE,
+        tuple(argument for part in parts for argument in part.arguments),
+        toolchain=", ".join(part.toolchain for part in parts),
+    )
+
+
+def _link_parts(parts: Sequence[_Part], folder: Path) -> None:
+    for part in parts:
+        link_tree(part.folder, folder)
+
+
+def _build(part: _Part, progress: OnProgress) -> None:
+    work = part.folder.with_suffix(".partial")  # kept after a stop, so that the build goes on
+    way_out = USE_THE_CPU if part.prove else "name your own build with --llama-server"
+    with sole_writer(part.folder, progress):
+        if (part.folder / "bin" / part.product).exists():
+            return
+        with _job(part.folder, progress, way_out) as job:
+            if part.prove:
+                part.prove(job, work)
+            job = replace(job, tools=_fetched(fetch_tools, ["tools"], progress))
+            part.build(job, pinned_source(progress), work, work / "out")
+        shutil.rmtree(part.folder, ignore_errors=True)
+        (work / "out").rename(part.folder)
+        shutil.rmtree(work)
+
+
+def _fetched(fetch: Callable[[Job, Path], None], sets: list[str], progress: OnProgress) -> Path:
+    folder = _named("downloads", sets[0], [*map(pins, sets), platform.machine()])
+    if not folder.exists():
+        with sole_writer(folder, progress), _job(folder, progress, "check the network") as job:
+            make_once(folder, partial(fetch, job))
+    return folder
+
+
+@contextmanager
+def _job(folder: Path, progress: OnProgress, way_out: str) -> Iterator[Job]:
+    log = folder.with_suffix(".log")
+    log.unlink(missing_ok=True)
     jobs = max(1, min(usable_cores(), psutil.virtual_memory().total // BYTES_PER_COMPILER))
-    environment = os.environ | {
-        "CMAKE_ARGS": " ".join(server.cmake_arguments),
-        "CMAKE_BUILD_PARALLEL_LEVEL": str(jobs),
-        "TMPDIR": str(scratch),
-    }
-    if nvcc := find_nvcc():
-        environment.setdefault("CUDACXX", nvcc)
-    with (
-        log_path.open("wb") as log,
-        log_path.open(errors="replace") as written,
-        subprocess.Popen(
-            command,
-            cwd=scratch,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        ) as build,
-    ):
-        try:
-            done, total = 0, None
-            while build.poll() is None:
-                for step in _STEP.finditer(written.read()):
-                    done, total = int(step[1]), int(step[2])
-                progress(task, done, total)
-                time.sleep(0.25)
-        except BaseException:
-            # SIGTERM, so that ninja passes it on to its compilers, which have their own groups.
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(build.pid, signal.SIGTERM)
-            raise
-    if build.returncode or not (scratch / "installed" / "bin" / "llama-server").exists():
+    try:
+        yield Job(log, progress, jobs, uv=find_uv_bin())
+    except BuildFailed as error:
         raise SetupError(
-            f"Building llama-server failed; the cause is at the end of {log_path}. "
-            "Mend that and run again, or name your own build with --llama-server."
-        )
+            f"{str(error).rstrip('.')}. The log is {log}. Fix: mend it and run again, or {way_out}"
+        ) from error

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import platform
-import shutil
 import subprocess
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -116,14 +115,18 @@ def nvidia_memory() -> list[GpuUse]:
     ]
 
 
-def has_nvidia_hardware() -> bool:
-    """True with or without a driver: a display controller of NVIDIA's is on the PCI bus."""
-    return any(
-        (device / "vendor").read_text().strip() == "0x10de"
-        and (device / "class").read_text().startswith("0x03")
+def nvidia_capabilities() -> list[int]:
+    """The GPUs' compute capabilities, times ten."""
+    answers = (row[0].replace(".", "") for row in _ask_driver("compute_cap"))
+    return sorted({int(answer) for answer in answers if answer.isdigit()})
+
+
+def gpu_makers() -> set[str]:
+    """Whose display controllers are on the PCI bus, with or without a driver."""
+    makers = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
+    return {
+        makers[vendor]
         for device in Path("/sys/bus/pci/devices").glob("*")
-    )
-
-
-def find_nvcc() -> str | None:
-    return shutil.which("nvcc") or shutil.which("nvcc", path="/usr/local/cuda/bin")
+        if (vendor := (device / "vendor").read_text().strip()) in makers
+        and (device / "class").read_text().startswith("0x03")
+    }

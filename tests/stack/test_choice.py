@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sealbench.doctor import card_finding, stack_gpu_finding
+from sealbench.doctor import stack_gpu_finding
 from sealbench.errors import InputError, SandboxError
 from sealbench.verifier import engine, open_verifier
-from sealbench_profiles import Card, SetupError, _build, own_server, pinned_server
+from sealbench_profiles import Card, SetupError, own_server, pinned_server
 
 ROOT = Path(__file__).parents[2]
 CARD = Card(name="A card", memory_mib=8188, driver="580.65.06")
@@ -76,12 +76,6 @@ def test_f23_f24_what_keeps_the_card_from_the_stack(driver, name, toolkit, fix):
     assert fix in found.fix if fix else found.state == "ok"
 
 
-def test_a_card_without_its_driver_is_not_a_missing_card():
-    assert "driver" in card_finding([], hardware=True, nvcc=True).fix
-    assert card_finding([], hardware=False, nvcc=True).fix is None
-    assert "./stack" in card_finding([CARD], hardware=True, nvcc=False).fix
-
-
 def test_a_server_built_elsewhere_is_recorded_as_it_was_built(tmp_path, monkeypatch):
     monkeypatch.setenv("SEALBENCH_SERVER_BUILD", str(tmp_path))
     with pytest.raises(SetupError, match="Unset it"):
@@ -103,9 +97,6 @@ def test_the_stack_takes_no_server_of_the_users_own(monkeypatch):
 
 
 def test_the_stacks_pins_are_the_projects():
-    recipe = (ROOT / "Containerfile").read_text()
-    assert f"PACKAGE={_build.PACKAGE}\n" in recipe
-    assert f"PACKAGE_SHA256={_build.PACKAGE_SHA256}\n" in recipe
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     files = "".join(path.read_text() for path in ROOT.glob("compose*.yaml"))
     assert re.findall(r"image: .*?([\d.]+)}?$", files, re.MULTILINE) == [version] * 4

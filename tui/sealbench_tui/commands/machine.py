@@ -1,18 +1,23 @@
 """doctor and setup."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
 from sealbench_tui.output import FAILED, PASSED, WARNING, AsJson, ExitCode, print_json, say
 
+BackendOption = Annotated[
+    Literal["auto", "cpu", "cuda", "vulkan"],
+    Option(help="What llama-server is built for: CUDA for NVIDIA, Vulkan for AMD and Intel."),
+]
 
-def doctor(as_json: AsJson = False) -> int:
+
+def doctor(backend: BackendOption = "auto", as_json: AsJson = False) -> int:
     """Say what this machine lacks, and the fix."""
     from sealbench.doctor import examine_machine
 
-    findings = examine_machine()
+    findings = examine_machine(backend)
     ready = all(finding.state != "missing" for finding in findings)
     if as_json:
         print_json({"status": "ready" if ready else "failed", "checks": [*map(asdict, findings)]})
@@ -29,6 +34,7 @@ def setup(
     profile: Annotated[
         str | None, Option(metavar="NAME|FILE", help="Also fetch this profile's model.")
     ] = None,
+    backend: BackendOption = "auto",
     as_json: AsJson = False,
 ) -> int:
     """Set up llama-server, semgrep, and the verifier image where Docker answers, ahead of a run."""
@@ -38,15 +44,15 @@ def setup(
     from sealbench_profiles import build_server, load_profile, prepare_model
     from sealbench_tui.progress import EventPrinter
 
-    places = {}
+    places, model = {}, load_profile(profile).model if profile else None
     sandbox = open_sandbox(retry_build=True)
     if sandbox.image:
         places["verifier"] = sandbox.image
     with EventPrinter() as events:
         progress = as_events(events)
-        if profile:
-            places["model"] = str(prepare_model(load_profile(profile).model, progress).path)
-        places["server"] = str(build_server(progress).path)
+        places["server"] = str(build_server(progress, backend).path)
+        if model:
+            places["model"] = str(prepare_model(model, progress).path)
         set_up_semgrep(sandbox, progress)
     if as_json:
         print_json({"status": "ready", **places})

@@ -1,0 +1,68 @@
+# llama.cpp, set to compile in little time. Its source stays as it is.
+cmake_minimum_required(VERSION 3.24)
+project(sealbench-server C CXX)
+
+set(BUILD_SHARED_LIBS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+foreach(option LLAMA_BUILD_COMMON LLAMA_BUILD_TOOLS LLAMA_BUILD_SERVER)
+    set(${option} ON CACHE BOOL "")
+endforeach()
+foreach(option LLAMA_USE_PREBUILT_UI LLAMA_OPENSSL LLAMA_ALL_WARNINGS GGML_CCACHE)
+    set(${option} OFF CACHE BOOL "")
+endforeach()
+# The source comes without its git history, which would name these.
+set(LLAMA_BUILD_NUMBER 1)
+set(LLAMA_BUILD_COMMIT 0c1e570)
+add_compile_options("-ffile-prefix-map=${LLAMA_SOURCE}/=")
+
+add_subdirectory("${LLAMA_SOURCE}" llama.cpp)
+
+foreach(program llama-server llama-batched-bench)
+    target_sources(${program} PRIVATE load_plugins.cpp)
+endforeach()
+
+function(set_files target files)
+    get_target_property(folder ${target} SOURCE_DIR)
+    list(TRANSFORM files PREPEND "${folder}/" REGEX "^[^/]")
+    set_source_files_properties(${files} TARGET_DIRECTORY ${target} PROPERTIES ${ARGN})
+endfunction()
+
+# Compiles a target's files in batches, which read their headers once, at an optimization level.
+function(compile target level batch)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${batch})
+    get_target_property(sources ${target} SOURCES)
+    set_files(${target} "${sources}" SKIP_UNITY_BUILD_INCLUSION OFF)
+    target_compile_options(${target} PRIVATE ${level} -fno-semantic-interposition)
+endfunction()
+
+# Compiles these files of a target each by itself, at another level.
+function(compile_apart target level)
+    set_files(${target} "${ARGN}" SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS ${level})
+endfunction()
+
+# The arithmetic is in ggml, which stays at -O3. So does what else works through the vocabulary,
+# the cache or the prompt for each token. The rest runs once for a request, at -O1, or at most once
+# for a start, at -O0.
+compile(llama -O1 64)
+compile_apart(llama -O3 llama-grammar.cpp llama-kv-cache.cpp llama-sampler.cpp)
+compile_apart(llama -O2 llama-batch.cpp llama-graph.cpp llama-vocab.cpp unicode.cpp)
+compile_apart(llama -O0 llama-model-saver.cpp llama-quant.cpp unicode-data.cpp)
+compile_apart(llama -O1 llama-kv-cache-dsv4.cpp)  # it repeats names of a model's file
+
+compile(llama-common -O1 40)
+compile_apart(llama-common -O3 sampling.cpp)
+compile_apart(llama-common -O1 json.cpp)  # it sets a macro of its JSON library
+compile_apart(llama-common -O0 arg.cpp download.cpp hf-cache.cpp preset.cpp)
+
+compile(server-context -O1 0)
+compile_apart(server-context -O0 server-mcp.cpp server-tools.cpp)
+compile(llama-server-impl -O0 0)
+compile(cpp-httplib -O1 0)
+
+compile(mtmd -O1 0)
+compile_apart(mtmd -O2 mtmd-image.cpp)
+compile_apart(mtmd -O1 mtmd-helper.cpp mtmd-helper-gen.cpp)  # they refuse its private headers
+
+compile(llama-quantize-impl -O0 0)
+compile(llama-batched-bench-impl -O1 0)
