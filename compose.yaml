@@ -24,6 +24,7 @@ services:
     build: {<<: *build, target: server}
     user: ${SEALBENCH_USER:-1000:1000}
     network_mode: none  # it listens on sockets in /run/server
+    ulimits: {memlock: "${SEALBENCH_MEMLOCK:-65536}"}  # a rootless engine refuses to raise it
     tmpfs: &scratch ["/run/scratch:mode=1777"]  # not /tmp, which may be shared from the host
     environment:
       TMPDIR: /run/scratch

@@ -71,6 +71,8 @@ class Visit(socketserver.StreamRequestHandler):
                 return process.has_ended(float(argument))
             case "code_sha256", LocalProcess() as process:
                 return process.code_sha256()
+            case "locked_mib", LocalProcess() as process:
+                return process.locked_mib()
             case "stop", _:
                 self._stop()
                 return None

@@ -92,6 +92,9 @@ class AgentProcess:
             return sha256
         return None
 
+    def locked_mib(self) -> float:
+        return float(self._conversation.ask("locked_mib"))
+
     def stop(self) -> None:
         """Returns once its memory is free for the next one."""
         with contextlib.closing(self._conversation), contextlib.suppress(AgentGone):

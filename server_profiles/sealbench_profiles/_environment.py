@@ -7,6 +7,9 @@ import re
 _READ_BY_SERVER = ("LLAMA_", "GGML_", "MTMD_", "AIP_")
 # A back end's switches work around a driver's faults, so they pass. No such value is a path.
 _SWITCH = re.compile(r"GGML_(CUDA|VK|CPU|OP)_[A-Z0-9_]{1,48}=[\w, ]{0,32}", re.ASCII)
+# By default OpenMP's threads spin for milliseconds at each barrier. On a loaded CPU they take the
+# core from the thread that they wait for. Fewer threads would help too, but change the replies.
+_SHORT_SPIN = {"GOMP_SPINCOUNT": "300"}
 
 
 def ggml_variables() -> dict[str, str]:
@@ -16,4 +19,4 @@ def ggml_variables() -> dict[str, str]:
 
 def server_environment() -> dict[str, str]:
     kept = {k: v for k, v in os.environ.items() if not k.startswith(_READ_BY_SERVER)}
-    return kept | ggml_variables()
+    return _SHORT_SPIN | kept | ggml_variables()

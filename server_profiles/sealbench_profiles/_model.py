@@ -21,6 +21,7 @@ from sealbench_profiles._header import Header, read_header
 from sealbench_profiles._profile import ModelSource, Profile
 from sealbench_profiles._progress import OnProgress, ignore_progress
 from sealbench_profiles._settings import Settings, fair_budget
+from sealbench_profiles._vision import check_projector
 
 _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 
@@ -96,6 +97,8 @@ def prepare_model(source: ModelSource, progress: OnProgress = ignore_progress) -
         path, source = _downloaded(source, progress)
         pin = source.sha256
     header = read_model_header(path)
+    if projector:
+        check_projector(projector.path, path, header)
     parts = model_parts(path)
     sha256 = whole_sha256([model_sha256(part, progress) for part in parts])
     size = sum(part.stat().st_size for part in parts)
@@ -167,7 +170,13 @@ def _converted(source: ModelSource, progress: OnProgress) -> tuple[Path, ModelSo
 
 def profile_for_gguf(path: Path, projector: Path | None = None) -> Profile:
     """Settings that are sound for a file about which only its header is known."""
-    settings = settings_for(read_model_header(path).trained_context, str(path))
+    header = read_model_header(path)
+    if header.architecture == "clip":
+        raise SetupError(
+            f"{path.name} is a vision projector. "
+            "Name its model with --gguf, and this file with --projector."
+        )
+    settings = settings_for(header.trained_context, str(path))
     source = ModelSource(path=path.absolute())
     profile = Profile(name=whole_stem(path.name), model=source, server=settings)
     return profile.with_projector(projector) if projector else profile

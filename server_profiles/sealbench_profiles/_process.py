@@ -14,6 +14,7 @@ from pydantic import Field
 from sealbench_profiles._build import ServerBinary
 from sealbench_profiles._environment import server_environment
 from sealbench_profiles._hashing import file_sha256
+from sealbench_profiles._machine import usable_cores
 from sealbench_profiles._settings import Settings, Table
 from sealbench_profiles._vision import BATCH, read_vision
 
@@ -37,6 +38,8 @@ class Launch(Table):
 def server_flags(binary: ServerBinary, settings: Settings, projector: Path | None) -> list[str]:
     """Every flag but those that name a file, an address or the model."""
     flags = settings.flags()
+    if not settings.threads and usable_cores() < (psutil.cpu_count(logical=False) or 0):
+        flags += ["--threads", str(usable_cores())]  # llama.cpp counts cores that it may not use
     if settings.lock_memory:
         # llama.cpp does not lock the weights that it has repacked for the CPU.
         flags += ["--load-mode", "mlock", "--no-repack"]
@@ -94,6 +97,11 @@ class LocalProcess:
         except psutil.Error:
             return None
         return hashlib.sha256("".join(sorted(map(file_sha256, files))).encode()).hexdigest()
+
+    def locked_mib(self) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        locked = re.search(r"VmLck:\s+(\d+) kB", status)
+        return int(locked[1]) / 1024 if locked else 0
 
     def stop(self) -> None:
         self._process.terminate()

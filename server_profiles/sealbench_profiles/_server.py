@@ -28,7 +28,7 @@ _BUFFER = re.compile(r"(\S+) +(?:model|KV|RS|output|compute) buffer size = +([\d
 _UNPARSED = re.compile(r": unparsed \S+ output: (.*?)\n(?=[\d.]+ [A-Z] |\Z)", re.DOTALL)
 _PROJECTOR = re.compile(r"CLIP using (\S+) backend.*?: model size: +([\d.]+) MiB", re.DOTALL)
 _OTHER_WIDTH = re.compile(r"text model \(n_embd = (\d+)\) and mmproj \(n_embd = (\d+)\)")
-_NOT_LOCKED = re.compile(r"failed to mlock (\d+)-byte buffer")
+_UNPINNED_WEIGHTS = re.compile(r" CPU model buffer size = +([\d.]+) MiB")
 _SYSTEM_BUFFER = re.compile(r"^(CPU|AMX|BLAS)|_Host$")
 
 
@@ -81,7 +81,7 @@ class Server:
         port: int | None = None,
     ) -> None:
         self.binary, self.model, self.settings = binary, model, settings
-        self._projector = None
+        self._projector = model.projector.path.absolute() if model.projector else None
         self.flags = server_flags(binary, settings, self._projector)
         # Without a key, any web page that the user opens could query this port.
         self.key = secrets.token_urlsafe(32)
@@ -133,7 +133,8 @@ class Server:
         self.ggml_variables = (
             ask_agent(self.socket.parent, "ggml_variables") if self.socket else ggml_variables()
         )
-        self._check_lock()
+        if self.settings.lock_memory:
+            self._check_lock(self._process.locked_mib())
 
     def stop(self) -> None:
         if self._process is not None:
@@ -167,11 +168,12 @@ class Server:
         errors = [line for line in lines if re.search(r"(?i)error|failed|out of memory", line)]
         return " | ".join(line.strip()[:200] for line in errors[:3] or lines[-3:])
 
-    def _check_lock(self) -> None:
-        if refused := _NOT_LOCKED.search(self.log()):
+    def _check_lock(self, locked_mib: float) -> None:
+        """The kernel is asked, since llama.cpp also warns of locks that succeeded."""
+        weights = sum(map(float, _UNPINNED_WEIGHTS.findall(self.log())))
+        if locked_mib < 0.99 * weights:
             self.stop()
-            mib = int(refused[1]) >> 20
-            raise LockRefused(f"the system refused to lock {mib} MiB of weights in memory")
+            raise LockRefused(f"the system refused to lock {weights:.0f} MiB of weights in memory")
 
     def _wait_until_ready(self, progress: OnProgress) -> None:
         deadline = time.monotonic() + LOAD_SECONDS

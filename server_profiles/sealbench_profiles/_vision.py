@@ -46,8 +46,6 @@ def read_vision(projector: Path) -> Vision:
 
 def check_projector(projector: Path, model: Path, model_header: Header) -> None:
     """Raise unless the headers allow that `projector` was made for `model`."""
-    if model_header.architecture == "clip":
-        raise SetupError(f"{model.name} is a projector. Name the model that it belongs to.")
     header = read_header(projector)
     if header.architecture != "clip" or not header.setting("has_vision_encoder"):
         raise SetupError(

@@ -21,6 +21,7 @@ from sealbench_profiles import (
 )
 from sealbench_profiles._channel import AGENT_SOCKET, Conversation
 from tests.support.processes import servers_of, wait_for
+from tests.support.projectors import write_projector
 
 pytestmark = pytest.mark.slow
 
@@ -44,8 +45,8 @@ def in_the_stack(agent, monkeypatch):
     monkeypatch.setenv("SEALBENCH_SERVER_CHANNEL", str(agent))
 
 
-def serve(path, **settings):
-    model = prepare_model(profile_for_gguf(path).model)
+def serve(path, projector=None, **settings):
+    model = prepare_model(profile_for_gguf(path, projector).model)
     return Server(build_server(), model, Settings(threads=1, **settings), Path("log"))
 
 
@@ -75,6 +76,14 @@ def test_a_server_that_died_is_noticed_and_starts_again(toy):
         assert server.has_ended(within=30)
         server.start()
         assert context_of(server) == 1024
+
+
+def test_it_serves_a_projector_locks_and_reports_its_own_variables(toy, tmp_path, monkeypatch):
+    monkeypatch.setenv("GGML_CPU_DISABLE_FUSION", "1")  # of the harness, and not of the agent
+    with serve(toy(), write_projector(tmp_path / "mmproj.gguf"), lock_memory=True) as server:
+        server.start()
+        assert "loaded multimodal model" in server.log()
+        assert server.ggml_variables == {}
 
 
 def test_a_server_ends_with_the_conversation(toy, agent):

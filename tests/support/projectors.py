@@ -23,7 +23,7 @@ def write_projector(
     writer.add_vision_embedding_length(width)
     writer.add_vision_feed_forward_length(hidden)
     writer.add_vision_block_count(2)
-    writer.add_vision_head_count(max(width // 72, 1))
+    writer.add_vision_head_count(16 if width > 32 else 1)
     writer.add_vision_attention_layernorm_eps(1e-6)
     writer.add_vision_image_mean([0.5] * 3)
     writer.add_vision_image_std([0.5] * 3)
