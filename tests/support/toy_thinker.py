@@ -128,11 +128,18 @@ def tensors(table: Successors, tokens: Sequence[str]) -> dict[str, NDArray[np.fl
 def write_toy(path: Path, variant: str, answer: str = "AAAA", plain: str | None = None) -> None:
     """Write one toy model to path."""
     table = successors(variant, answer, plain)
-    kinds = vocabulary(table)
+    template = chat_template(declare_tags=variant not in ("leak", "direct"))
+    write_table(path, f"toy-{variant}", table, vocabulary(table), template)
+
+
+def write_table(
+    path: Path, name: str, table: Successors, kinds: dict[str, gguf.TokenType], template: str
+) -> None:
+    """Write a model that follows this table, with these tokens and this chat template."""
     tokens = list(kinds)
 
     out = gguf.GGUFWriter(path, "llama")
-    out.add_name(f"toy-{variant}")
+    out.add_name(name)
     out.add_file_type(gguf.LlamaFileType.ALL_F32)
     out.add_context_length(CONTEXT)
     out.add_block_count(1)
@@ -152,10 +159,10 @@ def write_toy(path: Path, variant: str, answer: str = "AAAA", plain: str | None 
     out.add_eos_token_id(tokens.index(END))
     out.add_add_bos_token(False)
     out.add_add_space_prefix(False)
-    out.add_chat_template(chat_template(declare_tags=variant not in ("leak", "direct")))
+    out.add_chat_template(template)
 
-    for name, values in tensors(table, tokens).items():
-        out.add_tensor(f"{name}.weight", values)
+    for tensor, values in tensors(table, tokens).items():
+        out.add_tensor(f"{tensor}.weight", values)
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
