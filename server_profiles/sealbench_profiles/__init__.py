@@ -13,6 +13,7 @@ from sealbench_profiles._clock import reads_clock
 from sealbench_profiles._devices import Device, list_devices
 from sealbench_profiles._errors import LockRefused, ServerDidNotStart, SetupError
 from sealbench_profiles._fit import BusyGpu, Fit, Shortage, fit, lighter_fit
+from sealbench_profiles._lookup import load_any_profile, load_profile, profile_files
 from sealbench_profiles._machine import (
     Card,
     Machine,
@@ -36,9 +37,6 @@ from sealbench_profiles._profile import (
     EndpointProfile,
     ModelSource,
     Profile,
-    load_any_profile,
-    load_profile,
-    profile_files,
 )
 from sealbench_profiles._progress import OnProgress, ignore_progress
 from sealbench_profiles._request import RequestSettings
@@ -51,7 +49,7 @@ from sealbench_profiles._settings import (
     Settings,
     fair_budget,
 )
-from sealbench_profiles._stores.everywhere import profile_for_stored, stored_models
+from sealbench_profiles._stores.everywhere import stored_models
 from sealbench_profiles._stores.huggingface import profile_for_hf
 from sealbench_profiles._stores.lmstudio import profile_for_lmstudio
 from sealbench_profiles._stores.ollama import profile_for_ollama
@@ -116,7 +114,6 @@ __all__ = [
     "profile_for_hf",
     "profile_for_lmstudio",
     "profile_for_ollama",
-    "profile_for_stored",
     "read_model_header",
     "read_vision",
     "reads_clock",

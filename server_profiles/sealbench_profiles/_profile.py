@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from platformdirs import user_config_path
 from pydantic import Field, ValidationError, model_validator
 
 from sealbench_profiles._errors import SetupError
 from sealbench_profiles._request import RequestSettings
 from sealbench_profiles._settings import Settings, Table
 
-BUILTIN_FOLDER = Path(__file__).parent / "builtin"
 MAX_PROFILE_BYTES = 256 * 1024
 MAX_KEY_PARTS = 32  # the cost of parsing a dotted key is quadratic in its parts
 
@@ -97,36 +95,7 @@ class EndpointProfile(Table):
     request: RequestSettings = RequestSettings()
 
 
-def user_folder() -> Path:
-    return user_config_path("sealbench") / "profiles"
-
-
-def profile_files() -> dict[str, Path]:
-    """By name. A user's profile hides a built-in one of the same name."""
-    paths = [
-        *sorted(BUILTIN_FOLDER.glob("*.toml")),
-        *sorted(user_folder().glob("*.[tT][oO][mM][lL]")),
-    ]
-    return {path.stem.lower(): path for path in paths}
-
-
-def load_profile(name_or_file: str) -> Profile:
-    """Read the profile of a model that sealbench serves."""
-    profile = load_any_profile(name_or_file)
-    if isinstance(profile, EndpointProfile):
-        raise SetupError(
-            f"The profile {profile.name} describes an endpoint, so it has no model file."
-        )
-    return profile
-
-
-def load_any_profile(name_or_file: str) -> Profile | EndpointProfile:
-    known = profile_files()
-    path = known.get(name_or_file.lower(), Path(name_or_file))
-    if not path.is_file():
-        raise SetupError(
-            f"No profile {name_or_file!r}. Name a TOML file, or one of: {', '.join(known)}."
-        )
+def read_profile(path: Path) -> Profile | EndpointProfile:
     try:
         if _DEEP_KEY.search(text := _read_small(path)):
             raise SetupError(f"Profile {path}: a key nests deeper than {MAX_KEY_PARTS} levels.")

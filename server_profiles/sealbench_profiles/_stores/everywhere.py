@@ -21,7 +21,8 @@ def stored_models() -> tuple[list[StoredModel], list[str]]:
     models, problems = [], []
     for held in (ollama_models, lmstudio_models, cached_models):
         try:
-            models += held()
+            for model in held():
+                models.append(model)
         except (SetupError, OSError) as error:
             problems.append(str(error))
     return models, problems

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -50,12 +51,13 @@ class Message(BaseModel):
     content: str
 
 
-def ollama_models() -> list[StoredModel]:
+def ollama_models() -> Iterator[StoredModel]:
+    """Those that can be seen. After them, a SetupError if a folder may not be read."""
     folders = ollama_folders()
-    held = _manifests(folders)
-    if not held and (closed := _closed(folders)):
+    for name, manifest in _manifests(folders).items():
+        yield StoredModel("ollama", name, partial(_profile, name, manifest))
+    if closed := _closed(folders):
         raise SetupError(closed)
-    return [StoredModel("ollama", name, partial(_profile, name, held[name])) for name in held]
 
 
 def profile_for_ollama(name: str) -> Profile:
