@@ -189,7 +189,21 @@ def profile_on_disk(name: str, source: ModelSource, path: Path | None = None) ->
     header = read_model_header(path)
     if header.setting("pooling_type") or header.setting("attention.causal") is False:
         raise SetupError(f"{name} is an embedding model, and cannot chat. Name another.")
-    return Profile(name=name, model=source, server=settings_for(header.trained_context, name))
+    if header.architecture == "clip":
+        raise SetupError(f"{name} is a vision projector. Name the model that it belongs to.")
+    profile = Profile(name=name, model=source, server=settings_for(header.trained_context, name))
+    # Nobody asked for a store's projector, so one that cannot serve must not stop the model.
+    projector = file_at_hand(source.projector) if source.projector else None
+    return profile if projector and _sees(projector, path, header) else profile.with_projector(None)
+
+
+def _sees(projector: Path, model: Path, header: Header) -> bool:
+    try:
+        check_projector(projector, model, header)
+    except SetupError:
+        return False
+    own = read_header(projector)  # Ollama's early projectors name no type, which llama.cpp needs
+    return bool(own.setting("projector_type") or own.setting("vision.projector_type"))
 
 
 def settings_for(trained_context: int | None, name: str) -> Settings:

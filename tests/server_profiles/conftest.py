@@ -39,4 +39,5 @@ def split_toy(tmp_path, monkeypatch):
 @pytest.fixture
 def projector(tmp_path):
     """A file with a projector's header and no weights."""
-    return header_only(tmp_path / "projector.gguf", "clip", {"clip.has_vision_encoder": True})
+    fields = {"clip.has_vision_encoder": True, "clip.projector_type": "mlp"}
+    return header_only(tmp_path / "projector.gguf", "clip", fields)

@@ -150,6 +150,14 @@ def test_an_lm_studio_model_answers_to_a_shorter_name_while_that_is_plain(stores
         profile_for_lmstudio("toy-gguf")
 
 
+@pytest.mark.parametrize("encoder", ["clip.has_audio_encoder", "clip.has_vision_encoder"])
+def test_a_projector_that_cannot_serve_is_left_behind(stores, toy, encoder):
+    ollama_pull(
+        stores.ollama, model=toy(), projector=header_only(Path("p"), "clip", {encoder: True})
+    )
+    assert prepare_model(profile_for_ollama("toy").model).projector is None
+
+
 def test_a_repositorys_files_are_told_apart():
     files = [
         *("Qwen3-8B-UD-Q4_K_XL.gguf", "gemma-4-26B_q4_0-it.gguf", "oss-mxfp4.gguf", "plain.gguf"),
