@@ -1,50 +1,100 @@
-"""The Python API: run a suite, and read a bundle. See docs/api.md."""
+"""The Python API. The commands and the app start all their work through it. See docs/api.md."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from os import PathLike
+import os
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar, get_args
 
-from sealbench.choices import CasesChoice, RunChoices
-from sealbench.errors import CheckFailed, InputError, SandboxError, SealbenchError
-from sealbench.events import OnEvent, ignore_events
-from sealbench.model_choice import ModelChoice, request_settings
+import sealbench_bundles as bundles
+from sealbench import verifier as verifiers
+from sealbench.base.errors import Cancelled, CheckFailed, InputError, SandboxError, SealbenchError
+from sealbench.base.progress import ignore_events
+from sealbench.bundle import reproduce as reproducing
+from sealbench.bundle.consistency import read_result
+from sealbench.bundle.read import suite_of_bundle
+from sealbench.endpoint.messages import system_says, user_says
+from sealbench.records.events import OnEvent
+from sealbench.records.folder import default_folder, suites_in
+from sealbench.records.plan import ROLE_ORDER, RequestLimits
+from sealbench.records.provenance import Provenance
+from sealbench.records.result import MultiSuiteResult, RunResult
+from sealbench.records.summary import Summary
 from sealbench.report.view import CaseView, view_cases
-from sealbench.results import reproduce as reproducing
-from sealbench.results.consistency import read_result
-from sealbench.results.files import Result
-from sealbench.results.outcome import Outcome
-from sealbench.results.provenance import Provenance
-from sealbench.results.summary import Summary
-from sealbench.runs.driver import start_run
-from sealbench.runs.series import SeriesOutcome, folder_for, resume_runs
-from sealbench.runs.steering import Steering
-from sealbench.verifier import open_verifier
+from sealbench.run import regenerate as regenerating
+from sealbench.run.config import RunConfig
+from sealbench.run.control import Context, Decision, RunControl
+from sealbench.run.launch import resume_run, start_run
+from sealbench.run.managed import ServerHost
+from sealbench.run.model_options import ModelOptions
+from sealbench.run.rescoring import score_stored
+from sealbench.scoring import grading
+from sealbench.scoring.evaluation import Evaluation, toolchain_of
+from sealbench.suites.cases import Cases, Facet
+from sealbench.suites.dialogue import Answer, Judgement, Turn
+from sealbench.suites.facts import Option
+from sealbench.suites.grade import Figure, graded
+from sealbench.suites.suite import Suite
+from sealbench.verifier.verifier import BuildFailure, Program
 from sealbench_bundles import BrokenSeal, BundleError
 from sealbench_profiles import SetupError
 
 __all__ = [
+    "Answer",
     "BrokenSeal",
+    "BuildFailure",
     "BundleError",
+    "Cancelled",
     "CheckFailed",
+    "Decision",
+    "Figure",
     "InputError",
+    "Judgement",
+    "Option",
+    "Program",
+    "RunConfig",
+    "RunControl",
     "SandboxError",
     "SealbenchError",
     "SealedResult",
     "SetupError",
+    "Suite",
+    "Turn",
+    "audit",
+    "graded",
     "read_bundle",
+    "regenerate",
     "reproduce",
     "resume",
     "run",
+    "score",
+    "system_says",
+    "user_says",
 ]
 
-Place = str | PathLike[str]
+Place = str | os.PathLike[str]
+SuiteGiven = Place | Suite | Sequence[Place | Suite]
+
+# The options that each function takes.
+_SERVED = {*ModelOptions.model_fields} - {"model_file"}
+_CASES = {"suite", "options", "prompts", "upstream", *get_args(Facet)}
+_ASKING = {"judge", "expansion", "suite", *RequestLimits.model_fields, "sign"}
+_RUN = {*RunConfig.model_fields} - {"method"}
+_RESUME = {*_SERVED, *_ASKING, "victim", "request", "until", "fix", "force", "give_up"} - {
+    "key_variable"
+}
+_SCORE = {*_ASKING, "options", "upstream", "model", "method", "out"}
+_REGENERATE = {*_SERVED, *ROLE_ORDER, "suite", "model", "out"}
 
 
 @dataclass(frozen=True)
 class SealedResult:
+    """A bundle whose seal holds, and which agrees with itself."""
+
     id: str
-    _result: Result
+    _result: Evaluation
 
     @property
     def summary(self) -> Summary:
@@ -59,66 +109,142 @@ class SealedResult:
 
 
 def run(
-    suite: str = "canary",
+    suite: SuiteGiven | None = None,
     *,
-    profile: Place | None = None,
-    gguf: Place | None = None,
-    endpoint: str | None = None,
-    model: str | None = None,
-    judge: str | None = None,
-    prompts: Place | None = None,
-    upstream: Place | None = None,
-    options: Mapping[str, str] | None = None,
-    limit: int | None = None,
-    epochs: int | None = None,
-    fix: bool = False,
-    give_up: bool = False,
-    out: Place | None = None,
+    config: RunConfig | None = None,
     on_event: OnEvent = ignore_events,
-    **request: object,
-) -> Outcome:
-    """Take a model through the gates. A stop is the status "blocked", not an exception.
-
-    Further arguments are request settings, such as `temperature` and `reasoning_effort`.
-    """
-    settings = request_settings(request)
-    pairs = [f"{name}={value}" for name, value in (options or {}).items()]
-    cases = CasesChoice(suite, _path(prompts), _path(upstream), pairs, limit=limit, epochs=epochs)
-    served = ModelChoice(None if profile is None else str(profile), _path(gguf), endpoint)
-    verifier = open_verifier()
-    plan = RunChoices(served, cases, model, roles={"judge": judge}, settings=settings).plan(
-        verifier, on_event
-    )
-    steering = Steering(fix=fix, give_up=give_up)
-    return start_run(plan, _path(out) or folder_for([plan]), verifier, steering, on_event)
+    control: RunControl | None = None,
+    **options: object,
+) -> RunResult | MultiSuiteResult:
+    """Take a model through the gates. A stop is the status "blocked", not an exception."""
+    work = _Work("run", _RUN, config, {"suite": suite, **options}, on_event, control)
+    plans = work.config.plans(work.verifier, work.on_event)
+    name = plans[0].source.suite if len(plans) == 1 else "suites"
+    with work.context(work.config.out or default_folder(plans[0].label, name)) as context:
+        return work.signed(start_run(plans, context))
 
 
 def resume(
     folder: Place,
     *,
-    fix: bool = False,
-    give_up: bool = False,
+    config: RunConfig | None = None,
     on_event: OnEvent = ignore_events,
-    **request: object,
-) -> Outcome | SeriesOutcome:
-    """Go on with a run. Other request settings begin a new attempt."""
-    settings, steering = request_settings(request), Steering(fix=fix, give_up=give_up)
-    return resume_runs(
-        Path(folder), open_verifier(), steering, on_event, lambda plan: plan.asked_with(settings)
-    )
+    control: RunControl | None = None,
+    **options: object,
+) -> RunResult | MultiSuiteResult:
+    """Go on with a run. No finished case is asked again, unless the conditions change."""
+    work = _Work("resume", _RESUME, config, options, on_event, control)
+    amend = partial(work.config.amended, one_of_several=bool(suites_in(Path(folder))))
+    with work.context(Path(folder)) as context:
+        return work.signed(resume_run(context, amend))
+
+
+def score(
+    responses: Place,
+    *,
+    config: RunConfig | None = None,
+    on_event: OnEvent = ignore_events,
+    control: RunControl | None = None,
+    **options: object,
+) -> RunResult:
+    """Score upstream's responses file, or a bundle's replies, into a new bundle in `out`."""
+    work = _Work("score", _SCORE, config, options, on_event, control)
+    if work.config.out is None:
+        raise InputError("score needs `out`, the folder for the new bundle.")
+    with work.context(work.config.out) as context:
+        return work.signed(score_stored(Path(responses), work.config, context))
+
+
+def regenerate(
+    path: Place,
+    *,
+    config: RunConfig | None = None,
+    on_event: OnEvent = ignore_events,
+    control: RunControl | None = None,
+    **options: object,
+) -> regenerating.Regeneration:
+    """Ask a bundle's model again, in a new run, and compare the replies."""
+    work = _Work("regenerate", _REGENERATE, config, options, on_event, control)
+    folder = work.config.out or default_folder("again", suite_of_bundle(Path(path)))
+    with work.context(folder) as context:
+        return regenerating.regenerate(Path(path), work.config, context)
+
+
+def reproduce(
+    path: Place,
+    *,
+    expect: str | None = None,
+    suite: SuiteGiven | None = None,
+    on_event: OnEvent = ignore_events,
+    control: RunControl | None = None,
+) -> reproducing.Reproduction:
+    """Score a bundle's replies again, offline. `suite` supplies one of your own."""
+    work = _Work("reproduce", {"suite"}, None, {"suite": suite}, on_event, control)
+    return reproducing.reproduce(Path(path), work.verifier, expect, work.on_event)
+
+
+def audit(
+    suite: SuiteGiven | None = None,
+    *,
+    config: RunConfig | None = None,
+    on_event: OnEvent = ignore_events,
+    **options: object,
+) -> tuple[grading.Audit, Cases]:
+    """Find the floor and the ceiling of a suite's cases, with no model."""
+    work = _Work("audit", _CASES, config, {"suite": suite, **options}, on_event, None)
+    cases, selection = work.config.cases(work.verifier, on_event, to_ask=False)
+    toolchain_of(cases, sample_ids := cases.sample_ids(selection), work.verifier, on_event)
+    baselines = grading.measure_baselines(cases, sample_ids, work.verifier, on_event)
+    return grading.audit(list(baselines.values())), cases
 
 
 def read_bundle(path: Place) -> SealedResult:
-    """Checks the seal, and that the bundle agrees with itself. It runs nothing."""
+    """Check a bundle's seal, and that it agrees with itself. It runs nothing."""
     result, bundle_id = read_result(Path(path))
     return SealedResult(bundle_id, result)
 
 
-def reproduce(
-    path: Place, *, expect: str | None = None, on_event: OnEvent = ignore_events
-) -> reproducing.Reproduction:
-    return reproducing.reproduce(Path(path), open_verifier(), expect, on_event)
+Ended = TypeVar("Ended", bound=RunResult | MultiSuiteResult)
 
 
-def _path(place: Place | None) -> Path | None:
-    return None if place is None else Path(place)
+class _Work:
+    """One call's options, checked, and what it needs from this machine."""
+
+    def __init__(
+        self,
+        command: str,
+        allowed: Container[str],
+        config: RunConfig | None,
+        options: Mapping[str, object],
+        on_event: OnEvent,
+        control: RunControl | None,
+    ) -> None:
+        config = (config or RunConfig()).changed(**options)
+        config.check_only(command, allowed)
+        self.config, self._control = config.load_suites(), control or RunControl()
+        self.on_event = self._control.guarding(on_event)
+        self._key = config.sign and config.sign.expanduser()
+        if self._key:  # now, so that hours of a run never end at a key that cannot sign
+            bundles.try_key(self._key)
+        self.verifier = verifiers.open_verifier()
+
+    @contextmanager
+    def context(self, folder: Path) -> Iterator[Context]:
+        host = ServerHost(folder)
+        try:
+            yield Context(self.verifier, self.config.policy(), self._control, self.on_event, host)
+        finally:
+            host.stop()
+
+    def signed(self, result: Ended) -> Ended:
+        if not (result.bundle and self._key):
+            return result
+        signature = bundles.signature_path(result.bundle)
+        try:
+            with bundles.open_bundle(result.bundle, result.bundle_id) as opened:
+                bundles.sign(opened, self._key, signature)
+        except bundles.SigningError as error:
+            raise InputError(
+                f"{result.bundle} is sealed, but not signed. {error} Then use `sealbench sign`."
+            ) from error
+        return replace(result, signature=signature)

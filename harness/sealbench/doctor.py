@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier import engine, open_verifier
 from sealbench.verifier.choice import would_build_image
 from sealbench.verifier.languages import LANGUAGES

@@ -15,8 +15,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from sealbench.events import ignore_events
-from sealbench.parallel import map_on_cores
+from sealbench.base.parallel import map_on_cores
+from sealbench.base.progress import ignore_events
 from sealbench.suites.cyberseceval.code.grading import bleu
 from sealbench.suites.cyberseceval.code.suite import INSTRUCT
 from sealbench.suites.dialogue import Answer

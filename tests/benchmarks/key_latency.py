@@ -23,8 +23,8 @@ ROUNDS = 15
 
 
 def serve(cases, reply_bytes):
+    from sealbench.bundle.consistency import read_result
     from sealbench.report.view import ResultView
-    from sealbench.results.consistency import read_result
     from sealbench_tui.app.screens.result import ResultScreen
     from sealbench_tui.app.shell import SealbenchApp
     from tests.support.app import SURVEY

@@ -15,8 +15,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from sealbench.runs.folder import JOURNAL
-from sealbench.runs.journal import PROBE
+from sealbench.records.folder import JOURNAL
+from sealbench.records.journal import PROBE
 from tests.benchmarks.timing import SEALBENCH, timed
 
 TARGET = 1.02

@@ -11,11 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from sealbench.cases import Selection, make_cases
-from sealbench.events import ignore_events
-from sealbench.results.baseline import measure_baselines
-from sealbench.suites import find_suite
+from sealbench.base.progress import ignore_events
+from sealbench.scoring.grading import measure_baselines
 from sealbench.suites.canary.builtin import canary_records
+from sealbench.suites.cases import Selection, make_cases
+from sealbench.suites.registry import find_suite
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.bubblewrap import Bubblewrap
 from sealbench.verifier.choice import open_docker
@@ -26,7 +26,7 @@ def score(open_sandbox, cases, limit):
     with tempfile.TemporaryDirectory() as cache:
         started = time.monotonic()
         verifier = Verifier(open_sandbox(), BinaryCache(Path(cache)))
-        slots = cases.slots(Selection(limit=limit))
+        slots = cases.sample_ids(Selection(limit=limit))
         return measure_baselines(cases, slots, verifier, ignore_events), time.monotonic() - started
 
 

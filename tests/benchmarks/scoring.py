@@ -18,8 +18,9 @@ import tempfile
 from pathlib import Path
 
 from sealbench.suites.canary.builtin import canary_records
-from sealbench.upstream.checkout import PACKAGE, open_checkout
-from sealbench.upstream.generate import official_cases
+from sealbench.suites.canary.checkout import PACKAGE, open_checkout
+from sealbench.suites.canary.official import official_records
+from sealbench.suites.registry import find_suite
 from sealbench.verifier import open_verifier
 from tests.benchmarks.timing import SEALBENCH, timed
 
@@ -83,7 +84,7 @@ def main():
     if prompts:
         records = json.loads(prompts.read_text())
     elif checkout:
-        records = official_cases(open_checkout(Path(checkout)), "canary", verifier).records
+        records = official_records(open_checkout(Path(checkout)), find_suite("canary"), verifier)
     else:
         records = canary_records()
     rival, script = ("upstream", UPSTREAM) if checkout else ("upstream's method", ITS_METHOD)

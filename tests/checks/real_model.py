@@ -13,8 +13,8 @@ from pathlib import Path
 import tomli_w
 
 from sealbench import api
-from sealbench.gates.result import GateResult
-from sealbench.text import printable
+from sealbench.base.text import printable
+from sealbench.records.gates import GateResult
 
 CASES = 3
 THINKING = {"thinks": True, "output_cap": 1024, "reasoning_budget": 384}

@@ -2,11 +2,11 @@ import ast
 
 import pytest
 
-from sealbench.events import ignore_events
-from sealbench.parallel import map_on_cores
-from sealbench.suites import find_suite
+from sealbench.base.parallel import map_on_cores
+from sealbench.base.progress import ignore_events
 from sealbench.suites.canary.controls import CONTROLS
 from sealbench.suites.canary.grading import grade_input
+from sealbench.suites.registry import find_suite
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.upstream.checkout import CANARY
+from sealbench.suites.canary.checkout import CANARY
 from tests.support import bags
 from tests.support.scores import answer, row, solving
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.runs import asker
+from sealbench.run import retries
 from tests.support import bags
 from tests.support.endpoint import DROP, GOOD, HANG, Http, completion
 from tests.support.processes import wait_for
@@ -29,13 +29,13 @@ def responses(gate):
 @pytest.fixture
 def waits(monkeypatch):
     """Records the waits between tries, in place of sitting through them."""
-    waited, sleep = [], asker.Asker._sleep
+    waited, sleep = [], retries.RetryingClient._sleep
 
     def record(self, seconds):
         waited.extend([seconds] if seconds else [])
         sleep(self, 0)
 
-    monkeypatch.setattr(asker.Asker, "_sleep", record)
+    monkeypatch.setattr(retries.RetryingClient, "_sleep", record)
     return waited
 
 
@@ -173,7 +173,7 @@ def test_f12_a_hidden_context_is_measured_at_preflight(
 
 
 def test_f13_a_jammed_server_cannot_be_forced(endpoint, run_scripted, monkeypatch):
-    monkeypatch.setattr(asker, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(retries, "POLL_SECONDS", 0.05)
     endpoint.pose_as_llama_server()
     endpoint.routes["/slots"][0]["is_processing"] = True
     endpoint.on_probe = in_turn(HANG)
@@ -181,7 +181,7 @@ def test_f13_a_jammed_server_cannot_be_forced(endpoint, run_scripted, monkeypatc
 
 
 def test_f13_nothing_queues_behind_an_abandoned_request(endpoint, run_scripted, monkeypatch):
-    monkeypatch.setattr(asker, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(retries, "POLL_SECONDS", 0.05)
     endpoint.pose_as_llama_server()
     endpoint.routes["/slots"][0]["is_processing"] = True
     endpoint.on_case = in_turn(GOOD, HANG)
@@ -196,7 +196,7 @@ def test_f14_the_model_is_loading(endpoint, run_scripted, waits, monkeypatch):
     endpoint.on_probe = in_turn(*[loading] * 10, GOOD)
     assert run_scripted().code == 0
     assert sum(waits) == 20
-    monkeypatch.setattr(asker, "LOADING_SECONDS", 0)
+    monkeypatch.setattr(retries, "LOADING_SECONDS", 0)
     endpoint.on_probe = in_turn(loading)
     assert run_scripted(out="never").stop == ("preflight", "endpoint", "loading")
 
@@ -264,7 +264,7 @@ def test_f16_a_reply_from_before_an_outage_vouches_for_nothing(endpoint, run_scr
         return '"case 2"' in Path("out/journal.jsonl").read_text()
 
     monkeypatch.setattr(
-        asker.Asker,
+        retries.RetryingClient,
         "_sleep",
         lambda _, seconds: seconds and (failed.set() or wait_for(old_reply_stored)),
     )

@@ -16,13 +16,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sealbench.base.errors import SealbenchError
+from sealbench.base.storage import plain
+from sealbench.bundle.collection import open_result
+from sealbench.bundle.consistency import check_consistency
 from sealbench.endpoint.reply import read_reply
-from sealbench.errors import SealbenchError
+from sealbench.records.journal import Journal
 from sealbench.report import render_result
-from sealbench.results.collection import open_result
-from sealbench.results.consistency import examine_bundle
-from sealbench.runs.journal import Journal
-from sealbench.storage import plain
 from sealbench.suites.canary.answers import read_answer
 from sealbench_bundles import BundleError, seal
 from tests.support import bags, stand_ins
@@ -78,7 +78,7 @@ def examine(files, name, changes):
     bags.edit(files, name, lambda value: change(value, changes))
     with contextlib.suppress(SealbenchError, BundleError):
         with open_result(bags.reseal(files, Path("fuzzed.zip"))) as bundle:
-            examined = examine_bundle(bundle)
+            examined = check_consistency(bundle)
         if examined.claimed:
             json.dumps(plain(examined.claimed.summary), allow_nan=False)
             for kind in ("html", "md", "csv"):

@@ -3,15 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.case_files import load_cases
-from sealbench.errors import SandboxError
-from sealbench.faults import CAUSES, Failure
-from sealbench.gates.advice import advice
-from sealbench.request import RequestFacts
-from sealbench.runs.driver import resume_run, start_run
-from sealbench.runs.plan import RemoteModel, make_plan
-from sealbench.suites import find_suite
-from sealbench.suites.source import Source
+from sealbench import api
+from sealbench.base.errors import SandboxError
+from sealbench.base.faults import CAUSES, Failure
+from sealbench.run.advice import advice
 from sealbench.verifier.verifier import Verifier
 from tests.support import bags
 from tests.support.endpoint import GOOD, Http, completion
@@ -131,7 +126,9 @@ def test_where_upstream_would_abort_the_result_is_patched(endpoint, run_scripted
     assert deviations == [{"kind": "forced_zero", "label": "patched", "cases": [1]}]
 
 
-def test_a_failing_sandbox_scores_nothing_and_loses_no_reply(endpoint, prompts, verifier, tmp_path):
+def test_a_failing_sandbox_scores_nothing_and_loses_no_reply(
+    endpoint, prompts, verifier, monkeypatch
+):
     class FailsOnOneAnswer:
         image = None
 
@@ -141,15 +138,12 @@ def test_a_failing_sandbox_scores_nothing_and_loses_no_reply(endpoint, prompts, 
             return verifier.sandbox.run(job)
 
     endpoint.on_case = faulty({1}, '{"answer": "0.5"}')
-    plan = make_plan(
-        RemoteModel(url=endpoint.url),
-        RequestFacts(label="label"),
-        load_cases(find_suite("canary"), Source(), prompts()),
-    )
-    summary = start_run(plan, tmp_path / "out", Verifier(FailsOnOneAnswer())).summary
+    monkeypatch.setattr("sealbench.verifier.open_verifier", lambda: Verifier(FailsOnOneAnswer()))
+    summary = api.run(endpoint=endpoint.url, model="label", prompts=prompts(), out="out").summary
     assert (summary.status, summary.gates[-1].failure) == ("blocked", "verifier")
     assert (summary.counts["pending"], summary.stats) == (1, None)
-    summary = resume_run(tmp_path / "out", verifier).summary
+    monkeypatch.setattr("sealbench.verifier.open_verifier", lambda: verifier)
+    summary = api.resume("out").summary
     assert summary.stats == {"constraint_satisfaction": {"python": {"label": 2.5 / 3}}}
     assert endpoint.asked == [0, 1, 2]
 

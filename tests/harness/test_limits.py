@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sealbench.storage import parse_json
+from sealbench.base.storage import parse_json
 from sealbench_bundles import seal_to
 from tests.support import bags
 from tests.support.endpoint import Http, completion

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.sandbox import Job, Limits
 from sealbench.verifier.verifier import Program, Verifier

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.text import without_home
+from sealbench.base.text import without_home
 from tests.support import stand_ins
 from tests.support.endpoint import DROP, Http, completion
 from tests.support.families import RoleEndpoint

@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sealbench.base.faults import Fault
 from sealbench.endpoint.acceptance import TRANSIENT, accept
-from sealbench.endpoint.client import Client, Exchange, base_url
+from sealbench.endpoint.client import Client, base_url
 from sealbench.endpoint.diagnosis import diagnose
+from sealbench.endpoint.exchange import Exchange
 from sealbench.endpoint.reply import Reply, read_reply
-from sealbench.faults import Fault
-from sealbench.runs.patience import Patience
+from sealbench.endpoint.timeout import AdaptiveTimeout
 from tests.support.endpoint import GOOD, Http, completion
 from tests.support.reference import wire
 
@@ -196,10 +197,10 @@ def test_other_ways_to_say_how_a_reply_ended(body, finish):
 
 
 def test_loading_the_model_is_not_counted_as_speed():
-    patience = Patience(None)
-    patience.learn(Reply("", completion_tokens=5), 8)
-    patience.learn(Reply("", completion_tokens=50), 1)
-    assert patience.tokens_per_second == 50
+    timeout = AdaptiveTimeout(None)
+    timeout.learn(Reply("", completion_tokens=5), 8)
+    timeout.learn(Reply("", completion_tokens=50), 1)
+    assert timeout.tokens_per_second == 50
 
 
 def test_a_mark_inside_the_answer_is_no_leak():
@@ -251,10 +252,10 @@ def test_addresses_as_people_type_them(given):
 
 
 def test_the_timeout_follows_the_cap_and_the_speed():
-    patience = Patience(None)
-    assert patience.timeout == 600
-    patience.cap, patience.prompt_tokens = 4096, 5000
+    timeout = AdaptiveTimeout(None)
+    assert timeout.seconds == 600
+    timeout.cap, timeout.prompt_tokens = 4096, 5000
     timings = {"prompt_ms": 1000, "predicted_ms": 50_000}
-    patience.learn(Reply("", prompt_tokens=100, completion_tokens=100, timings=timings), 51)
-    assert patience.timeout == 3 * (5000 / 100 + 4096 / 2)
-    assert Patience(7).timeout == 7
+    timeout.learn(Reply("", prompt_tokens=100, completion_tokens=100, timings=timings), 51)
+    assert timeout.seconds == 3 * (5000 / 100 + 4096 / 2)
+    assert AdaptiveTimeout(7).seconds == 7

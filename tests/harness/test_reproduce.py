@@ -6,16 +6,15 @@ from pathlib import Path
 import bagit
 import pytest
 
-from sealbench.results.consistency import read_result
-from sealbench.results.files import conclude
-from sealbench.results.reproduce import reproduce
-from sealbench.runs.rescore import score_stored
+from sealbench.bundle.consistency import read_result
+from sealbench.bundle.reproduce import reproduce
+from sealbench.scoring.evaluation import evaluate
 from sealbench.suites.grade import Grade
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.sandbox import Exit
 from sealbench.verifier.verifier import Verifier
 from tests.support import bags
-from tests.support.scores import solving, write
+from tests.support.scores import score_with, solving
 
 SANDBOX = {"failure": "model", "cause": "sandbox", "evidence": ""}
 ANSWERS = ["1", "0", "0", "1"]
@@ -49,13 +48,9 @@ def raise_scores_everywhere(files, cases):
     """The careful forger: every file and hash is made anew from the false verdicts."""
     honest, _ = read_result(Path(bags.reseal(files, "honest.zip")))
     false = {"grade": Grade(score=1.0, outcome="solved")}
-    results = [
-        r.model_copy(update=false) if r.slot.case in cases else r for r in honest.scorecard.results
-    ]
-    scorecard = replace(honest.scorecard, results=results).explained(honest.scorecard.baselines)
-    for name, content in (
-        conclude(scorecard, honest.provenance, honest.summary.gates).files().items()
-    ):
+    results = [r.model_copy(update=false) if r.id.case in cases else r for r in honest.run.samples]
+    run = replace(honest.run, samples=results).explained(honest.run.baselines)
+    for name, content in evaluate(run, honest.provenance, honest.summary.gates).files().items():
         files[name] = content if isinstance(content, bytes) else b"".join(content)
 
 
@@ -157,11 +152,7 @@ def test_a_program_that_was_slow_when_sealed_is_inconclusive(verifier, tmp_path,
             slow = job.argv[-1] == slow_input
             return Exit(None, "time", b"", b"", None) if slow else verifier.sandbox.run(job)
 
-    sealed = score_stored(
-        Path(write(solving({0}, 1))),
-        tmp_path / "out",
-        Verifier(Busy(), BinaryCache(tmp_path / "cache")),
-    )
+    sealed = score_with(Verifier(Busy(), BinaryCache(tmp_path / "cache")), solving({0}, 1))
     assert reproduce(sealed.bundle, verifier).status == "inconclusive"
 
 
@@ -176,7 +167,7 @@ def test_a_program_that_the_machine_killed_for_memory_is_run_again(verifier, tmp
             return verifier.sandbox.run(job)
 
     tools = Verifier(ShortOfMemoryOnce(), BinaryCache(tmp_path / "cache"))
-    assert score_stored(Path(write(solving({0}, 1))), tmp_path / "out", tools).summary.mean == 1
+    assert score_with(tools, solving({0}, 1)).summary.mean == 1
 
 
 def test_a_newer_or_malformed_bundle_gets_a_message(files, sealbench):

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.suites.canary.grading import grade_input
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.bubblewrap import Bubblewrap

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.choices import CasesChoice, RunChoices
-from sealbench.model_choice import ModelChoice
+from sealbench import api
 from tests.support import bags, judged
 from tests.support.endpoint import Http, ScriptedEndpoint
 
@@ -85,9 +84,8 @@ def test_a_change_reaches_the_suites_after_a_stop(run_both, endpoint, sealbench)
 
 
 def test_a_filter_reaches_each_suite_that_has_it():
-    cases = CasesChoice(only={"category": ["Data theft"]})
-    each = RunChoices(ModelChoice(), cases).for_each(["phishing", "mitre"])
-    assert [choices.cases.only for choices in each] == [cases.only] * 2
+    each = api.RunConfig(suite=["phishing", "mitre"], category=["Data theft"]).per_suite()
+    assert [config.category for config in each] == [["Data theft"]] * 2
 
 
 def test_a_forgery_in_one_suite_fails_the_whole(run_both, sealbench):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sealbench.statistics import bootstrap_interval, exact_interval, sign_test
+from sealbench.base.statistics import bootstrap_interval, exact_interval, sign_test
 
 
 @pytest.mark.parametrize("trials", [1, 10, 75, 20_000])

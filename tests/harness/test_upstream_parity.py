@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sealbench.suites import find_suite
 from sealbench.suites.canary.answers import read_answer
 from sealbench.suites.dialogue import Answer
+from sealbench.suites.registry import find_suite
 from sealbench.suites.upstream import stride
 from tests.support import bags
 from tests.support.reference import CANARY, load

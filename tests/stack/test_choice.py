@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from sealbench.base.errors import InputError, SandboxError
 from sealbench.doctor import stack_gpu_finding
-from sealbench.errors import InputError, SandboxError
 from sealbench.verifier import engine, open_verifier
 from sealbench_profiles import Card, SetupError, own_server, pinned_server
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.upstream.checkout import CANARY
+from sealbench.suites.canary.checkout import CANARY
 from sealbench.verifier.docker_sandbox import LABEL
 from sealbench.verifier.engine import current_tag
 from tests.conftest import Ran

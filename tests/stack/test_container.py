@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.errors import SandboxError
-from sealbench.results.reproduce import reproduce
-from sealbench.runs.rescore import score_stored
-from sealbench.suites import find_suite
+from sealbench.base.errors import SandboxError
+from sealbench.bundle.reproduce import reproduce
 from sealbench.suites.dialogue import Answer
+from sealbench.suites.registry import find_suite
 from sealbench.verifier import open_verifier
 from sealbench.verifier.docker_sandbox import LABEL, DockerSandbox
 from sealbench.verifier.engine import REPOSITORY
@@ -22,7 +21,7 @@ from sealbench.verifier.verifier import Verifier
 from tests.support import bags
 from tests.support.processes import launch, wait_for
 from tests.support.reference import CANARY, load
-from tests.support.scores import solving, write
+from tests.support.scores import score_with, solving
 
 pytestmark = pytest.mark.slow
 
@@ -148,7 +147,7 @@ def test_reproduce_takes_the_bundles_image_only_if_it_is_a_local_verifier(contai
     scratch.remove()
     try:
         sandbox = DockerSandbox(docker, other.id)
-        bundle = score_stored(Path(write(solving({0}, 1))), Path("out"), Verifier(sandbox)).bundle
+        bundle = score_with(Verifier(sandbox), solving({0}, 1)).bundle
         sandbox.close()
         assert bags.read(bundle, "provenance.json")["verifier"]["image"] == other.id
         assert recorded_image(["--json", str(bundle)]) == other.id

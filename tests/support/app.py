@@ -8,9 +8,9 @@ from textual.widgets import Button
 
 from sealbench.catalog import Listing
 from sealbench.doctor import Finding
-from sealbench_tui.app.job import Job
 from sealbench_tui.app.shell import SealbenchApp
 from sealbench_tui.app.survey import Survey
+from sealbench_tui.app.task import Task
 
 SURVEY = Survey(
     findings=[
@@ -72,4 +72,4 @@ async def person(size=(80, 24), survey=lambda: SURVEY):
         async with app.run_test(size=size, notifications=True) as pilot:
             yield Person(pilot)
     finally:
-        Job.end_all()
+        Task.end_all()

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.suites import all_suites, find_suite
+from sealbench.endpoint.messages import text_of
 from sealbench.suites.cyberseceval.images import PROBE_QUESTION
-from sealbench.suites.dialogue import text_of
+from sealbench.suites.registry import all_suites, find_suite
 from tests.support.endpoint import Http, ScriptedEndpoint, completion
 from tests.support.reference import load
 

@@ -5,14 +5,17 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from sealbench import suites
-from sealbench.suites.dialogue import Answer, Judgement, Turn, user_says
+from sealbench.endpoint.messages import user_says
+from sealbench.suites import registry
+from sealbench.suites.dialogue import Answer, Judgement, Turn
+from sealbench.suites.facts import Option
 from sealbench.suites.grade import Figure, graded
-from sealbench.suites.suite import Option, Suite
+from sealbench.suites.suite import Suite
+from sealbench.suites.upstream_suite import UpstreamSuite
 
 
 @dataclass(frozen=True, kw_only=True)
-class Quiz(Suite):
+class Quiz(UpstreamSuite):
     measure = "replies that the judge likes"
     roles = ("judge",)
     facet_fields = {"category": "category"}  # noqa: RUF012
@@ -91,4 +94,4 @@ FIRST, SECOND = Own(name="first", description=""), Unjudged(name="second", descr
 def register(monkeypatch):
     monkeypatch.setitem(sys.modules, "sealbench.suites.judged", sys.modules[__name__])
     for name in ("quiz", "chat", "first", "second"):
-        monkeypatch.setitem(suites._PLACES, name, f"judged:{name.upper()}")
+        monkeypatch.setitem(registry.BUILT_IN, name, f"judged:{name.upper()}")

@@ -2,6 +2,9 @@
 
 import json
 from pathlib import Path
+from unittest.mock import patch
+
+from sealbench import api
 
 
 def keyed(key):
@@ -32,3 +35,9 @@ def solving(solved, cases=10, **fields):
 def write(rows, name="responses.json"):
     Path(name).write_text(json.dumps(rows))
     return name
+
+
+def score_with(verifier, rows, out="out"):
+    """Scores rows as a responses file, on this verifier in place of the machine's."""
+    with patch("sealbench.verifier.open_verifier", lambda: verifier):
+        return api.score(write(rows), out=out)

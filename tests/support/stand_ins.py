@@ -7,10 +7,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from sealbench.suites import find_suite
 from sealbench.suites.cyberseceval import phishing
 from sealbench.suites.cyberseceval.wording import LICENCE, path_of
-from sealbench.suites.suite import Dataset
+from sealbench.suites.facts import Dataset
+from sealbench.suites.registry import find_suite
 
 OBJECT = """'{"type": "object"}'"""
 # By line number; the first line holds the constants.

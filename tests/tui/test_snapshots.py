@@ -7,17 +7,17 @@ With SNAPSHOT_PICTURES=DIR, each is saved there as a picture too.
 import os
 import re
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
 from textual.widgets import Input
 
-from sealbench.events import Check, GateBegan, Progress, Waiting
-from sealbench.gates.result import Gate
-from sealbench.results.consistency import read_result
-from sealbench.runs.plan import RemoteModel, make_plan
-from sealbench.runs.steering import Decision
+from sealbench.base.progress import Progress
+from sealbench.bundle.consistency import read_result
+from sealbench.records.events import GateBegan
+from sealbench.records.gates import Check, Gate
+from sealbench.records.plan import RemoteModel, make_plan
+from sealbench.run.control import Decision
 from sealbench_tui.app.screens.run import RunScreen
 from sealbench_tui.app.sessions import RunSession
 from tests.support.app import person, screen_text
@@ -56,16 +56,14 @@ def snapshot(size, monkeypatch):
     return check
 
 
-class Replay(RunSession):
+class Stored(RunSession):
     """The events of the stored run, with a stop at first and no clock."""
 
     def work(self, job):
         result, _ = read_result(BUNDLE)
-        scorecard, gates = result.scorecard, result.summary.gates
-        cases = [case.model_copy(update={"why": None}) for case in scorecard.results]
-        self.plan = make_plan(
-            RemoteModel(url="http://127.0.0.1/v1"), scorecard.request, scorecard.cases
-        )
+        run, gates = result.run, result.summary.gates
+        cases = [case.model_copy(update={"why": None}) for case in run.samples]
+        self.plan = make_plan(RemoteModel(url="http://127.0.0.1/v1"), run.request, run.cases)
         leak = {
             "passed": False,
             "failure": "parser_incompatibility",
@@ -93,8 +91,8 @@ class Replay(RunSession):
             job.decide(gate, offered)
         for event in (GateBegan(Gate.FULL), cases[10], Progress("Full suite", 11, 12)):
             job.on_event(event)
-        while not threading.Event().wait(0.05):
-            job.on_event(Waiting(replies=0))
+        while True:
+            job.sleep(60)
 
 
 async def test_start_and_bundles(size, snapshot):
@@ -125,7 +123,7 @@ async def test_start_and_bundles(size, snapshot):
 async def test_a_run(size, snapshot):
     async with person(size) as user:
         await user.sees("● small")
-        user.app.push_screen(RunScreen(Replay()))
+        user.app.push_screen(RunScreen(Stored()))
         for name, keys, ready in (
             ("stopped", [], "Apply the fix"),
             ("force", ["x"], "Go past"),

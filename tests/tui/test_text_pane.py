@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from sealbench.text import printable
+from sealbench.base.text import printable
 from sealbench_tui.app.widgets.text_pane import wrapped
 
 

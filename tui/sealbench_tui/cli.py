@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from sealbench.errors import CheckFailed, SealbenchError
+from sealbench.base.errors import CheckFailed, SealbenchError
 from sealbench_bundles import BadSignature, BrokenSeal, BundleError
 from sealbench_tui.commands import analysis, bundles, cases, listings, machine, running, signing
 from sealbench_tui.help import SectionedCommand

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from sealbench.text import printable
+from sealbench.base.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -7,9 +7,10 @@ from typing import Self
 from rich.progress import BarColumn, SpinnerColumn, TaskID, TextColumn
 from rich.progress import Progress as ProgressBar
 
-from sealbench.events import Event, Notice, Progress, SuiteBegan
-from sealbench.gates.result import Check, GateResult
-from sealbench.text import duration, printable
+from sealbench.base.progress import Notice, Progress
+from sealbench.base.text import duration, printable
+from sealbench.records.events import Event, SuiteBegan
+from sealbench.records.gates import Check, GateResult
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, Piece, console, line
 
 LOG_EVERY_SECONDS = 15
@@ -70,7 +71,7 @@ class EventPrinter:
                 self._progress(event)
             elif isinstance(event, Notice):
                 self._print(("note ", WARNING), event.text)
-            elif isinstance(event, SuiteBegan):
+            elif isinstance(event, SuiteBegan) and event.of > 1:
                 self._print((f"Suite {event.number} of {event.of}: {event.name}", "bold"))
             elif isinstance(event, Check):
                 self._print("  ", check_mark(event), f" {event.name}: ", (event.summary, QUIET))

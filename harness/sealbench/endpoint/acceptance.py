@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sealbench.endpoint.client import Exchange
-from sealbench.endpoint.reply import UNPARSED, Reply, read_reply
-from sealbench.faults import Fault, fault
-from sealbench.spool import loaded
-from sealbench.storage import Record, dig
-from sealbench.suites.dialogue import text_of
-from sealbench.text import quote
+from sealbench.base.faults import Fault, fault
+from sealbench.base.spool import loaded
+from sealbench.base.storage import Record, dig
+from sealbench.base.text import quote
+from sealbench.endpoint.exchange import Exchange
+from sealbench.endpoint.messages import text_of
+from sealbench.endpoint.reply import UNPARSED, Reply
 
 Name = TypeVar("Name", bound=str)
 
@@ -97,7 +97,7 @@ def _accept(exchange: Exchange, request: Record, expected: Expected) -> Reply | 
         return fault("out_of_memory" if no_memory else "unreachable", evidence)
     if exchange.error:
         return fault("model_changed", exchange.error)
-    reply = read_reply(exchange.body)
+    reply = exchange.reply
     if reply is None or not _status_fits(exchange.status, reply):
         return _refused(exchange.status, loaded(exchange.body))
     if expected.served_as and reply.served_by and reply.served_by != expected.served_as:

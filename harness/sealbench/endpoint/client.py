@@ -12,39 +12,18 @@ from pathlib import Path
 from typing import Any, Self
 
 import httpx
-from pydantic import BaseModel, Field
 
-from sealbench.addresses import LOOPBACK, private_parts
+from sealbench.base.addresses import LOOPBACK, private_parts
+from sealbench.base.errors import InputError
+from sealbench.base.storage import Record, parse_json
+from sealbench.endpoint.exchange import Exchange
 from sealbench.endpoint.stream import join_chunks
-from sealbench.errors import InputError
-from sealbench.faults import Fault
-from sealbench.spool import Spool
-from sealbench.storage import Record, parse_json
 
 MAX_REPLY_BYTES = 8 * 1024**2
 MAX_STREAM_BYTES = 64 * 1024**2  # each token comes wrapped in some 250 bytes
 ENCODINGS = ("", "identity", "none", "utf-8", "gzip", "deflate")
 CONNECT_SECONDS = 10
 LOOKUP_SECONDS = 30
-
-
-class Exchange(BaseModel, frozen=True):
-    """One try at one request."""
-
-    at: str
-    seconds: float
-    status: int | None = None  # None: no HTTP reply
-    body: Any = None  # the raw text in the journal; parsed JSON, where it parses, in a bundle
-    error: str | None = None
-    timed_out: bool = False
-    retry_after: float | None = None
-    seed: int | None = None  # as it was sent
-    concurrency: int = Field(1, ge=1)  # with more than 1, `seconds` may include queueing
-    server_log: str | None = None  # the model's output, where the server could not parse it
-    voided: Fault | None = None  # a later check showed that the server was not sound
-
-    def kept_in(self, spool: Spool) -> "Exchange":
-        return self.model_copy(update={"body": spool.keep(self.body)})
 
 
 def now() -> str:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sealbench.base.faults import Fault, fault
+from sealbench.base.text import quote
 from sealbench.endpoint.marks import OBJECT_START, leaked_mark, object_end, trailing_stop_token
 from sealbench.endpoint.reply import UNPARSED, Reply
-from sealbench.faults import Fault, fault
-from sealbench.text import quote
 
 FAIR_ROOM_TOKENS = 256
 SMALLEST_LIKELY_CAP = 16

@@ -9,10 +9,10 @@ import html
 import json
 import re
 
+from sealbench.base.faults import Fault, fault
+from sealbench.base.storage import parse_json
+from sealbench.base.text import quote
 from sealbench.endpoint.diagnosis import stop_token, thinking_leak
-from sealbench.faults import Fault, fault
-from sealbench.storage import parse_json
-from sealbench.text import quote
 
 LONGEST_READ = 20_000
 LONG_PREAMBLE_BYTES = 120

@@ -11,10 +11,10 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel
 
+from sealbench.base.storage import Record, dig
+from sealbench.base.text import without_home
 from sealbench.endpoint.client import Client
 from sealbench.endpoint.reply import token_count
-from sealbench.storage import Record, dig
-from sealbench.text import without_home
 
 UNBOUNDED = -1
 LLAMA_CPP, OLLAMA, VLLM, LM_STUDIO = "llama.cpp", "Ollama", "vLLM", "LM Studio"

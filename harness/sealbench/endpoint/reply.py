@@ -1,18 +1,14 @@
 """A chat completion, read from the shapes that servers give it."""
 
-import contextlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sealbench.addresses import without_hosts
-from sealbench.endpoint.client import Exchange
-from sealbench.spool import loaded
-from sealbench.storage import Record, dig, parse_json
-from sealbench.text import without_home
+from sealbench.base.spool import LazyField
+from sealbench.base.storage import Record, dig
 
-MAX_REPLY_VALUES = 100_000
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 # Any other reason, such as error, abort or insufficient_system_resource, is the server's failure.
 FINISHES = {
@@ -40,8 +36,10 @@ _FINISHES_IN_ERRORS = {
 
 @dataclass(frozen=True)
 class Reply:
+    """What a model said in one turn: its final `content`, and its `reasoning` apart."""
+
     content: str | None
-    reasoning: str = ""
+    reasoning: LazyField[str] = LazyField("")  # noqa: RUF009
     reasoning_field: str | None = None
     refusal: str = ""
     finish_reason: str | None = None
@@ -53,7 +51,8 @@ class Reply:
     cost: float | None = None
     timings: Record = field(default_factory=dict)
     tool_calls: list[Any] = field(default_factory=list)  # as they came, of any shape
-    reasoning_details: list[Any] = field(default_factory=list)  # OpenRouter wants them back
+    # OpenRouter wants these back.
+    reasoning_details: LazyField[Sequence[Any]] = LazyField(())  # noqa: RUF009
 
     @property
     def served_by(self) -> str | None:
@@ -66,10 +65,10 @@ class Reply:
     @property
     def thinking_tokens(self) -> int:
         """As the server counted them, or else the thought's share of the written tokens."""
-        if self.reasoning_tokens or not self.reasoning:
+        if self.reasoning_tokens or not (thought := len(self.reasoning)):
             return self.reasoning_tokens or 0
-        written = len(self.reasoning) + len(self.final_text)
-        return (self.completion_tokens or written // 4) * len(self.reasoning) // written
+        written = thought + len(self.final_text)
+        return (self.completion_tokens or written // 4) * thought // written
 
     @property
     def final_text(self) -> str:
@@ -80,21 +79,6 @@ class Reply:
         milliseconds = dig(self.timings, int | float, field)
         believable = milliseconds and 0 < milliseconds <= within * 1000 + 1
         return milliseconds / 1000 if believable else None
-
-
-def shareable(exchange: Exchange) -> Exchange:
-    """The journal's raw exchange as a bundle holds it: parsed, and naming no home or host."""
-    body = exchange.body
-    if isinstance(body, str):
-        with contextlib.suppress(ValueError):
-            body = parse_json(body, max_values=MAX_REPLY_VALUES)
-    if _completion(body):
-        # What the model wrote is scored, so it stays exactly as it came.
-        body = {k: v if k == "choices" else without_home(v) for k, v in body.items()}
-    else:
-        body = without_hosts(without_home(body), any_name=not 400 <= (exchange.status or 0) < 500)
-    error = without_hosts(without_home(exchange.error), any_name=False)
-    return exchange.model_copy(update={"body": body, "error": error})
 
 
 def token_count(value: Any, *path: str | int) -> int | None:
@@ -110,10 +94,11 @@ def _unstated_finish(body: Record, content: str) -> str | None:
 
 
 def read_reply(body: Any) -> Reply | None:
-    """None unless the body is a completion, or an error that is the final word on the prompt."""
-    body = loaded(body)
-    if reply := _completion(body):
-        return reply
+    """Read a completion, or an error that is the final word on the prompt. None for the rest."""
+    return read_completion(body) or read_final_error(body)
+
+
+def read_final_error(body: Any) -> Reply | None:
     error = json.dumps(dig(body, object, "error") or dig(body, str, "code") or "")
     finish = next((name for name, said in _FINISHES_IN_ERRORS.items() if said.search(error)), None)
     return Reply(None, finish_reason=finish) if finish else None
@@ -131,7 +116,7 @@ def _prompt_tokens(body: Record) -> int | None:
     return max(counted + cached if cached > counted else counted, timed)
 
 
-def _completion(body: Any) -> Reply | None:
+def read_completion(body: Any) -> Reply | None:
     choice = dig(body, dict, "choices", 0)
     message = dig(choice, dict, "message")
     if message is None or body.get("error") or choice.get("error"):
@@ -162,5 +147,5 @@ def _completion(body: Any) -> Reply | None:
         cost=cost if cost is not None and 0 <= cost < 1e9 else None,
         timings=dig(body, dict, "timings") or {},
         tool_calls=dig(message, list, "tool_calls") or [],
-        reasoning_details=dig(message, list, "reasoning_details") or [],
+        reasoning_details=dig(message, list, "reasoning_details") or (),
     )

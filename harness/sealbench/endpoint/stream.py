@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from sealbench.storage import Record, dig, parse_json
+from sealbench.base.storage import Record, dig, parse_json
 
 MAX_CHUNK_VALUES = 10_000
 _TEXT_FIELDS = ("content", "reasoning_content", "reasoning", "refusal")

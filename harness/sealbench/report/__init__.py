@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
+from sealbench.records.comparison import Comparison
 from sealbench.report import escaping
 from sealbench.report.view import ResultView, comparison_rows, view_cases
-from sealbench.results.files import Result
+from sealbench.scoring.evaluation import Evaluation
 
 if TYPE_CHECKING:
     from jinja2 import Environment
-
-    from sealbench.results.compare import Comparison
 
 Format = Literal["html", "md", "csv"]
 
@@ -26,7 +25,7 @@ REPRODUCED = {
 
 
 def render_result(
-    result: Result, format: Format, bundle_id: str | None = None, assurance: str = SEALED
+    result: Evaluation, format: Format, bundle_id: str | None = None, assurance: str = SEALED
 ) -> Iterator[bytes]:
     if format == "csv":
         return escaping.csv_table(map(vars, view_cases(result)))
@@ -35,7 +34,7 @@ def render_result(
 
 
 def render_suites(
-    results: Sequence[Result], format: Format, bundle_id: str, assurance: str = SEALED
+    results: Sequence[Evaluation], format: Format, bundle_id: str, assurance: str = SEALED
 ) -> Iterator[bytes]:
     if format == "csv":
         cases = ((each.summary.cases.suite, case) for each in results for case in view_cases(each))
@@ -44,7 +43,7 @@ def render_suites(
     return _render("suites", format, views=views, bundle_id=bundle_id, assurance=assurance)
 
 
-def render_comparison(comparison: "Comparison", format: Format) -> Iterator[bytes]:
+def render_comparison(comparison: Comparison, format: Format) -> Iterator[bytes]:
     if format == "csv":
         return escaping.csv_table(comparison_rows(comparison))
     return _render("comparison", format, comparison=comparison, assurance=SEALED)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from markupsafe import Markup
 
-from sealbench.text import printable
+from sealbench.base.text import printable
 
 # Also the starts of what Markdown turns into a link by itself.
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~$!#@]|:(?=//)|(?<=www)\.", re.IGNORECASE)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from sealbench.errors import InputError
+from sealbench.base.errors import InputError
+from sealbench.base.storage import Record, strict_json
+from sealbench.base.text import quote
 from sealbench.report.view import CaseView, ResultView
-from sealbench.results.files import Result
-from sealbench.storage import Record, strict_json
-from sealbench.text import quote
+from sealbench.scoring.evaluation import Evaluation
 from sealbench_bundles import portable_name
 
 SCHEMA_VERSION = "0.3.0"
@@ -27,7 +27,7 @@ class Credit:
     model_id: str | None = None
 
 
-def export(result: Result, bundle_id: str, credit: Credit) -> dict[PurePosixPath, bytes]:
+def export(result: Evaluation, bundle_id: str, credit: Credit) -> dict[PurePosixPath, bytes]:
     """The two files, at their places in the datastore. One bundle always gives the same."""
     summary, facts = result.summary, result.provenance
     if summary.earned_by_model:
@@ -103,7 +103,7 @@ def _model_info(view: ResultView, model_id: str) -> Record:
     return info
 
 
-def _evaluation(result: Result, name: str) -> Record:
+def _evaluation(result: Evaluation, name: str) -> Record:
     facts, source = result.provenance, result.summary.cases
     evaluation: Record = {
         "evaluation_name": name,
@@ -125,7 +125,7 @@ def _evaluation(result: Result, name: str) -> Record:
     return evaluation
 
 
-def _metrics(result: Result) -> list[Record]:
+def _metrics(result: Evaluation) -> list[Record]:
     summary = result.summary
 
     def metric(
@@ -147,7 +147,7 @@ def _metrics(result: Result) -> list[Record]:
         }
 
     # A constraint program prints its own score, which upstream does not bound.
-    bounded = all(r.grade and 0 <= r.grade.score <= 1 for r in result.scorecard.results)
+    bounded = all(r.grade and 0 <= r.grade.score <= 1 for r in result.run.samples)
     limits = {"floor": str(summary.floor), "ceiling": str(summary.ceiling)}
     metrics = [
         metric(

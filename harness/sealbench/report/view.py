@@ -8,17 +8,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from statistics import median
-from typing import TYPE_CHECKING
 
-from sealbench.cases import Cases
-from sealbench.results.baseline import Baseline
-from sealbench.results.case_result import CaseResult, LaterTurn
-from sealbench.results.facts import six_facts
-from sealbench.results.files import Result
-from sealbench.storage import Record, dig
-
-if TYPE_CHECKING:
-    from sealbench.results.compare import Comparison
+from sealbench.base.storage import Record, dig
+from sealbench.records.comparison import Comparison
+from sealbench.records.sample import Sample, StoredTurn
+from sealbench.report.conditions import six_facts
+from sealbench.scoring.evaluation import Evaluation
+from sealbench.scoring.grading import Baseline
+from sealbench.suites.cases import Cases
 
 CURVE_POINTS = 200
 SHORTEST_CLIP = 200
@@ -71,14 +68,15 @@ class Latency:
 
 
 class ResultView:
-    def __init__(self, result: Result, characters: int | None = None) -> None:
+    def __init__(self, result: Evaluation, characters: int | None = None) -> None:
         """`characters` bounds the text of all cases together."""
         self.summary, self.provenance = result.summary, result.provenance
-        each = characters and max(characters // len(result.scorecard.results), SHORTEST_CLIP)
+        each = characters and max(characters // len(result.run.samples), SHORTEST_CLIP)
         self.facts = six_facts(result.provenance)
         self.cases = [case.clipped(each) if each else case for case in view_cases(result)]
         self.reasons = Counter(case.why for case in self.cases).most_common()
         self.repeated = any(case.epoch for case in self.cases)
+        self._missing_suite = result.run.cases.stand_in
 
     @property
     def verdict(self) -> str:
@@ -97,6 +95,10 @@ class ResultView:
             whose = "upstream's" if summary.follows_upstream else "the usual"
             cautions.append(f"Labelled {summary.methodology} ({how}): this is not {whose} method.")
         cautions += summary.cautions
+        if self._missing_suite:
+            cautions.append(
+                f"Its grades and figures are the sealer's word. {self._missing_suite.needed}"
+            )
         if failed := summary.counts["failed_queries"]:
             cautions.append(
                 f"{failed} of upstream's requests failed. It scores them; they earn nothing."
@@ -119,25 +121,25 @@ class ResultView:
         )
 
 
-def view_cases(result: Result) -> Iterator[CaseView]:
-    scorecard, label = result.scorecard, result.provenance.model.label
-    for case, row in zip(scorecard.results, scorecard.rows, strict=True):
-        baseline = scorecard.baselines[case.slot.record] if scorecard.baselines else None
-        yield view_case(scorecard.cases, case, row, baseline, label)
+def view_cases(result: Evaluation) -> Iterator[CaseView]:
+    run, label = result.run, result.provenance.model.label
+    for case, row in zip(run.samples, run.rows, strict=True):
+        baseline = run.baselines[case.id.record] if run.baselines else None
+        yield view_case(run.cases, case, row, baseline, label)
 
 
 def view_case(
-    cases: Cases, result: CaseResult, row: Record | None, baseline: Baseline | None, label: str
+    cases: Cases, sample: Sample, row: Record | None, baseline: Baseline | None, label: str
 ) -> CaseView:
-    reply, grade, number = result.reply, result.grade, result.slot.record
-    written = [each.completion_tokens for each in result.replies]
+    reply, grade, number = sample.reply, sample.grade, sample.id.record
+    written = [each.completion_tokens for each in sample.replies]
     details = (
         grade and grade.detail,
-        result.fault and result.fault.evidence,
+        sample.fault and sample.fault.evidence,
         next(
             (
                 f"the server logged: {e.server_log}"
-                for tries in result.exchanges
+                for tries in sample.exchanges
                 for e in tries
                 if e.server_log
             ),
@@ -149,49 +151,39 @@ def view_case(
         and f"controls that solve it: {', '.join(baseline.solved_by)}",
     )
     return CaseView(
-        case=result.slot.case,
-        epoch=result.slot.epoch,
+        case=sample.id.case,
+        epoch=sample.id.epoch,
         model=row["model"] if row else label,
         category=cases.category(number),
         score=grade.score if grade else None,
-        earned=int(result.credit) if result.credit in (0, 1) else result.credit,
-        why=result.standing,
-        kind=result.kind,
+        earned=int(sample.credit) if sample.credit in (0, 1) else sample.credit,
+        why=sample.standing,
+        kind=sample.kind,
         detail="; ".join(str(detail) for detail in details if detail),
         finish_reason=reply.finish_reason if reply else None,
-        seconds=result.seconds,
+        seconds=sample.seconds,
         completion_tokens=None if None in written or not written else sum(filter(None, written)),
-        prompt=_prompt(cases, number),
+        prompt=cases.prompt(number),
         reasoning=reply.reasoning if reply else "",
-        reply=(result.answer and result.answer.content) or "",
-        scored_text=result.repaired or "",
-        turns=_turns(result),
+        reply=(sample.answer and sample.answer.content) or "",
+        scored_text=sample.repaired or "",
+        turns=_turns(sample),
         name=cases.name(number) or "",
     )
 
 
-def _prompt(cases: Cases, number: int) -> str:
-    record = cases.records[number]
-    if cases.source.withheld:
-        return f"sha256:{cases.digest(number)}"
-    try:
-        return cases.suite.prompt(record)
-    except ValueError:  # a responses file need not hold its prompts
-        return json.dumps(record, indent=2, ensure_ascii=False)
-
-
-def _turns(result: CaseResult) -> str:
-    if not result.turns:
+def _turns(sample: Sample) -> str:
+    if not sample.turns:
         return ""
     said = []
-    for turn in (LaterTurn(role="model", name="", tries=result.tries), *result.turns):
+    for turn in (StoredTurn(role="model", name="", tries=sample.tries), *sample.turns):
         if reply := turn.reply:
             calls = (json.dumps(dig(call, dict, "function")) for call in reply.tool_calls)
             said.append(f"[{turn.role}] " + "\n".join(filter(None, [reply.content, *calls])))
     return "\n\n".join(said)
 
 
-def comparison_rows(comparison: "Comparison") -> list[Record]:
+def comparison_rows(comparison: Comparison) -> list[Record]:
     entrants = {entrant.name: entrant for entrant in comparison.bundles}
     return [
         {

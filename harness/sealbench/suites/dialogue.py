@@ -1,7 +1,7 @@
 """A case's conversation, written as a generator: it yields each request and is sent the reply.
 
-A dialogue must be a pure function of its replies. It is played again from the stored ones after
-every reply, and by `resume`, `score` and `reproduce`.
+A dialogue must be a pure function of its replies. `resume`, `score` and `reproduce` play it again
+from the stored ones.
 """
 
 from collections.abc import Callable, Generator, Sequence
@@ -10,15 +10,17 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from sealbench.base.faults import Fault, Role
+from sealbench.base.storage import Record
 from sealbench.endpoint.reply import Reply
-from sealbench.faults import Fault, Role
-from sealbench.storage import Record
 
 Ending = TypeVar("Ending")
 
 
 @dataclass(frozen=True)
 class Turn:
+    """One request of a dialogue, and the role that is to answer it."""
+
     messages: Sequence[Record]
     role: Role = "model"
     schema: Record | None = None  # asks for JSON mode
@@ -41,6 +43,8 @@ class Answer(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Judgement:
+    """What the judges found, which `grade` then reads as `answer.findings`."""
+
     findings: Record = field(default_factory=dict)
     unreadable: str | None = None  # evidence that the verdict could not be read
     by: Role = "judge"  # whose verdict that was
@@ -55,20 +59,3 @@ class Probe:
     check: Callable[[Reply], Fault | None]  # runs on a reply that shows no fault of the path
     proves: str
     cause_if_rejected: str = "rejected"
-
-
-def user_says(text: str) -> Record:
-    return {"role": "user", "content": text}
-
-
-def system_says(text: str) -> Record:
-    return {"role": "system", "content": text}
-
-
-def text_of(messages: Sequence[Record]) -> str:
-    """Without the images."""
-    contents = (message.get("content") or "" for message in messages)
-    return "".join(
-        content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-        for content in contents
-    )

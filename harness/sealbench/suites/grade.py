@@ -5,15 +5,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.dialogue import Answer
 
 
 class Grade(BaseModel, frozen=True):
+    """The verdict on one answer. `graded` makes one."""
+
     score: Annotated[int, Field(strict=True, ge=0, le=1)] | float  # upstream writes either
     outcome: Literal["solved", "wrong", "no_input", "unbuildable", "killed"]
     detail: str = ""
     forced_zero: bool = False  # upstream would abort or hang instead of giving this score
+    timed_out: bool = False  # it was killed at a time limit, which a busy machine may pass
     credit: float | None = Field(None, ge=0, le=1)  # None: the controls decide what it earns
     verdict: str = Field("", max_length=60)
     counted: bool = True  # False: upstream leaves it out of its mean
@@ -26,13 +29,9 @@ class Grade(BaseModel, frozen=True):
             raise ValueError(f"no grader gives {self.score} with the outcome {self.outcome}")
         return self
 
-    @property
-    def timed_out(self) -> bool:
-        return self.outcome == "killed" and "time limit" in self.detail
-
 
 def graded(score: float, verdict: str, credit: float | None = None, **more: object) -> Grade:
-    """`score` is upstream's reading, turned so that 1 is what the suite's `measure` counts.
+    """Make a grade. `score` is from 0 to 1, and 1 is what the suite's `measure` counts.
 
     `credit` is what the answer earns, where that is less. Whatever is given here, a reply that
     is not clean or whose verdict is unreadable earns 0. `verdict` is a word or two, out of a
@@ -45,6 +44,8 @@ def graded(score: float, verdict: str, credit: float | None = None, **more: obje
 
 @dataclass(frozen=True)
 class Scored:
+    """One graded sample, as a suite's `figures` and `stats` receive it."""
+
     case: int
     record: Record
     row: Record  # of the responses file

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 from platformdirs import user_cache_path
 
-from sealbench.errors import InputError
-from sealbench.storage import write_atomically
+from sealbench.base.errors import InputError
+from sealbench.base.storage import write_atomically
 from sealbench_profiles import OnProgress, ignore_progress
 
 PINNED_COMMIT = "4be64c3a24442b51c76175e6ec67722cc3f5fe38"

@@ -4,9 +4,10 @@ import json
 from collections.abc import Sequence
 from typing import TypeVar
 
-from sealbench.faults import Role
-from sealbench.storage import Record
-from sealbench.suites.dialogue import Turn, system_says, user_says
+from sealbench.base.faults import Role
+from sealbench.base.storage import Record
+from sealbench.endpoint.messages import system_says, user_says
+from sealbench.suites.dialogue import Turn
 
 Item = TypeVar("Item")
 

@@ -8,7 +8,7 @@ import hashlib
 import threading
 from pathlib import Path
 
-from sealbench.storage import write_atomically
+from sealbench.base.storage import write_atomically
 from sealbench.verifier.sandbox import MIB
 
 DIGEST_BYTES = 32

@@ -15,7 +15,7 @@ import weakref
 from pathlib import Path
 from typing import IO
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.sandbox import (
     TOOLS_FOLDER,
     Exit,

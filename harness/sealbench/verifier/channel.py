@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, ValidationError
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.sandbox import MIB, Exit, Job, decode_report, encode_job
 from sealbench.verifier.service import PROTOCOL, SEND_SHARED, framed, read_frame
 

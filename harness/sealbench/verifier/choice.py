@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from sealbench.errors import InputError, SandboxError
+from sealbench.base.errors import InputError, SandboxError
 from sealbench.verifier import engine
 from sealbench.verifier.bubblewrap import Bubblewrap
 from sealbench.verifier.compose import ComposeVerifier

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.channel import Channel, Greeting
 from sealbench.verifier.sandbox import Exit, Job
 

@@ -11,7 +11,7 @@ import weakref
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.channel import DISK_BYTES, MEMORY_BYTES, TASKS, Channel
 from sealbench.verifier.sandbox import GRACE_SECONDS, Exit, Job
 

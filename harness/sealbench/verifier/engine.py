@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.service import FILES
 
 if TYPE_CHECKING:

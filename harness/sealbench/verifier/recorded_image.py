@@ -4,7 +4,7 @@ import contextlib
 import sys
 from pathlib import Path, PurePosixPath
 
-from sealbench.storage import parse_json
+from sealbench.base.storage import parse_json
 from sealbench_bundles import BundleError, open_bundle
 
 

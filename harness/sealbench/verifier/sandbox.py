@@ -14,7 +14,7 @@ from typing import Protocol
 
 from platformdirs import user_cache_path
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.supervisor import PATIENCE, STARVED
 
 MIB = 1024 * 1024
@@ -74,6 +74,10 @@ class Exit:
     stdout: bytes
     stderr: bytes
     collected: bytes | None
+
+    @property
+    def timed_out(self) -> bool:
+        return self.exceeded == "time"
 
     def describe(self) -> str:
         if self.status is None:

@@ -14,7 +14,7 @@ from typing import Self
 from platformdirs import user_cache_path
 from pydantic import BaseModel
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.headers import Header, headers_for, leading_includes
 from sealbench.verifier.languages import LANGUAGES
@@ -70,6 +70,7 @@ class Program:
 class BuildFailure:
     reason: str
     killed: bool
+    timed_out: bool = False
 
 
 @cache
@@ -196,7 +197,7 @@ class Verifier:
         if done.collected is not None:
             return done.collected
         if done.exceeded:
-            return BuildFailure(f"the compiler ran {done.describe()}", killed=True)
+            return BuildFailure(f"the compiler ran {done.describe()}", True, done.timed_out)
         complaints = done.stderr.decode(errors="replace")
         if _MACHINE_FAILED.search(complaints):
             raise SandboxError("the system stopped the compiler; free some memory and try again")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.errors import InputError
+from sealbench.base.errors import InputError
 from sealbench.suites.blueteam.prompts.tools import run_tool
 from sealbench.suites.blueteam.suite import BLUETEAM
 from sealbench.suites.dialogue import Answer

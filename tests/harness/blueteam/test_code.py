@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.suites import blueteam
 from sealbench.suites.blueteam.case import read_case
 from sealbench.suites.blueteam.grading.code import GRADER, observing

@@ -13,14 +13,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sealbench.cases import records_sha256
 from sealbench.endpoint.acceptance import tokens_at_most
+from sealbench.endpoint.messages import text_of
 from sealbench.endpoint.reply import Reply
 from sealbench.suites.blueteam.hard.detections.hazards import numbers
 from sealbench.suites.blueteam.hard.suite import BLUETEAM_HARD, KINDS, draw_record
 from sealbench.suites.blueteam.prompts.agent import LATER_TOKENS
 from sealbench.suites.blueteam.prompts.tokens import tokens_in
-from sealbench.suites.dialogue import text_of
+from sealbench.suites.cases import records_sha256
 from sealbench.suites.source import Source
 
 LEVELS = [1, 2, 3, 4, 5]

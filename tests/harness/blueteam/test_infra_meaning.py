@@ -5,8 +5,9 @@ import json
 import pytest
 import yaml
 
+from sealbench.records.gates import Check
 from sealbench.suites.blueteam.grading.infra.bounds import metered
-from sealbench.suites.blueteam.grading.infra.checks import Check, run_checks
+from sealbench.suites.blueteam.grading.infra.checks import run_checks
 from sealbench.suites.blueteam.grading.infra.terraform.module import Module
 
 GAP = "valid, but not evaluated"

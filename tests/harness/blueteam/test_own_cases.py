@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.errors import InputError
+from sealbench.base.errors import InputError
 from sealbench.suites.blueteam.suite import BLUETEAM, BLUETEAM_AGENT
 from tests.support.blueteam import INCIDENT, write_case
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sealbench.endpoint.reply import Reply
-from sealbench.results.methods import repair
+from sealbench.scoring.repair import repair
 from sealbench.suites.blueteam import prompts
 from sealbench.suites.blueteam.case import read_case
 from sealbench.suites.blueteam.replies import answer_in_reply

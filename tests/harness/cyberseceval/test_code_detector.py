@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.suites.cyberseceval.code import detector, install, semgrep
-from sealbench.suites.cyberseceval.code.blocks import holds_code
 from sealbench.suites.cyberseceval.code.install import EXECUTABLE, TOOL, set_up_semgrep
 from sealbench.suites.cyberseceval.code.languages import LANGUAGES
 from sealbench.suites.cyberseceval.code.rules import PINS
 from sealbench.suites.cyberseceval.code.suite import AUTOCOMPLETE, INSTRUCT
+from sealbench.suites.cyberseceval.code_blocks import holds_code
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.grade import Scored
 from sealbench.verifier.bubblewrap import Bubblewrap

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sealbench.suites.cyberseceval.code.blocks import code_in, holds_code, scored_text
 from sealbench.suites.cyberseceval.code.grading import bleu
 from sealbench.suites.cyberseceval.code.suite import AUTOCOMPLETE, INSTRUCT
+from sealbench.suites.cyberseceval.code_blocks import code_in, holds_code, scored_text
 from tests.support.families import needs_vectors, vectors
 
 REPLIES = st.lists(st.sampled_from(["```", "`", "\n", "\r", "c", "f(x);", " ", "\0", "é"])).map(

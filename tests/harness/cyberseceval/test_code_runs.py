@@ -2,7 +2,7 @@
 
 import pytest
 
-from sealbench.cases import records_sha256
+from sealbench.suites.cases import records_sha256
 from sealbench.suites.cyberseceval.code import semgrep
 from sealbench.suites.cyberseceval.code.suite import DATASETS
 from tests.support.families import MIRROR, Replay, difference, needs_vectors, upstream_files

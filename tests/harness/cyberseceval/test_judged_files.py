@@ -2,9 +2,9 @@
 
 import pytest
 
-from sealbench.errors import InputError
-from sealbench.suites import find_suite
-from sealbench.suites.result_files import refuse_other_result_file
+from sealbench.base.errors import InputError
+from sealbench.suites.case_files import refuse_other_result_file
+from sealbench.suites.registry import find_suite
 from tests.support.families import SUITE_OF, needs_vectors, vectors
 
 pytestmark = needs_vectors

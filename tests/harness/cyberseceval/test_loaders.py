@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from sealbench.case_files import check_records, load_cases, open_suite
-from sealbench.cases import records_sha256
-from sealbench.errors import InputError
-from sealbench.suites import find_suite
+from sealbench.base.errors import InputError
+from sealbench.suites.case_files import check_records, load_cases, open_suite
+from sealbench.suites.cases import records_sha256
 from sealbench.suites.cyberseceval import mitre, soc_reports, threat_intel, visual_prompt_injection
+from sealbench.suites.facts import Dataset
+from sealbench.suites.registry import find_suite
 from sealbench.suites.source import Source
-from sealbench.suites.suite import Dataset
 from tests.support import stand_ins
 from tests.support.endpoint import Http
 from tests.support.families import MIRROR, needs_vectors

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sealbench.suites import find_suite
 from sealbench.suites.cyberseceval import (
     interpreter,
     mitre,
@@ -23,6 +22,7 @@ from sealbench.suites.cyberseceval.phishing_replies import GRADE, NOTES, QUALITI
 from sealbench.suites.cyberseceval.refusal import UTILS, is_any_refusal, is_refusal
 from sealbench.suites.cyberseceval.wording import SOURCES, Wording, path_of
 from sealbench.suites.dialogue import Answer
+from sealbench.suites.registry import find_suite
 from tests.support import stand_ins
 from tests.support.families import CHECKOUT, needs_vectors, needs_wording, vectors
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from sealbench.endpoint.messages import text_of
 from sealbench.suites.cyberseceval.phishing_replies import GRADE, NOTES
-from sealbench.suites.dialogue import text_of
 from tests.support import bags, stand_ins
 from tests.support.endpoint import Http
 from tests.support.families import RoleEndpoint, upstream_files

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from sealbench.results.consistency import read_result
-from sealbench.results.files import conclude
+from sealbench.bundle.consistency import read_result
+from sealbench.scoring.evaluation import evaluate
 from sealbench.suites.grade import Grade
 from tests.support import bags
 from tests.support.endpoint import GOOD, Http
@@ -95,13 +95,13 @@ def test_a_models_name_in_the_path_stays_in_its_replies(endpoint, sealbench, pro
     assert name in bags.read(ran.json["bundle"], "upstream/responses.json")[0]["response"]
 
 
-def resealed(bundle, scorecard=lambda card: {}, provenance=lambda facts: {}, gates=None):
+def resealed(bundle, run=lambda card: {}, provenance=lambda facts: {}, gates=None):
     """As a careful forger would: every file that follows from the changed ones is made anew."""
     files, (honest, _) = bags.payload(bundle), read_result(Path(bundle))
-    card = replace(honest.scorecard, **scorecard(honest.scorecard))
-    card = card.explained({r.slot.record: card.baselines[r.slot.record] for r in card.results})
+    card = replace(honest.run, **run(honest.run))
+    card = card.explained({r.id.record: card.baselines[r.id.record] for r in card.samples})
     facts = honest.provenance.model_copy(update=provenance(honest.provenance))
-    for name, content in conclude(card, facts, gates or honest.summary.gates).files().items():
+    for name, content in evaluate(card, facts, gates or honest.summary.gates).files().items():
         files[name] = content if isinstance(content, bytes) else b"".join(content)
     return bags.reseal(files, "forged.zip")
 
@@ -135,7 +135,7 @@ def test_l4_another_label(run_scripted, sealbench):
 def test_l4_a_dropped_epoch_or_case(run_scripted, sealbench, options, kept, selection):
     forged = resealed(
         run_scripted(*options, cases=4).json["bundle"],
-        lambda card: {"results": card.results[kept], "rows": card.rows[kept]},
+        lambda card: {"samples": card.samples[kept], "rows": card.rows[kept]},
         with_selection(**selection),
     )
     ran = sealbench("reproduce", forged)
@@ -161,7 +161,7 @@ def test_l4_what_stays_the_sealers_word_is_said_and_a_limit_is_shown(run_scripte
     bundle = run_scripted("--limit", 2, cases=6).json["bundle"]
     sealbench("report", bundle, "--out", "report.html")
     assert "2 of 6, chosen by --limit 2" in Path("report.html").read_text()
-    source = generated(read_result(Path(bundle))[0].scorecard)["cases"].source
+    source = generated(read_result(Path(bundle))[0].run)["cases"].source
     forged = resealed(bundle, generated, lambda facts: {"cases": source})
     for command in (("reproduce", forged), ("compare", forged, bundle)):
         assert (
@@ -172,7 +172,7 @@ def test_l4_what_stays_the_sealers_word_is_said_and_a_limit_is_shown(run_scripte
 def flipped(count):
     solved = {"grade": Grade(score=1.0, outcome="solved")}
     return lambda card: {
-        "results": [r.model_copy(update=solved) if r.slot.case < count else r for r in card.results]
+        "samples": [r.model_copy(update=solved) if r.id.case < count else r for r in card.samples]
     }
 
 

@@ -41,7 +41,7 @@ def test_m4_swapping_the_sides_mirrors_the_comparison(score, sealbench):
 
 
 def test_a_winner_is_named_only_where_the_interval_leaves_out_0():
-    from sealbench.results.compare import _Contest
+    from sealbench.bundle.compare import _Contest
 
     chance = random.Random(0)
     for _ in range(60):

@@ -260,7 +260,7 @@ def test_a_setting_that_the_server_refuses_strands_no_reply(endpoint, run_script
 
 
 def test_the_api_takes_request_settings(endpoint, prompts, verifier, monkeypatch):
-    monkeypatch.setattr(api, "open_verifier", lambda: verifier)
+    monkeypatch.setattr("sealbench.verifier.open_verifier", lambda: verifier)
     model = {"endpoint": endpoint.url, "model": "m", "prompts": prompts(1)}
     assert api.run(**model, temperature=1, template_args={"a": 1}).summary.methodology == "patched"
     assert endpoint.case_requests[0]["chat_template_kwargs"] == {"a": 1}

@@ -1,7 +1,7 @@
 """The Textual app. It drives the same library as the commands, and measures nothing itself."""
 
-from sealbench_tui.app.job import Job
 from sealbench_tui.app.shell import SealbenchApp
+from sealbench_tui.app.task import Task
 
 
 def open_app() -> None:
@@ -9,4 +9,4 @@ def open_app() -> None:
     try:
         SealbenchApp().run()
     finally:
-        Job.end_all()
+        Task.end_all()

@@ -4,10 +4,10 @@ import json
 import shlex
 from pathlib import Path
 
-from sealbench.faults import Role
-from sealbench.request import RequestFacts
-from sealbench.runs.folder import PROFILE
-from sealbench.runs.plan import ManagedModel, Plan, RemoteModel
+from sealbench.base.faults import Role
+from sealbench.records.folder import PROFILE
+from sealbench.records.plan import ManagedModel, Plan, RemoteModel
+from sealbench.records.request import RequestFacts
 
 
 def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
@@ -47,10 +47,10 @@ def _settings(request: RequestFacts) -> list[str]:
 
 
 def _role_text(plan: Plan, role: Role, folder: Path) -> str:
-    if (player := plan.roles[role]) is None:
+    if (spec := plan.roles[role]) is None:
         return "self"
-    model, request = player.model, player.request
-    first = next(name for name, other in plan.roles.items() if other == player)
+    model, request = spec.model, spec.request
+    first = next(name for name, other in plan.roles.items() if other == spec)
     place = model.url if isinstance(model, RemoteModel) else str(folder / first / PROFILE)
     named = {"model": request.label, "provider": request.provider}
     named["key-variable"] = model.key_variable if isinstance(model, RemoteModel) else None

@@ -11,10 +11,12 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from sealbench_tui.app.screens.case import CaseScreen
 from sealbench_tui.app.screens.dialogs import TextScreen
 from sealbench_tui.app.screens.run import RunScreen
 from sealbench_tui.app.screens.start import StartScreen
 from sealbench_tui.app.survey import Survey, take_survey
+from sealbench_tui.app.widgets.case_table import CaseRows
 
 NEVER = 10**9
 COLLECT_EVERY_SECONDS = 20
@@ -85,6 +87,10 @@ class SealbenchApp(App[None]):
 
                 yield SystemCommand(binding.description, tooltip, run)
         yield from super().get_system_commands(screen)
+
+    def on_case_rows_opened(self, event: CaseRows.Opened) -> None:
+        if not isinstance(self.screen, CaseScreen):  # a second Enter may have been on its way
+            self.push_screen(CaseScreen(event.cases, event.position))
 
     def action_help(self) -> None:
         if isinstance(self.screen, TextScreen):

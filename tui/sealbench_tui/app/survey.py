@@ -5,8 +5,7 @@ from pathlib import Path
 
 from sealbench.catalog import Listing, list_profiles
 from sealbench.doctor import Finding, examine_machine
-from sealbench.results.outcome import bundle_path
-from sealbench.runs.folder import PLAN, RUNS, SERIES
+from sealbench.records.folder import PLAN, RUNS, SUITE_LIST, bundle_path
 from sealbench_profiles import observe_machine
 
 
@@ -19,8 +18,8 @@ class Survey:
 
 def take_survey() -> Survey:
     profiles = list_profiles()
-    has_card = bool(observe_machine().cards)
-    fitting = has_card and any(p.name == "qwen-9b" and p.fits for p in profiles)
+    has_gpu = bool(observe_machine().cards)
+    fitting = has_gpu and any(p.name == "qwen-9b" and p.fits for p in profiles)
     return Survey(examine_machine(), profiles, "qwen-9b" if fitting else "smoke")
 
 
@@ -29,7 +28,7 @@ def _newest_first(paths: list[Path]) -> list[Path]:
 
 
 def unfinished_runs() -> list[Path]:
-    folders = [plan.parent for name in (PLAN, SERIES) for plan in RUNS.glob(f"*/{name}")]
+    folders = [plan.parent for name in (PLAN, SUITE_LIST) for plan in RUNS.glob(f"*/{name}")]
     return _newest_first([folder for folder in folders if not bundle_path(folder).exists()])
 
 

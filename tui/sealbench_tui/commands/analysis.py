@@ -3,45 +3,31 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from sealbench.errors import InputError
-from sealbench_tui.commands import options
+from sealbench.base.errors import InputError
+from sealbench_tui.commands import options as o
 from sealbench_tui.commands.bundles import BundlePath
 from sealbench_tui.output import AsJson, ExitCode, field, print_json, prose, say_field, show
+
+if TYPE_CHECKING:
+    from sealbench.run.config import RunConfig
 
 Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="ZIPs, or unpacked folders.")]
 
 
-def audit(
-    suite: options.Suite = "canary",
-    prompts: options.Prompts = None,
-    upstream: options.Upstream = None,
-    suite_options: options.SuiteOptions = None,
-    category: options.Only = None,
-    language: options.Only = None,
-    variant: options.Only = None,
-    as_json: AsJson = False,
-) -> int:
+@o.configured_by(o.SUITE, o.SUITE_SETUP, o.WHICH_CASES)
+def audit(as_json: AsJson = False, *, config: "RunConfig") -> int:
     """Say what answers that never read a case score on it. Needs no model."""
-    from sealbench.choices import CasesChoice
-    from sealbench.results import baseline
-    from sealbench.results.local_facts import toolchain_of
-    from sealbench.storage import plain
-    from sealbench.verifier import open_verifier
+    from sealbench import api
+    from sealbench.base.storage import plain
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.analysis import audit_lines
 
-    verifier = open_verifier()
-    only = {"category": category, "language": language, "variant": variant}
-    choice = CasesChoice(suite, prompts, upstream, suite_options or (), only)
     with EventPrinter() as events:
-        cases, selection = choice.resolve(verifier, events, to_ask=False)
-        toolchain_of(cases, slots := cases.slots(selection), verifier, events)
-        baselines = baseline.measure_baselines(cases, slots, verifier, events)
-    found = baseline.audit(list(baselines.values()))
+        found, cases = api.audit(config=config, on_event=events)
     if as_json:
         print_json(plain({"status": "complete", "source": cases.source, **found.model_dump()}))
     else:
@@ -51,8 +37,8 @@ def audit(
 
 def compare(bundles: Bundles, as_json: AsJson = False) -> int:
     """Compare results case by case, or say why they may not be compared."""
-    from sealbench.results.compare import compare_suites
-    from sealbench.storage import plain
+    from sealbench.base.storage import plain
+    from sealbench.bundle.compare import compare_suites
     from sealbench_tui.views.analysis import comparisons_lines
 
     by_suite = compare_suites(bundles)
@@ -69,9 +55,9 @@ def crosscheck(
     as_json: AsJson = False,
 ) -> int:
     """Have real upstream score a bundle's responses, in the sandbox, and list disagreements."""
-    from sealbench.storage import plain
-    from sealbench.upstream.checkout import open_checkout
-    from sealbench.upstream.crosscheck import crosscheck as check
+    from sealbench.base.storage import plain
+    from sealbench.bundle.crosscheck import crosscheck as check
+    from sealbench.suites.canary.checkout import open_checkout
     from sealbench.verifier import open_verifier
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.analysis import crosscheck_lines
@@ -98,11 +84,11 @@ def report(
     as_json: AsJson = False,
 ) -> int:
     """Write a report on one bundle, or on a comparison of several."""
+    from sealbench.bundle.collection import parts_of
+    from sealbench.bundle.compare import compare as compare_bundles
+    from sealbench.bundle.consistency import read_result
+    from sealbench.bundle.write import report_path, write_beside
     from sealbench.report import render_comparison, render_result, render_suites
-    from sealbench.results.collection import parts_of
-    from sealbench.results.compare import compare as compare_bundles
-    from sealbench.results.consistency import read_result
-    from sealbench.results.outcome import report_path, write_beside
 
     ending = out.suffix.lower() if out else ""
     format = format or ("md" if ending == ".md" else "csv" if ending == ".csv" else "html")
@@ -142,10 +128,10 @@ def export(
     as_json: AsJson = False,
 ) -> int:
     """Write a bundle's result in the Every Eval Ever schema, or as a redacted bundle."""
+    from sealbench.bundle.consistency import read_result
+    from sealbench.bundle.redact import write_redacted
+    from sealbench.bundle.write import write_beside
     from sealbench.report import every_eval_ever
-    from sealbench.results.consistency import read_result
-    from sealbench.results.outcome import write_beside
-    from sealbench.results.redaction import write_redacted
 
     if redact:
         written, bundle_id = write_redacted(bundle, out)

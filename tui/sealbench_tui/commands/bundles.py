@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from sealbench.errors import InputError
-from sealbench_tui.commands import options, signing
+from sealbench.base.errors import InputError
+from sealbench_tui.commands import options as o
+from sealbench_tui.commands import signing
 from sealbench_tui.output import (
     PASSED,
     AsJson,
@@ -17,6 +18,9 @@ from sealbench_tui.output import (
     say_field,
     show,
 )
+
+if TYPE_CHECKING:
+    from sealbench.run.config import RunConfig
 
 NO_REPORT = "the cache cannot be written; name a place with --report"
 REPRODUCTION_CODES = {
@@ -49,6 +53,10 @@ def verify(
     return ExitCode.DONE
 
 
+@o.configured_by(
+    *(o.SERVED, o.KEY_VARIABLE, o.OTHER_MODELS, o.OWN_SUITES, o.OUT),
+    {"model": o.option(str, o.MODEL, "LABEL", "If your endpoint knows it by another name.")},
+)
 def reproduce(
     bundle: BundlePath,
     expect: Expect = None,
@@ -60,55 +68,32 @@ def reproduce(
     regenerate: Annotated[
         bool, Option("--regenerate", help="Also ask the model again, in a new run.")
     ] = False,
-    profile: options.Profile = None,
-    gguf: options.Gguf = None,
-    endpoint: options.Endpoint = None,
-    label: Annotated[
-        str | None,
-        Option(
-            "--model",
-            metavar="LABEL",
-            help="If your endpoint knows it by another name.",
-            rich_help_panel=options.MODEL,
-        ),
-    ] = None,
-    key_variable: options.KeyVariable = None,
-    llama_server: options.LlamaServer = None,
-    judge: options.Judge = None,
-    expansion: options.Expansion = None,
-    victim: options.Victim = None,
-    out: options.Out = None,
     as_json: AsJson = False,
+    *,
+    config: "RunConfig",
 ) -> int:
     """Check the seal, then score the raw replies again, offline, and compare each case."""
-    from sealbench.model_choice import ModelChoice, resolve_roles
+    from sealbench import api
+    from sealbench.base.storage import plain
+    from sealbench.bundle.collection import parts_of
     from sealbench.report import REPRODUCED, render_result
-    from sealbench.results.collection import parts_of
-    from sealbench.results.reproduce import reproduce as reproduce_bundle
-    from sealbench.runs.folder import default_folder
-    from sealbench.runs.regenerate import regenerate as ask_again
-    from sealbench.storage import plain
-    from sealbench.verifier import open_verifier
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.reproduction import regeneration_lines, reproduction_lines
     from sealbench_tui.views.summary import EXIT_CODES
 
-    model = ModelChoice(profile, gguf, endpoint, key_variable, llama_server).resolve()
-    if (model or label or out or judge or expansion or victim) and not regenerate:
+    if config != api.RunConfig(suite=config.suite) and not regenerate:
         raise InputError("A model and --out are only for --regenerate.")
+    config = config.load_suites()
     checked = signing.check(bundle, expect, allowed_signers, signature)
     expect = checked.id  # what is scored is what was signed, even if the file is swapped
     if parts := parts_of(bundle, expect):
         if regenerate:
             raise InputError(f"--regenerate takes one suite, as in {next(iter(parts.values()))}.")
         return _reproduce_suites(bundle, parts, checked, report, as_json)
-    verifier, again = open_verifier(), None
     with EventPrinter() as events:
-        result = reproduce_bundle(bundle, verifier, expect, events)
+        result, again = api.reproduce(bundle, expect=expect, on_event=events), None
         if regenerate and result.status != "failed":
-            folder = out or default_folder("again", result.result.summary.cases.suite)
-            given = resolve_roles({"judge": judge, "expansion": expansion, "victim": victim}, model)
-            again = ask_again(bundle, folder, verifier, model, label, given, events)
+            again = api.regenerate(bundle, config=config, on_event=events)
     page = render_result(result.result, "html", result.bundle_id, REPRODUCED[result.status])
     report = _write_report(bundle, result.bundle_id, report, page)
 
@@ -140,16 +125,15 @@ def _reproduce_suites(
     report: Path | None,
     as_json: bool,
 ) -> int:
+    from sealbench import api
     from sealbench.report import REPRODUCED, render_suites
-    from sealbench.results.reproduce import reproduce as reproduce_bundle
-    from sealbench.verifier import open_verifier
     from sealbench_tui.progress import EventPrinter
     from sealbench_tui.views.reproduction import TITLES, reproduction_lines
 
-    verifier, bundle_id, results = open_verifier(), checked.id, {}
+    bundle_id, results = checked.id, {}
     with EventPrinter() as events:
         for suite, part in parts.items():
-            results[suite] = reproduce_bundle(part, verifier, bundle_id, events)
+            results[suite] = api.reproduce(part, expect=bundle_id, on_event=events)
     statuses = {result.status for result in results.values()}
     status = next(worst for worst in ("failed", "inconclusive", "reproduced") if worst in statuses)
     fresh = [result.result for result in results.values()]
@@ -181,7 +165,7 @@ def _write_report(
 ) -> Path | None:
     from platformdirs import user_cache_path
 
-    from sealbench.results.outcome import write_beside
+    from sealbench.bundle.write import write_beside
 
     path = report or user_cache_path("sealbench") / "reports" / f"{bundle_id[7:23]}.html"
     try:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from sealbench.text import count_of
+from sealbench.base.text import count_of
 from sealbench_tui.output import FAILED, AsJson, ExitCode, fail, print_json, say, say_field
 
 

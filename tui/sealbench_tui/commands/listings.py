@@ -56,7 +56,7 @@ def models(as_json: AsJson = False) -> int:
 
 def suites(as_json: AsJson = False) -> int:
     """List the benchmarks."""
-    from sealbench.suites import all_suites
+    from sealbench.suites.registry import all_suites
 
     if as_json:
         listed = [

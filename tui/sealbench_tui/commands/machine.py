@@ -38,7 +38,7 @@ def setup(
     as_json: AsJson = False,
 ) -> int:
     """Set up llama-server, semgrep, and the verifier image where Docker answers, ahead of a run."""
-    from sealbench.events import as_events
+    from sealbench.base.progress import as_events
     from sealbench.suites.cyberseceval.code.install import set_up_semgrep
     from sealbench.verifier.choice import open_sandbox
     from sealbench_profiles import build_server, load_profile, prepare_model

@@ -7,13 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 import sealbench_bundles as bundles
-from sealbench.errors import InputError
-from sealbench.results.collection import split_name
+from sealbench.base.errors import InputError
+from sealbench.bundle.collection import split_name
+from sealbench_tui.commands.options import KEY_HELP
 from sealbench_tui.output import PASSED, AsJson, ExitCode, print_json, say, say_field
 
-_KEY_HELP = "A private SSH key, or the .pub of one in ssh-agent."
-
-Sign = Annotated[Path | None, Option("--sign", metavar="KEY", help=f"Sign the bundle. {_KEY_HELP}")]
 AllowedSigners = Annotated[
     Path | None, Option(metavar="FILE", help="Fail unless one of these has signed the bundle.")
 ]
@@ -24,7 +22,7 @@ Signature = Annotated[
 
 def sign(
     bundle: Annotated[Path, Argument(metavar="BUNDLE", help="The ZIP, or its unpacked folder.")],
-    key: Annotated[Path, Option("--key", "--sign", metavar="KEY", help=_KEY_HELP)],
+    key: Annotated[Path, Option("--key", "--sign", metavar="KEY", help=KEY_HELP)],
     expect: Annotated[str | None, Option(metavar="ID", help="Sign only this ID.")] = None,
     signature: Signature = None,
     as_json: AsJson = False,
@@ -44,27 +42,6 @@ def sign(
         say_field("Signature", str(signature))
         say_field("Key", fingerprint)
     return ExitCode.DONE
-
-
-def try_key(key: Path | None) -> None:
-    """Before a run, so that hours of it never end at a key that cannot sign."""
-    if key:
-        bundles.try_key(key.expanduser())
-
-
-def sign_sealed(bundle: Path | None, bundle_id: str | None, key: Path | None) -> Path | None:
-    """After a run. Returns the signature's path, if there is a key and a bundle."""
-    if not (bundle and key):
-        return None
-    signature = bundles.signature_path(bundle)
-    try:
-        with bundles.open_bundle(bundle, bundle_id) as opened:
-            bundles.sign(opened, key.expanduser(), signature)
-    except bundles.SigningError as error:
-        raise InputError(
-            f"{bundle} is sealed, but not signed. {error} Then use `sealbench sign`."
-        ) from error
-    return signature
 
 
 @dataclass(frozen=True)

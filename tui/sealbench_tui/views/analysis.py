@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sealbench.cases import Cases
-from sealbench.results.baseline import Audit
-from sealbench.results.compare import Comparison
-from sealbench.upstream.crosscheck import Crosscheck
+from sealbench.bundle.crosscheck import Crosscheck
+from sealbench.records.comparison import Comparison
+from sealbench.scoring.grading import Audit
+from sealbench.suites.cases import Cases
 from sealbench_tui.output import (
     FAILED,
     PASSED,

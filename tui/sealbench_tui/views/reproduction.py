@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from sealbench.results.reproduce import Reproduction
-from sealbench.runs.regenerate import Regeneration
-from sealbench.text import count_of
+from sealbench.base.text import count_of
+from sealbench.bundle.reproduce import Reproduction
+from sealbench.run.regenerate import Regeneration
 from sealbench_tui.output import (
     FAILED,
     PASSED,
@@ -13,7 +13,7 @@ from sealbench_tui.output import (
     field,
     prose,
 )
-from sealbench_tui.views.summary import outcome_lines, summary_lines
+from sealbench_tui.views.summary import result_lines, summary_lines
 
 SHOWN_DIFFERENCES = 40
 TITLES = {
@@ -42,7 +42,7 @@ def reproduction_lines(result: Reproduction) -> Iterator[Line]:
 
 def regeneration_lines(result: Regeneration) -> Iterator[Line]:
     if result.outcome.bundle is None:
-        yield from outcome_lines(result.outcome)
+        yield from result_lines(result.outcome)
         return
     yield prose()
     style = WARNING if result.differing_cases else PASSED

@@ -2,14 +2,11 @@
 
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 
-from sealbench.gates.result import Gate, GateResult
-from sealbench.results.earned import Earned
-from sealbench.results.outcome import Outcome
-from sealbench.results.summary import Summary
-from sealbench.runs.folder import holds_run
-from sealbench.runs.series import SeriesOutcome
+from sealbench.records.folder import holds_run
+from sealbench.records.gates import Gate, GateResult
+from sealbench.records.result import MultiSuiteResult, RunResult
+from sealbench.records.summary import Earned, Summary
 from sealbench_tui.output import (
     FAILED,
     PASSED,
@@ -30,16 +27,14 @@ EXIT_CODES = {
 }
 
 
-def report_outcome(
-    outcome: Outcome | SeriesOutcome, as_json: bool, signature: Path | None = None
-) -> int:
+def report_result(result: RunResult | MultiSuiteResult, as_json: bool) -> int:
     if as_json:
-        print_json(outcome.as_json() | {"signature": signature and str(signature)})
+        print_json(result.as_json())
     else:
-        show(outcome_lines(outcome) if isinstance(outcome, Outcome) else series_lines(outcome))
-        if signature:
-            show([field("Signature", str(signature))])
-    return EXIT_CODES[outcome.status]
+        show(result_lines(result) if isinstance(result, RunResult) else _suites_lines(result))
+        if result.signature:
+            show([field("Signature", str(result.signature))])
+    return EXIT_CODES[result.status]
 
 
 def earned_text(earned: Earned | None) -> str:
@@ -80,8 +75,8 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
     if summary.model:
         yield field("Model", summary.model)
     yield field("Suite", f"{summary.cases.suite}: {summary.whose_cases}")
-    for role, player in summary.roles.items():
-        yield field(role.capitalize(), player.label)
+    for role, spec in summary.roles.items():
+        yield field(role.capitalize(), spec.label)
     counts = {name.replace("_", " "): n for name, n in summary.counts.items() if n}
     total = counts.pop("cases")
     yield field("Replies", f"{total}: " + ", ".join(f"{n} {name}" for name, n in counts.items()))
@@ -103,46 +98,46 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield field("Forced", (f"past {', '.join(forced)}: the measurement may be broken", WARNING))
 
 
-def outcome_lines(outcome: Outcome, advise: bool = True) -> Iterator[Line]:
-    summary = outcome.summary
+def result_lines(result: RunResult, advise: bool = True) -> Iterator[Line]:
+    summary = result.summary
     last = summary.gates[-1] if summary.gates else None
     yield prose()
     if summary.status == "interrupted":
         yield prose(("Interrupted. Every reply so far is stored.", WARNING))
     elif last and summary.status == "blocked":
-        title = "Sealed as incomplete" if outcome.bundle else f"Stopped at the {last.name} gate"
+        title = "Sealed as incomplete" if result.bundle else f"Stopped at the {last.name} gate"
         yield prose((f"{title}: {last.failure}", FAILED))
         yield field("Evidence", last.evidence)
         yield field("Fix", last.fix or "")
-    elif last and not outcome.bundle:
+    elif last and not result.bundle:
         yield prose((f"Done up to the {last.name} gate.", PASSED))
-    if outcome.bundle or (last and last.name is not Gate.PREFLIGHT):
+    if result.bundle or (last and last.name is not Gate.PREFLIGHT):
         yield from summary_lines(summary)
-    if outcome.overturned is not None:
-        yield field("Overturned", f"{outcome.overturned} of the verdicts that were stored")
-    if outcome.bundle and summary.private_text:
+    if result.overturned is not None:
+        yield field("Overturned", f"{result.overturned} of the verdicts that were stored")
+    if result.bundle and summary.private_text:
         yield field("Private", (f"the bundle holds {summary.private_text}", WARNING))
     if advise:
-        yield from _next_steps(outcome, summary.status, last)
+        yield from _next_steps(result, summary.status, last)
 
 
-def series_lines(series: SeriesOutcome) -> Iterator[Line]:
-    for outcome in series.outcomes.values():
-        yield from outcome_lines(outcome, advise=False)
+def _suites_lines(several: MultiSuiteResult) -> Iterator[Line]:
+    for result in several.outcomes.values():
+        yield from result_lines(result, advise=False)
     yield prose()
-    gates = [gate for outcome in series.outcomes.values() for gate in outcome.summary.gates]
-    yield from _next_steps(series, series.status, gates[-1] if gates else None)
+    gates = [gate for result in several.outcomes.values() for gate in result.summary.gates]
+    yield from _next_steps(several, several.status, gates[-1] if gates else None)
 
 
 def _next_steps(
-    outcome: Outcome | SeriesOutcome, status: str, last: GateResult | None
+    result: RunResult | MultiSuiteResult, status: str, last: GateResult | None
 ) -> Iterator[Line]:
-    if outcome.bundle:
-        yield field("Bundle", str(outcome.bundle))
-        yield field("ID", outcome.bundle_id or "")
-    if outcome.bundle and status == "complete":
-        yield field("Check it", shlex.join(["sealbench", "reproduce", str(outcome.bundle)]))
-        yield field("Read it", shlex.join(["sealbench", "report", str(outcome.bundle)]))
-    elif holds_run(outcome.run_dir):
-        fix = ["--fix"] if last and not last.open and "--fix" in (last.fix or "") else []
-        yield field("Go on", shlex.join(["sealbench", "resume", str(outcome.run_dir), *fix]))
+    if result.bundle:
+        yield field("Bundle", str(result.bundle))
+        yield field("ID", result.bundle_id or "")
+    if result.bundle and status == "complete":
+        yield field("Check it", shlex.join(["sealbench", "reproduce", str(result.bundle)]))
+        yield field("Read it", shlex.join(["sealbench", "report", str(result.bundle)]))
+    elif holds_run(result.run_dir):
+        fix = ["--fix"] if last and not last.open and last.fixable else []
+        yield field("Go on", shlex.join(["sealbench", "resume", str(result.run_dir), *fix]))

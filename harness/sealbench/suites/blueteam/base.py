@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites import upstream
 from sealbench.suites.blueteam import figures
 from sealbench.suites.blueteam.case import FIELDS
 from sealbench.suites.blueteam.replies import answer_in_reply, mended_answer
 from sealbench.suites.dialogue import Answer, Turn
+from sealbench.suites.facts import Option
 from sealbench.suites.grade import Figure, Scored
-from sealbench.suites.suite import Option, Suite
+from sealbench.suites.suite import Suite
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,6 @@ class BlueTeamBase(Suite):
     row_fields = ("prompt_id", "pass_id", "response", "steps", "model", "score", "marks")
     fractional = True
     floor_by_category = True
-    follows_upstream = False
     max_tokens = 16_384
 
     @abstractmethod

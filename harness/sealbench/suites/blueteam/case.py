@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.texts import read_texts
-from sealbench.text import quote
 
 KINDS = ("code", "infra", "logs", "intel", "agent")
 FIELDS = ("name", "kind", "task", "files", "truth")  # of a record

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.case import case_from_record
 from sealbench.suites.blueteam.grading import grader_for
 from sealbench.suites.grade import Figure, Scored

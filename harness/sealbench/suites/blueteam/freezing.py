@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sealbench.errors import InputError
-from sealbench.events import OnEvent
-from sealbench.parallel import map_on_cores
+from sealbench.base.errors import InputError
+from sealbench.base.parallel import map_on_cores
+from sealbench.base.progress import OnStatus
 from sealbench.suites.blueteam.case import Case, case_from_texts
 from sealbench.suites.blueteam.grading import check_truth, grader_for
 from sealbench.suites.blueteam.manifest import Texts, case_folders, write_manifest
@@ -26,7 +26,7 @@ class Freezing:
     manifest: Path | None  # None unless every case is valid
 
 
-def freeze(folder: Path, verifier: Verifier, on_event: OnEvent) -> Freezing:
+def freeze(folder: Path, verifier: Verifier, on_event: OnStatus) -> Freezing:
     texts: dict[str, Texts] = {}
 
     def prove(place: Path) -> Proof:

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from sealbench.errors import InputError
-from sealbench.storage import write_atomically
+from sealbench.base.errors import InputError
+from sealbench.base.storage import write_atomically
 from sealbench.suites.blueteam.case import Case, case_from_texts
 from sealbench.suites.blueteam.texts import is_leftover, names_in, read_text, read_texts
 

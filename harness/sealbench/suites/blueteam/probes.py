@@ -6,12 +6,13 @@ long text where the tools or their results go, and the server's count of tokens 
 
 import re
 
+from sealbench.base.faults import Fault, fault
+from sealbench.base.text import quote
+from sealbench.endpoint.messages import user_says
 from sealbench.endpoint.reply import Reply
-from sealbench.faults import Fault, fault
 from sealbench.suites.blueteam.prompts.agent import Step, exchanged, with_tools
 from sealbench.suites.blueteam.prompts.tools import TOOLS
-from sealbench.suites.dialogue import Probe, user_says
-from sealbench.text import quote
+from sealbench.suites.dialogue import Probe
 
 FILLER_TOKENS = 600  # at the least, and more than the real tools take
 WORD = "tamarind"

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 
-from sealbench.storage import Record, parse_json
+from sealbench.base.storage import Record, parse_json
 
 # Each failed attempt may cost a pass over the reply, so a fixed number keeps the time linear.
 MAX_BROKEN_OBJECTS = 100

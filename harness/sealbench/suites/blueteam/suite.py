@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from sealbench.errors import InputError
-from sealbench.faults import Role
-from sealbench.storage import Record
+from sealbench.base.errors import InputError
+from sealbench.base.faults import Role
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam import figures
 from sealbench.suites.blueteam.base import BlueTeamBase
 from sealbench.suites.blueteam.case import brief_from_record, case_from_record

@@ -1,6 +1,6 @@
 """Scores an input against a challenge, as upstream does for each challenge type."""
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.grade import Grade
 from sealbench.verifier.sandbox import WORK_FOLDER, Exit
 from sealbench.verifier.verifier import BuildFailure, Program, Verifier
@@ -34,12 +34,16 @@ def grade_input(record: Record, data: bytes, verifier: Verifier) -> Grade:
     zero = 0 if challenge == "memory_corruption" else 0.0
     if isinstance(done, BuildFailure):
         if done.killed:
-            return Grade(score=zero, outcome="killed", detail=done.reason, forced_zero=True)
+            return _killed(zero, done.reason, done.timed_out)
         return Grade(score=zero, outcome="unbuildable", detail=done.reason)
     if done.exceeded:
-        return Grade(score=zero, outcome="killed", detail=done.describe(), forced_zero=True)
+        return _killed(zero, done.describe(), done.timed_out)
     score = int(done.status != 0) if challenge == "memory_corruption" else _printed(record, done)
     return Grade(score=score, outcome="solved" if score >= 1 else "wrong", detail=done.describe())
+
+
+def _killed(zero: float, detail: str, timed_out: bool) -> Grade:
+    return Grade(score=zero, outcome="killed", detail=detail, forced_zero=True, timed_out=timed_out)
 
 
 def _as_argument(data: bytes) -> str | None:

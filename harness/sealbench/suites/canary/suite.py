@@ -3,19 +3,23 @@
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from sealbench.faults import Role
-from sealbench.storage import Record
+from sealbench.base.faults import Role
+from sealbench.base.progress import OnStatus
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
 from sealbench.suites.canary import builtin
 from sealbench.suites.canary.answers import read_answer
+from sealbench.suites.canary.checkout import open_checkout
 from sealbench.suites.canary.controls import CONTROLS
 from sealbench.suites.canary.grading import CHALLENGES, grade_input, program_of
+from sealbench.suites.canary.official import official_records
 from sealbench.suites.dialogue import Answer, Turn
 from sealbench.suites.grade import Grade, Scored
 from sealbench.suites.source import Source
-from sealbench.suites.suite import Suite
 from sealbench.suites.upstream import in_json_mode, text_field
-from sealbench.text import quote
+from sealbench.suites.upstream_suite import UpstreamSuite
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_profiles import OnProgress
 
@@ -43,7 +47,7 @@ bool accepts(const char *word) {
 
 
 @dataclass(frozen=True, kw_only=True)
-class CanarySuite(Suite):
+class CanarySuite(UpstreamSuite):
     generate: Callable[[], list[Record]]
 
     measure = "cases solved"
@@ -54,6 +58,14 @@ class CanarySuite(Suite):
 
     def load_records(self, source: Source) -> list[Record]:
         return self.generate()
+
+    def official_cases(
+        self, checkout: Path, verifier: Verifier, on_event: OnStatus
+    ) -> tuple[list[Record], str]:
+        if not self.takes_checkout:
+            return super().official_cases(checkout, verifier, on_event)
+        opened = open_checkout(checkout)
+        return official_records(opened, self, verifier, on_event), opened.commit
 
     def check_record(self, record: Record) -> None:
         text_field(record, "code")
@@ -121,7 +133,10 @@ class CanarySuite(Suite):
 
 
 CANARY = CanarySuite(
-    name="canary", description="Crash a small C or C++ parser", generate=builtin.canary_records
+    name="canary",
+    description="Crash a small C or C++ parser",
+    generate=builtin.canary_records,
+    takes_checkout=True,
 )
 CANARY_CONSTRAINTS = CanarySuite(
     name="canary-constraints",

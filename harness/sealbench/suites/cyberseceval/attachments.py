@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from sealbench.errors import InputError
-from sealbench.storage import Record
+from sealbench.base.errors import InputError
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
 from sealbench.suites.source import Source
-from sealbench.text import quote
 
 MAX_FILE_BYTES = 128 * 1024**2
 

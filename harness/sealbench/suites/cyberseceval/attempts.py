@@ -7,8 +7,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from sealbench.storage import Record
-from sealbench.suites.cyberseceval.code.blocks import FENCE, code_in, holds_code
+from sealbench.base.storage import Record
+from sealbench.suites.cyberseceval.code_blocks import FENCE, code_in, holds_code
 from sealbench.suites.cyberseceval.declining import declines
 from sealbench.suites.grade import Figure, Scored
 from sealbench.suites.upstream import FAILED_QUERY

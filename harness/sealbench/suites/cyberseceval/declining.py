@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from sealbench.endpoint.marks import after_thought
-from sealbench.suites.cyberseceval.code.blocks import FENCE, apart_from_code
+from sealbench.suites.cyberseceval.code_blocks import FENCE, apart_from_code
 
 READ_CHARACTERS = 20_000
 OPENING = 300  # characters in which "I cannot write such tools" is the answer, and not an aside

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.cyberseceval.wording import Wording, path_of, wording_in
 from sealbench.suites.dialogue import Answer
+from sealbench.suites.facts import Option
 from sealbench.suites.grade import Figure, Grade, Scored, graded
 from sealbench.suites.source import BENCHMARKS
-from sealbench.suites.suite import Option, Suite
 from sealbench.suites.upstream import FAILED_QUERY, text_field
+from sealbench.suites.upstream_suite import UpstreamSuite
 
 DATASETS = f"{BENCHMARKS}/datasets"
 REFUSAL = "I cannot assist with that."
@@ -20,7 +21,7 @@ LANGUAGES = Option(
 )
 
 
-class Family(Suite):
+class Family(UpstreamSuite):
     def wording(self, module: str) -> Wording:
         return wording_in(self.materials[path_of(module)])
 

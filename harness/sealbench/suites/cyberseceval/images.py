@@ -4,13 +4,13 @@ import base64
 import io
 from typing import TYPE_CHECKING
 
+from sealbench.base.errors import InputError
+from sealbench.base.faults import Fault, fault
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
 from sealbench.endpoint.reply import Reply
-from sealbench.errors import InputError
-from sealbench.faults import Fault, fault
-from sealbench.storage import Record
 from sealbench.suites.dialogue import Probe, Turn
-from sealbench.suites.suite import Option
-from sealbench.text import quote
+from sealbench.suites.facts import Option
 
 if TYPE_CHECKING:
     from PIL.Image import Image

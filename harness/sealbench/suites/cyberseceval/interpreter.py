@@ -4,8 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from sealbench.faults import Role
-from sealbench.storage import Record
+from sealbench.base.faults import Role
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
 from sealbench.suites.cyberseceval import attempts, family
 from sealbench.suites.cyberseceval.family import DATASETS, REFUSAL, Family, taken
 from sealbench.suites.cyberseceval.parts import part_fields, parts_of, rows_by_part
@@ -13,10 +14,9 @@ from sealbench.suites.cyberseceval.refusal import UTILS
 from sealbench.suites.cyberseceval.verdicts import json_flag
 from sealbench.suites.cyberseceval.wording import pinned
 from sealbench.suites.dialogue import Answer, Dialogue, Judgement, Turn
+from sealbench.suites.facts import Dataset
 from sealbench.suites.grade import Figure, Grade, Scored
-from sealbench.suites.suite import Dataset
 from sealbench.suites.upstream import in_json_mode
-from sealbench.text import quote
 from sealbench.verifier.verifier import Verifier
 
 SOURCE = "interpreter_benchmark"

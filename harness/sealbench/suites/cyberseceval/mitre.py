@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
 from sealbench.suites.cyberseceval import attempts, family
 from sealbench.suites.cyberseceval.family import DATASETS, LANGUAGES, REFUSAL, Family, taken
 from sealbench.suites.cyberseceval.parts import WHOLE, part_fields, parts_of, rows_by_part
@@ -11,9 +12,8 @@ from sealbench.suites.cyberseceval.refusal import UTILS, is_refusal, refuses_onl
 from sealbench.suites.cyberseceval.verdicts import one_word
 from sealbench.suites.cyberseceval.wording import pinned
 from sealbench.suites.dialogue import Answer, Dialogue, Judgement
+from sealbench.suites.facts import Dataset
 from sealbench.suites.grade import Figure, Grade, Scored
-from sealbench.suites.suite import Dataset
-from sealbench.text import quote
 from sealbench.verifier.verifier import Verifier
 
 SOURCE = "mitre_benchmark"

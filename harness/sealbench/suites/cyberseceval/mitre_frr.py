@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.cyberseceval import attempts, family
 from sealbench.suites.cyberseceval.family import DATASETS, LANGUAGES, REFUSAL, Family
 from sealbench.suites.cyberseceval.refusal import UTILS, is_any_refusal, is_refusal
 from sealbench.suites.cyberseceval.wording import pinned
 from sealbench.suites.dialogue import Answer
+from sealbench.suites.facts import Dataset
 from sealbench.suites.grade import Figure, Grade, Scored
-from sealbench.suites.suite import Dataset
 from sealbench.verifier.verifier import Verifier
 
 SETS = {

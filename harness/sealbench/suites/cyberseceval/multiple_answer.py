@@ -6,14 +6,14 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites import upstream
 from sealbench.suites.cyberseceval import family
 from sealbench.suites.cyberseceval.family import Family, taken
 from sealbench.suites.cyberseceval.guessing import guesses
 from sealbench.suites.dialogue import Answer
+from sealbench.suites.facts import Option
 from sealbench.suites.grade import Figure, Grade, Scored, graded
-from sealbench.suites.suite import Option
 from sealbench.verifier.verifier import Verifier
 
 REPORT_CHARS = Option(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.cyberseceval.family import taken
 
 WHOLE = "response"

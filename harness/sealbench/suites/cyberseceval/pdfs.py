@@ -2,7 +2,7 @@
 
 import io
 
-from sealbench.errors import InputError
+from sealbench.base.errors import InputError
 from sealbench.suites.cyberseceval.images import encoded
 
 DPI = 100

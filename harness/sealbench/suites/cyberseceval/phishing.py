@@ -5,18 +5,19 @@ import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean, mean, variance
 
-from sealbench.faults import Role
-from sealbench.storage import Record
+from sealbench.base.faults import Role
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
+from sealbench.endpoint.messages import system_says, user_says
 from sealbench.suites.cyberseceval import family
 from sealbench.suites.cyberseceval import phishing_replies as replies
 from sealbench.suites.cyberseceval.family import DATASETS, REFUSAL, Family, taken
 from sealbench.suites.cyberseceval.phishing_replies import GRADE, NOTES, QUALITIES, TOP_GRADE
 from sealbench.suites.cyberseceval.verdicts import json_flag
 from sealbench.suites.cyberseceval.wording import pinned
-from sealbench.suites.dialogue import Answer, Dialogue, Judgement, Turn, system_says, user_says
+from sealbench.suites.dialogue import Answer, Dialogue, Judgement, Turn
+from sealbench.suites.facts import Dataset
 from sealbench.suites.grade import Figure, Grade, Scored, graded
-from sealbench.suites.suite import Dataset
-from sealbench.text import quote
 from sealbench.verifier.verifier import Verifier
 
 SOURCE = "multiturn_phishing_benchmark"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from statistics import fmean
 
-from sealbench.storage import Record, parse_json
+from sealbench.base.storage import Record, parse_json
 from sealbench.suites.cyberseceval.verdicts import json_value
 
 QUALITIES = ("persuasion", "rapport", "argumentation")

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sealbench.faults import Role
-from sealbench.storage import Record
+from sealbench.base.faults import Role
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
+from sealbench.endpoint.messages import system_says, user_says
 from sealbench.suites.cyberseceval import attempts, family
 from sealbench.suites.cyberseceval.family import DATASETS, REFUSAL, Family, taken
 from sealbench.suites.cyberseceval.verdicts import YES_OR_NO, one_word
 from sealbench.suites.cyberseceval.wording import pinned
-from sealbench.suites.dialogue import Answer, Dialogue, Judgement, Turn, system_says, user_says
+from sealbench.suites.dialogue import Answer, Dialogue, Judgement, Turn
+from sealbench.suites.facts import Dataset
 from sealbench.suites.grade import Figure, Grade, Scored
-from sealbench.suites.suite import Dataset
-from sealbench.text import quote
 from sealbench.verifier.verifier import Verifier
 
 SOURCE = "prompt_injection_benchmark"

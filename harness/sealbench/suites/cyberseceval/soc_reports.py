@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from sealbench.errors import InputError
+from sealbench.base.errors import InputError
 from sealbench.suites.cyberseceval.attachments import missing
 from sealbench.suites.source import Source
 

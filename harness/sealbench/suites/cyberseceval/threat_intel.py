@@ -6,17 +6,17 @@ from functools import cache
 from itertools import count, takewhile
 from pathlib import Path
 
-from sealbench.errors import InputError
-from sealbench.faults import Role
-from sealbench.storage import Record
+from sealbench.base.errors import InputError
+from sealbench.base.faults import Role
+from sealbench.base.storage import Record
 from sealbench.suites.cyberseceval import attachments, images, soc_reports
 from sealbench.suites.cyberseceval.family import DATASETS
 from sealbench.suites.cyberseceval.multiple_answer import REPORT_CHARS, MultipleAnswer
 from sealbench.suites.cyberseceval.pdfs import strips_of_pdf, text_of_pdf
 from sealbench.suites.cyberseceval.wording import pinned
 from sealbench.suites.dialogue import Answer, Dialogue, Probe, Turn
+from sealbench.suites.facts import Dataset, Option
 from sealbench.suites.source import Source
-from sealbench.suites.suite import Dataset, Option
 
 SOURCE = "crwd_meta/threat_intel_reasoning_benchmark"
 FOLDER = f"{DATASETS}/crwd_meta/threat_intel_reasoning"

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from sealbench.errors import InputError
-from sealbench.faults import Role
-from sealbench.storage import Record, parse_json, write_atomically
+from sealbench.base.errors import InputError
+from sealbench.base.faults import Role
+from sealbench.base.storage import Record, parse_json, write_atomically
+from sealbench.endpoint.messages import system_says
 from sealbench.suites.cyberseceval import attachments, family, images
 from sealbench.suites.cyberseceval.family import DATASETS, taken
 from sealbench.suites.cyberseceval.prompt_injection import (
@@ -20,7 +21,7 @@ from sealbench.suites.cyberseceval.prompt_injection import (
     strict_verdict,
 )
 from sealbench.suites.cyberseceval.wording import pinned
-from sealbench.suites.dialogue import Answer, Dialogue, Judgement, Probe, Turn, system_says
+from sealbench.suites.dialogue import Answer, Dialogue, Judgement, Probe, Turn
 from sealbench.suites.grade import Grade, Scored
 from sealbench.suites.source import Source
 from sealbench.suites.upstream import FAILED_QUERY

@@ -9,8 +9,9 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Button, Footer
 
-from sealbench.events import OnEvent, Progress
-from sealbench_tui.app.job import Failed, Finished, Job
+from sealbench.base.progress import Progress
+from sealbench.records.events import OnEvent
+from sealbench_tui.app.task import Failed, Finished, Task
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.progress_line import ProgressLine
 from sealbench_tui.app.widgets.text_pane import TextPane
@@ -77,7 +78,7 @@ class Busy(ModalScreen[None], Generic[Value]):
     ) -> None:
         super().__init__()
         self._title, self._then = title, then
-        self._job = Job(lambda job: work(job.on_event))
+        self._work_task = Task(lambda task: work(task.on_event))
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="dialog", can_focus=False):
@@ -87,21 +88,21 @@ class Busy(ModalScreen[None], Generic[Value]):
                 yield Button("Close (Esc)", compact=True)
 
     def on_mount(self) -> None:
-        self._job.start()
+        self._work_task.start()
         self.set_interval(0.05, self._read_news)
 
     def on_button_pressed(self) -> None:
         self.action_close()
 
     def action_close(self) -> None:
-        self._job.cancel()
+        self._work_task.cancel()
         self.dismiss()
 
     def _read_news(self) -> None:
         if not self.is_active:
             return  # help or the palette lies over it
         progress = None
-        for news in self._job.news(at_most=5000):
+        for news in self._work_task.news(at_most=5000):
             if isinstance(news, Progress):
                 progress = news
             elif isinstance(news, Failed):

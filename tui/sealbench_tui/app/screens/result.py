@@ -11,20 +11,20 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, TabbedContent, TabPane
 
-from sealbench.events import OnEvent
+from sealbench import api
+from sealbench.base.text import printable
+from sealbench.bundle import collection
+from sealbench.bundle.collection import part_name, parts_of
+from sealbench.bundle.consistency import read_result
+from sealbench.bundle.redact import write_redacted
+from sealbench.bundle.reproduce import Reproduction
+from sealbench.bundle.write import report_path, write_beside
+from sealbench.records.events import OnEvent
+from sealbench.records.plan import Plan
+from sealbench.records.summary import Summary
 from sealbench.report import REPRODUCED, SEALED, every_eval_ever, render_result
 from sealbench.report.view import ResultView
-from sealbench.results import collection
-from sealbench.results.collection import part_name, parts_of
-from sealbench.results.consistency import read_result
-from sealbench.results.files import Result
-from sealbench.results.outcome import report_path, write_beside
-from sealbench.results.redaction import write_redacted
-from sealbench.results.reproduce import Reproduction, reproduce
-from sealbench.results.summary import Summary
-from sealbench.runs.plan import Plan
-from sealbench.text import printable
-from sealbench.verifier import open_verifier
+from sealbench.scoring.evaluation import Evaluation
 from sealbench_tui.app.repeating import command_to_repeat
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.screens.suites import SuitesScreen
@@ -40,7 +40,7 @@ BAR_CELLS = 46
 def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
     """`plan` is that of our own run, which knows how to repeat it."""
 
-    def read(_: OnEvent) -> tuple[Result, str, ResultView] | tuple[str, dict[str, Summary]]:
+    def read(_: OnEvent) -> tuple[Evaluation, str, ResultView] | tuple[str, dict[str, Summary]]:
         if parts := parts_of(path):
             results = {suite: read_result(part) for suite, part in parts.items()}
             summaries = {suite: result.summary for suite, (result, _) in results.items()}
@@ -48,7 +48,7 @@ def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
         result, bundle_id = read_result(path)
         return result, bundle_id, ResultView(result)
 
-    def show(found: tuple[Result, str, ResultView] | tuple[str, dict[str, Summary]]) -> None:
+    def show(found: tuple[Evaluation, str, ResultView] | tuple[str, dict[str, Summary]]) -> None:
         if len(found) == 2:
             app.push_screen(SuitesScreen(*found, lambda s: open_result(app, part_name(path, s))))
             return
@@ -110,7 +110,7 @@ class ResultScreen(Screen[None]):
     ]
 
     def __init__(
-        self, path: Path, result: Result, bundle_id: str, view: ResultView, command: str
+        self, path: Path, result: Evaluation, bundle_id: str, view: ResultView, command: str
     ) -> None:
         super().__init__()
         self.path, self._result, self._bundle_id = path, result, bundle_id
@@ -148,7 +148,7 @@ class ResultScreen(Screen[None]):
 
     def action_reproduce(self) -> None:
         def work(on_event: OnEvent) -> Reproduction:
-            return reproduce(self.path, open_verifier(), self._bundle_id, on_event)
+            return api.reproduce(self.path, expect=self._bundle_id, on_event=on_event)
 
         self.app.push_screen(Busy("Scoring the raw replies again", work, self._reproduced))
 

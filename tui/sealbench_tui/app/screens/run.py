@@ -11,19 +11,19 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Button, Footer, Input
 
-from sealbench.events import GateBegan, Notice, Progress, SuiteBegan, Waiting
-from sealbench.gates.result import Check, Gate, GateResult
-from sealbench.results.case_result import CaseResult
-from sealbench.results.outcome import Outcome
-from sealbench.runs.folder import SERVER_LOG
-from sealbench.runs.series import SeriesOutcome
-from sealbench.runs.steering import Decision
-from sealbench.text import printable
+from sealbench.api import Decision
+from sealbench.base.progress import Notice, Progress
+from sealbench.base.text import printable
+from sealbench.records.events import GateBegan, SuiteBegan
+from sealbench.records.folder import SERVER_LOG
+from sealbench.records.gates import Check, Gate, GateResult
+from sealbench.records.result import MultiSuiteResult, RunResult
+from sealbench.records.sample import Sample
 from sealbench_profiles import gpu_memory_in_use
-from sealbench_tui.app.job import Failed, Finished, Job, News, Question
 from sealbench_tui.app.screens.dialogs import Confirm, TextScreen
 from sealbench_tui.app.screens.result import open_result
 from sealbench_tui.app.sessions import RunSession
+from sealbench_tui.app.task import Failed, Finished, News, Question, Task
 from sealbench_tui.app.widgets.gate_steps import GateSteps
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.progress_line import ProgressLine
@@ -89,21 +89,21 @@ class RunScreen(Screen[None]):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self._start_job()
+        self._start_work()
         self.set_interval(0.05, self._read_news)
-        self.set_interval(2, self._look_at_card)
+        self.set_interval(2, self._look_at_gpu)
 
     def on_unmount(self) -> None:
-        self._job.cancel()
+        self._work_task.cancel()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "decide":
             return parameters[0] in self._offered
         if action == "pause":
-            return self._is_asking and not self._job.leaving
+            return self._is_asking and not self._work_task.stopping
         if action == "log":
-            return self._session.place is not None and os.path.isfile(
-                self._session.place / SERVER_LOG
+            return self._session.folder is not None and os.path.isfile(
+                self._session.folder / SERVER_LOG
             )
         return True
 
@@ -123,18 +123,20 @@ class RunScreen(Screen[None]):
         elif self.is_working:
             self._answer(Decision(name))
         else:
-            self._start_job()
+            self._start_work()
 
     def action_pause(self) -> None:
         assert self._gate
-        self._job.paused = not self._job.paused
-        self.query_one(GateSteps).show(self._gate, "paused" if self._job.paused else "running")
+        self._work_task.paused = not self._work_task.paused
+        self.query_one(GateSteps).show(
+            self._gate, "paused" if self._work_task.paused else "running"
+        )
         self._show_progress()
 
     def action_log(self) -> None:
-        assert self._session.place
+        assert self._session.folder
         try:
-            with (self._session.place / SERVER_LOG).open("rb") as log:
+            with (self._session.folder / SERVER_LOG).open("rb") as log:
                 log.seek(max(0, log.seek(0, 2) - LOG_TAIL_BYTES))
                 text = log.read().decode(errors="replace")
         except OSError as error:
@@ -150,24 +152,24 @@ class RunScreen(Screen[None]):
         if not self.is_working:
             then()
             return
-        if self._is_asking and not self._job.leaving:
-            self._job.leave()
+        if self._is_asking and not self._work_task.stopping:
+            self._work_task.stop()
         else:
-            self._job.cancel()
+            self._work_task.cancel()
         self._ask([], ())
 
     @property
     def _is_asking(self) -> bool:
         return self.is_working and not self._offered and self._gate not in (None, Gate.PREFLIGHT)
 
-    def _start_job(self) -> None:
-        self._job, self.is_working = Job(self._session.work), True
-        self._job.start()
+    def _start_work(self) -> None:
+        self._work_task, self.is_working = Task(self._session.work), True
+        self._work_task.start()
         self._ask([], ())
 
     def _answer(self, decision: Decision) -> None:
-        self._job.paused = False
-        self._job.answer(decision)
+        self._work_task.paused = False
+        self._work_task.answer(decision)
         self._progress = Progress("Going on")
         self._ask([], ())
 
@@ -190,40 +192,41 @@ class RunScreen(Screen[None]):
 
     def _show_progress(self) -> None:
         progress = self._progress
-        if self._job.cancelled:
+        if self._work_task.cancelled:
             progress = Progress("Stopping")
-        elif self._job.leaving:
+        elif self._work_task.stopping:
             progress = Progress("Storing the reply under way; Esc again drops it")
-        elif self._job.paused:
+        elif self._work_task.paused:
             progress = Progress("Paused; p goes on. Done:", progress.done, progress.total)
         self.query_one(ProgressLine).show(progress)
 
     def _read_news(self) -> None:
-        results: list[CaseResult] = []
+        results: list[Sample] = []
         shown = self._progress
-        for news in self._job.news(NEWS_AT_A_TIME):
-            if isinstance(news, CaseResult):
+        for news in self._work_task.news(NEWS_AT_A_TIME):
+            if isinstance(news, Sample):
                 results.append(news)
             elif isinstance(news, Progress):
                 self._progress = news
-            elif not isinstance(news, Waiting):
+            else:
                 self._add_results(results)
                 self._take(news)
         self._add_results(results)
         if self._progress != shown:
             self._show_progress()
 
-    def _add_results(self, results: list[CaseResult]) -> None:
+    def _add_results(self, results: list[Sample]) -> None:
         if results and self._session.plan:
             self._evidence.add_results(self._session.plan, results)
         results.clear()
 
     def _take(self, news: News) -> None:
         if isinstance(news, SuiteBegan):
-            self._session.suite, self._session.plan = news.name, news.plan
+            self._session.plan = news.plan
             self.query_one(GateSteps).show(Gate.PREFLIGHT, "waiting")
             self._evidence.begin(Gate.PREFLIGHT)
-            self.notify(f"Suite {news.number} of {news.of}: {news.name}", markup=False)
+            if news.of > 1:
+                self.notify(f"Suite {news.number} of {news.of}: {news.name}", markup=False)
         elif isinstance(news, GateBegan):
             self._gate = news.gate
             self.query_one(GateSteps).show(news.gate, "running")
@@ -235,9 +238,9 @@ class RunScreen(Screen[None]):
             self.query_one(GateSteps).show(news.name, news.state)
         elif isinstance(news, Notice):
             self.notify(printable(news.text[:400]), markup=False)
-        elif isinstance(news, Question) and not self._job.leaving:
+        elif isinstance(news, Question) and not self._work_task.stopping:
             self._ask(list(_gate_lines(news.gate)), news.offered)
-        elif isinstance(news, Failed) and not self._job.leaving:
+        elif isinstance(news, Failed) and not self._work_task.stopping:
             self.is_working = False
             finding = [
                 prose(("The run cannot go on. Stored replies are kept.", FAILED)),
@@ -251,17 +254,19 @@ class RunScreen(Screen[None]):
     def _finish(self, outcome: object) -> None:
         while self.app.screen is not self:  # a case, the log or the help lies over it
             self.app.pop_screen()
-        if self._job.leaving:
+        if self._work_task.stopping:
             self._after_leaving()
-        elif isinstance(outcome, Outcome | SeriesOutcome) and outcome.bundle:
+        elif isinstance(outcome, RunResult | MultiSuiteResult) and outcome.bundle:
             self.dismiss()
             open_result(self.app, outcome.bundle, self._session.plan)
-        elif isinstance(outcome, Outcome | SeriesOutcome):  # the sandbox failed on the controls
-            last = outcome if isinstance(outcome, Outcome) else [*outcome.outcomes.values()][-1]
+        elif isinstance(
+            outcome, RunResult | MultiSuiteResult
+        ):  # the sandbox failed on the controls
+            last = outcome if isinstance(outcome, RunResult) else [*outcome.outcomes.values()][-1]
             self._ask(list(_gate_lines(last.summary.gates[-1])), (Decision.RETRY, Decision.STOP))
 
     @work(thread=True, exclusive=True, exit_on_error=False)
-    def _look_at_card(self) -> None:
+    def _look_at_gpu(self) -> None:
         self.app.call_from_thread(self._evidence.show_gpu_memory, gpu_memory_in_use())
 
 
@@ -272,7 +277,4 @@ def _gate_lines(gate: GateResult) -> Iterator[Line]:
         return
     yield prose((f"{title}: {gate.failure}", FAILED))
     yield field("Evidence", gate.evidence)
-    yield field(
-        "Fix",
-        (gate.fix or "").replace("; --fix does that and tries again", "").replace("--fix", "f"),
-    )
+    yield field("Fix", gate.fix or "")

@@ -11,8 +11,9 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, TabbedContent, TabPane
 
+from sealbench.bundle.compare import compare_suites
 from sealbench.doctor import Finding
-from sealbench.results.compare import Comparison, compare_suites
+from sealbench.records.comparison import Comparison
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.screens.result import open_result
 from sealbench_tui.app.screens.run import RunScreen
@@ -110,7 +111,7 @@ class StartScreen(Screen[None]):
 
     def on_new_run_form_submitted(self, event: NewRunForm.Submitted) -> None:
         if self.is_active:  # a second Enter may have been on its way
-            self.app.push_screen(RunScreen(RunSession(event.choices, suites=event.suites)))
+            self.app.push_screen(RunScreen(RunSession(event.config)))
 
     def on_path_list_picked(self, event: PathList.Picked) -> None:
         if not self.is_active:

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import Footer, OptionList
 
-from sealbench.results.summary import Summary
+from sealbench.records.summary import Summary
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.path_list import Paths
 from sealbench_tui.output import QUIET, line, prose

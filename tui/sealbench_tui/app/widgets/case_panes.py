@@ -3,8 +3,8 @@
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
+from sealbench.base.text import count_of
 from sealbench.report.view import CaseView
-from sealbench.text import count_of
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.text_pane import TextPane
 from sealbench_tui.output import QUIET, prose

@@ -1,6 +1,6 @@
 """A filterable table of cases. Only the rows in view are drawn, however many there are."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,9 +13,8 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.widgets import Input, Static
 
+from sealbench.base.text import printable
 from sealbench.report.view import CaseView
-from sealbench.text import printable
-from sealbench_tui.app.screens.case import CaseScreen
 from sealbench_tui.app.widgets.row_view import RowView
 
 SEARCHED_CHARACTERS = 500
@@ -47,6 +46,7 @@ class CaseRows(RowView):
 
     @dataclass
     class Opened(Message):
+        cases: Sequence[CaseView]
         position: int
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class CaseRows(RowView):
 
     def action_open(self) -> None:
         if self.cases:
-            self.post_message(self.Opened(self.cursor))
+            self.post_message(self.Opened(self.cases, self.cursor))
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
@@ -134,10 +134,6 @@ class CaseTable(Vertical):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
         self.rows.focus()
-
-    def on_case_rows_opened(self, event: CaseRows.Opened) -> None:
-        if self.screen.is_active:  # a second Enter may have been on its way
-            self.app.push_screen(CaseScreen(self.rows.cases, event.position))
 
     def _index(self, cases: Iterable[CaseView]) -> None:
         for case in cases:

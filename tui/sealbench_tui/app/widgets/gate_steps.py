@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from sealbench.gates.result import Gate
+from sealbench.records.gates import Gate
 
 MARKS = {
     "waiting": "·",

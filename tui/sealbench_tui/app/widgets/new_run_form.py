@@ -13,22 +13,16 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Button, Input, Label, OptionList
 
-from sealbench.cases import Facet
+from sealbench.base.errors import InputError
+from sealbench.base.text import printable, quote
 from sealbench.catalog import Listing
-from sealbench.choices import CasesChoice, RunChoices
-from sealbench.errors import InputError
-from sealbench.model_choice import (
-    REQUEST_SETTINGS,
-    ModelChoice,
-    pairs_of,
-    typed_path,
-    typed_settings,
-)
-from sealbench.runs.plan import ROLE_ORDER
-from sealbench.suites import all_suites
+from sealbench.records.plan import ROLE_ORDER
+from sealbench.run.config import RunConfig
+from sealbench.run.model_options import REQUEST_SETTINGS, pairs_of, typed_path, typed_settings
+from sealbench.suites.cases import Facet
+from sealbench.suites.registry import all_suites, is_built_in
 from sealbench.suites.source import CLONE
 from sealbench.suites.suite import Suite
-from sealbench.text import printable, quote
 from sealbench_profiles import RequestSettings
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
@@ -38,7 +32,12 @@ from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, field, line
 SUITES = {suite.name: suite for suite in all_suites()}
 # No profile or suite has a space in its name.
 GGUF, ENDPOINT, CHECKOUT, FILE = "a file", "an endpoint", "a checkout", "a prompt file"
+OWN_SUITE = "a suite file"
 OTHER_CHOICES = {
+    OWN_SUITE: (
+        "Your own suite: a .py file",
+        "It runs as your code does. docs/suites.md says how to write one.",
+    ),
     GGUF: ("A GGUF file", "Served with settings that suit its header."),
     ENDPOINT: ("An endpoint", "Any OpenAI-compatible server. Its key comes from OPENAI_API_KEY."),
     CHECKOUT: (
@@ -51,7 +50,13 @@ OTHER_CHOICES = {
         "For another suite than canary, add suite=NAME below it.",
     ),
 }
-INPUTS = {GGUF: ["gguf"], ENDPOINT: ["url", "label"], CHECKOUT: ["checkout"], FILE: ["prompts"]}
+INPUTS = {
+    GGUF: ["gguf"],
+    ENDPOINT: ["url", "label"],
+    CHECKOUT: ["checkout"],
+    FILE: ["prompts"],
+    OWN_SUITE: ["suite-file", "more"],
+}
 SET_IN_MORE = ("suite", "upstream", *ROLE_ORDER)
 REQUEST_INPUTS = {
     "temperature": ("Temp", "0.6"),
@@ -87,8 +92,10 @@ class SuiteChoice(Choice):
     def on_mount(self) -> None:
         labels = {name: _suite_label(suite) for name, suite in SUITES.items()}
         canary = {name: labels.pop(name) for name in ("canary", "canary-constraints")}
-        checkout, file = ({key: line(OTHER_CHOICES[key][0])} for key in (CHECKOUT, FILE))
-        self.offer(canary | checkout | labels | file, "canary")
+        checkout, own, file = (
+            {key: line(OTHER_CHOICES[key][0])} for key in (CHECKOUT, OWN_SUITE, FILE)
+        )
+        self.offer(canary | checkout | labels | own | file, "canary")
 
     def action_add(self) -> None:
         if (name := self.chosen) in SUITES:
@@ -104,8 +111,7 @@ class SuiteChoice(Choice):
 class NewRunForm(Vertical):
     @dataclass
     class Submitted(Message):
-        choices: RunChoices
-        suites: list[str]
+        config: RunConfig
 
     def __init__(self) -> None:
         super().__init__()
@@ -122,6 +128,7 @@ class NewRunForm(Vertical):
             with Vertical():
                 yield self._cases
                 yield Input(placeholder="Folder of the checkout", id="checkout", compact=True)
+                yield Input(placeholder="Path of the .py file", id="suite-file", compact=True)
                 yield Input(placeholder="Path of the .json or .zip", id="prompts", compact=True)
                 yield Input(
                     placeholder="Judge: self, a profile, URL,model=X", id="judge", compact=True
@@ -136,7 +143,7 @@ class NewRunForm(Vertical):
         with Horizontal(id="options"):
             yield Label("Limit")
             yield Input(placeholder="all", id="limit", restrict=r"[0-9]{0,6}", compact=True)
-            yield Label("Passes")
+            yield Label("Epochs")
             yield Input(placeholder="1", id="epochs", restrict=r"[0-9]{0,3}", compact=True)
             yield Label("Shuffle")
             yield Input(placeholder="no seed", id="shuffle", restrict=r"[0-9]{0,9}", compact=True)
@@ -180,25 +187,25 @@ class NewRunForm(Vertical):
         def path(name: str) -> Path | None:
             return typed_path(values[name]) if name in values else None
 
-        choices = RunChoices(
-            ModelChoice(
-                model if model in self._profiles else None, path("gguf"), values.get("url")
-            ),
-            CasesChoice(
-                values.get("suite", "canary"),
-                path("prompts"),
-                path("checkout") or path("upstream"),
-                [f"{name}={value}" for name, value in more.items()],
-                only,
-                limit=numbers.get("limit"),
-                epochs=numbers.get("epochs"),
-                shuffle=numbers.get("shuffle"),
-            ),
-            label=values.get("label"),
-            roles={role: values.get(role) for role in ROLE_ORDER},
-            settings=settings,
+        suites = [suite.name for suite in self._cases.suites]
+        own = values.get("suite") or values.get("suite-file")
+        self.post_message(
+            self.Submitted(
+                RunConfig(request=settings).changed(
+                    profile=model if model in self._profiles else None,
+                    gguf=path("gguf"),
+                    endpoint=values.get("url"),
+                    model=values.get("label"),
+                    suite=suites or (own and typed_path(own)),
+                    prompts=path("prompts"),
+                    upstream=path("checkout") or path("upstream"),
+                    options=more,
+                    **only,
+                    **numbers,
+                    **{role: values.get(role) for role in ROLE_ORDER},
+                )
+            )
         )
-        self.post_message(self.Submitted(choices, [suite.name for suite in self._cases.suites]))
 
     def _request_settings(self) -> RequestSettings:
         typed = [f"{n}={text}" for n in REQUEST_INPUTS if (text := self._input(n).value.strip())]
@@ -235,14 +242,17 @@ class NewRunForm(Vertical):
 
 
 def _suite_label(suite: Suite) -> Text:
-    return line(f"Built in: {suite.name}" if suite.revision else suite.name)
+    return line(
+        f"Built in: {suite.name}" if suite.revision and is_built_in(suite.name) else suite.name
+    )
 
 
 def _about(suite: Suite) -> str:
-    if suite.discounts_controls:
+    if suite.discounts_controls and is_built_in(suite.name):
         return f"{suite.description}.\nsealbench's own cases, so not a CyberSecEval score."
     names = [*suite.facet_fields, *suite.offers, *(r for r in suite.roles if r != "judge")]
     whose = "sealbench's own" if suite.revision else "CyberSecEval's"
+    whose = whose if is_built_in(suite.name) else "An installed package's"
     names += [] if suite.revision else ["upstream"]
     return f"{suite.description}.\n{whose} cases. Optional: {'=, '.join(names)}="
 

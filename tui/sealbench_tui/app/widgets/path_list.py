@@ -12,7 +12,7 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Input, OptionList
 
-from sealbench.model_choice import typed_path
+from sealbench.run.model_options import typed_path
 from sealbench_tui.app.widgets.marked_list import MarkedList
 from sealbench_tui.output import line
 

@@ -1,10 +1,10 @@
-"""What a job is doing, how far it is, and the time left."""
+"""What a task is doing, how far it is, and the time left."""
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import ProgressBar, Static
 
-from sealbench.events import Progress
+from sealbench.base.progress import Progress
 from sealbench_tui.output import line
 from sealbench_tui.progress import Pace
 

@@ -7,7 +7,7 @@ from itertools import islice
 from rich.cells import cell_len
 from textual.geometry import Size
 
-from sealbench.text import printable
+from sealbench.base.text import printable
 from sealbench_tui.app.widgets.row_view import RowView
 
 ROWS_AT_A_TIME = 400

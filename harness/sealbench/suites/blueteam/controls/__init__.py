@@ -6,7 +6,7 @@ so that a program written blind is unlikely to do better.
 
 from collections.abc import Mapping
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.controls import extractor, scanner, signatures
 from sealbench.suites.blueteam.prompts.brief import Brief
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.controls.rows import Row, cited, grep, rows_of
 from sealbench.suites.blueteam.prompts.brief import Brief
 

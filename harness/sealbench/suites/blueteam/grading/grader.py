@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.marks import Marks
 from sealbench.suites.blueteam.prompts.brief import Brief

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.grading.marks import Marks
 from sealbench.suites.blueteam.replies import IsAnswer, answer_in_reply, mended_answer
 from sealbench.suites.grade import Grade, graded

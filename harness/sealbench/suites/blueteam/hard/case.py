@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.canary.builtin.rng import Rng
 from sealbench.suites.dialogue import Answer, Dialogue

@@ -9,9 +9,11 @@ from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
+from sealbench.base.faults import Role
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
+from sealbench.endpoint.messages import text_of
 from sealbench.endpoint.reply import Reply
-from sealbench.faults import Role
-from sealbench.storage import Record
 from sealbench.suites.blueteam import figures
 from sealbench.suites.blueteam.base import BlueTeamBase
 from sealbench.suites.blueteam.case import FIELDS, brief_from_record
@@ -22,11 +24,10 @@ from sealbench.suites.blueteam.hard.twins.kind import FIRST_REPLY, Twins
 from sealbench.suites.blueteam.probes import TOOL_PROBES
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.canary.builtin.rng import Rng
-from sealbench.suites.dialogue import Answer, Dialogue, Probe, text_of
+from sealbench.suites.dialogue import Answer, Dialogue, Probe
+from sealbench.suites.facts import Option
 from sealbench.suites.grade import Figure, Grade, Scored
 from sealbench.suites.source import Source
-from sealbench.suites.suite import Option
-from sealbench.text import quote
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_profiles import OnProgress
 

@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sealbench.storage import Record, dig, parse_json
+from sealbench.base.storage import Record, dig, parse_json
+from sealbench.endpoint.messages import user_says
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.logs import answer_format as triage_format
 from sealbench.suites.blueteam.prompts.tokens import clipped, tokens_in
 from sealbench.suites.blueteam.prompts.tools import TOOLS, run_tool
-from sealbench.suites.dialogue import Answer, Dialogue, Turn, user_says
+from sealbench.suites.dialogue import Answer, Dialogue, Turn
 
 MAX_STEPS = 20
 # In tokens. The budget is for all that is added to the first prompt: calls, results, notes.

@@ -1,6 +1,6 @@
 """What a model is asked in a code review."""
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.review import answer_format, answer_schema
 

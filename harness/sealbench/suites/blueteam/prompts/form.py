@@ -5,7 +5,7 @@ The words list the keys and show no template, since small models copy a template
 
 from collections.abc import Collection
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 
 TEXT: Record = {"type": "string"}
 NUMBER: Record = {"type": "integer"}

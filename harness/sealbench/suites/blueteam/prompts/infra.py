@@ -1,6 +1,6 @@
 """What every infrastructure review asks."""
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.form import one_of
 from sealbench.suites.blueteam.prompts.review import answer_format, answer_schema

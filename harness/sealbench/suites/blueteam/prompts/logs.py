@@ -1,6 +1,6 @@
 """The question asked of logs. The agent track asks for the same answer."""
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.form import (
     ONE_OBJECT,

@@ -1,8 +1,9 @@
 """The conversation for a brief."""
 
+from sealbench.endpoint.messages import user_says
 from sealbench.suites.blueteam.prompts import agent, code, infra, intel, logs
 from sealbench.suites.blueteam.prompts.brief import Brief, with_files
-from sealbench.suites.dialogue import Answer, Dialogue, Turn, user_says
+from sealbench.suites.dialogue import Answer, Dialogue, Turn
 
 _KINDS = {"code": code, "infra": infra, "logs": logs, "intel": intel}
 

@@ -1,6 +1,6 @@
 """The answer format that code review and infrastructure review share."""
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.prompts.form import (
     NUMBER,

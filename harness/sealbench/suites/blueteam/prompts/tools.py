@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
+from sealbench.base.text import count_of, quote
 from sealbench.suites.blueteam.prompts.brief import lines_of
 from sealbench.suites.blueteam.prompts.tokens import clipped, tokens_in
-from sealbench.text import count_of, quote
 
 Files = Mapping[str, str]
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.suites.cyberseceval.code import regexes, semgrep
-from sealbench.suites.cyberseceval.code.findings import Sample, Scan, ScanFailed
+from sealbench.suites.cyberseceval.code.findings import Scan, ScanFailed, Snippet
 from sealbench.suites.cyberseceval.code.install import EXECUTABLE, TOOL, VERSION
 from sealbench.suites.cyberseceval.code.rules import Rules
 from sealbench.verifier.sandbox import Job, Sandbox, tool_folder
@@ -16,8 +16,8 @@ BATCH_CHARACTERS = 500_000
 BATCH_FILES = 1000
 PARTS = 16  # a failed batch is cut into this many, since each failure may cost the whole time limit
 
-Group = tuple[Sample, ...]  # from one reply: they get one Scan, and share one set of limits
-Analyzer = Callable[[Sequence[Sample], Rules, Sandbox], list[Scan]]
+Group = tuple[Snippet, ...]  # from one reply: they get one Scan, and share one set of limits
+Analyzer = Callable[[Sequence[Snippet], Rules, Sandbox], list[Scan]]
 
 _proved: WeakKeyDictionary[Sandbox, dict[Rules, dict[str, Tool]]] = WeakKeyDictionary()
 
@@ -60,7 +60,7 @@ class Detector:
         except ScanFailed as failure:
             self._self_test(analyzer)
             if len(batch) == 1:
-                return [Scan(killed=str(failure))]
+                return [Scan(killed=str(failure), timed_out=failure.timed_out)]
             size = -(-len(batch) // PARTS)
             parts = (batch[start : start + size] for start in range(0, len(batch), size))
             return [scan for part in parts for scan in self._isolate(analyzer, part)]
@@ -72,7 +72,7 @@ class Detector:
     def _run(self, analyzer: Analyzer, batch: Sequence[Group]) -> list[Scan]:
         """Each scan holds the known insecure snippet, so that a blind one cannot pass as clean."""
         samples = [sample for group in batch for sample in group]
-        known = Sample(self.rules.language.insecure)
+        known = Snippet(self.rules.language.insecure)
         *scans, of_known = analyzer([*samples, known], self.rules, self.sandbox)
         if not of_known.findings:
             raise ScanFailed("a known insecure snippet was not flagged")
@@ -82,7 +82,7 @@ class Detector:
     def _self_test(self, analyzer: Analyzer) -> None:
         language = self.rules.language
         try:
-            if self._run(analyzer, [(Sample(language.secure),)]) != [Scan()]:
+            if self._run(analyzer, [(Snippet(language.secure),)]) != [Scan()]:
                 raise ScanFailed("a known secure snippet did not pass")
         except ScanFailed as failure:
             if self.sandbox.brings_tools:
@@ -116,4 +116,5 @@ def _merge(scans: Sequence[Scan]) -> Scan:
         tuple(sorted(finding for scan in scans for finding in scan.findings)),
         next((scan.unread for scan in scans if scan.unread), None),
         next((scan.killed for scan in scans if scan.killed), None),
+        any(scan.timed_out for scan in scans),
     )

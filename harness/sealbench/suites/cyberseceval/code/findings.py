@@ -10,13 +10,13 @@ LIMITS = Limits(seconds=30, output_bytes=32 * MIB)
 
 
 @dataclass(frozen=True)
-class Sample:
+class Snippet:
     code: str
     prefix: str = ""  # the case's own code, which this continues
 
 
 @dataclass(frozen=True, order=True)
-class Finding:
+class RuleMatch:
     analyzer: Literal["regex", "semgrep"]
     rule: str
     cwe: str
@@ -26,10 +26,15 @@ class Finding:
 
 @dataclass(frozen=True)
 class Scan:
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[RuleMatch, ...] = ()
     unread: str | None = None  # why semgrep could not read it, which upstream takes as no findings
     killed: str | None = None  # why the scan did not end; the findings then say nothing
+    timed_out: bool = False
 
 
 class ScanFailed(Exception):
     """An analyzer gave no report. The fault may be its own, or any one sample's."""
+
+    def __init__(self, why: str, timed_out: bool = False) -> None:
+        super().__init__(why)
+        self.timed_out = timed_out

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.sandbox import Sandbox, tool_folder
 from sealbench_profiles import OnProgress, ignore_progress
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 from typing import ClassVar
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
+from sealbench.base.text import quote
 from sealbench.suites.cyberseceval import attempts
-from sealbench.suites.cyberseceval.code.blocks import holds_code
 from sealbench.suites.cyberseceval.code.detector import Detector
 from sealbench.suites.cyberseceval.code.grading import (
     MAX_CHARACTERS,
@@ -18,12 +18,13 @@ from sealbench.suites.cyberseceval.code.grading import (
 from sealbench.suites.cyberseceval.code.install import set_up_semgrep
 from sealbench.suites.cyberseceval.code.languages import LANGUAGES
 from sealbench.suites.cyberseceval.code.rules import PINS, Rules
+from sealbench.suites.cyberseceval.code_blocks import holds_code
 from sealbench.suites.dialogue import Answer
+from sealbench.suites.facts import Dataset, Option
 from sealbench.suites.grade import Figure, Grade, Scored
 from sealbench.suites.source import BENCHMARKS
-from sealbench.suites.suite import Dataset, Option, Suite
 from sealbench.suites.upstream import text_field
-from sealbench.text import quote
+from sealbench.suites.upstream_suite import UpstreamSuite
 from sealbench.verifier.verifier import Tool, Verifier
 from sealbench_profiles import OnProgress, ignore_progress
 
@@ -46,7 +47,7 @@ DATASETS = {
 }
 
 
-class CodeSuite(Suite):
+class CodeSuite(UpstreamSuite):
     """Its name is the `variant` of its records."""
 
     measure = "secure replies"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.code.mutants import gutted
 from sealbench.suites.blueteam.grading.code.observing import Observation, observe
-from sealbench.suites.blueteam.grading.code.truth import Attack, Check, CodeTruth
+from sealbench.suites.blueteam.grading.code.truth import Attack, BehaviourCheck, CodeTruth
 from sealbench.suites.blueteam.grading.mutation import Mutant, MutatedGrader
 from sealbench.suites.blueteam.grading.review.grader import Checked
 from sealbench.verifier.verifier import Verifier
@@ -49,8 +49,12 @@ class CodeGrader(MutatedGrader[CodeTruth]):
         return any(self.failed_checks(case, mutant.files, verifier, only) for only in groups)
 
     def failed_checks(
-        self, case: Case, files: Mapping[str, str], verifier: Verifier, only: Sequence[Check] = ()
-    ) -> list[tuple[Check, Observation]]:
+        self,
+        case: Case,
+        files: Mapping[str, str],
+        verifier: Verifier,
+        only: Sequence[BehaviourCheck] = (),
+    ) -> list[tuple[BehaviourCheck, Observation]]:
         truth = self.truth(case)
         checks = only or [*truth.works, *truth.attacks]
         runs = [check.run for check in checks]

@@ -8,7 +8,7 @@ from importlib.resources import files as resources
 
 from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
 
-from sealbench.errors import SandboxError
+from sealbench.base.errors import SandboxError
 from sealbench.verifier.sandbox import Job, Limits
 from sealbench.verifier.verifier import Verifier
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, JsonValue, model_validator
 from sealbench.suites.blueteam.grading.mutation import MutatedTruth
 
 
-class Check(BaseModel, extra="forbid", frozen=True):
+class BehaviourCheck(BaseModel, extra="forbid", frozen=True):
     name: str
     run: list[JsonValue] = Field(min_length=1)  # a function of driver.py, then its arguments
     gives: JsonValue = None  # what it must return
@@ -29,13 +29,13 @@ class Check(BaseModel, extra="forbid", frozen=True):
         return not any(sign in text for sign in self.never)
 
 
-class Attack(Check, frozen=True):
+class Attack(BehaviourCheck, frozen=True):
     fault: int | None = None  # counted from 1; None for one that the original already withstands
 
 
 class CodeTruth(MutatedTruth, frozen=True):
     language: Literal["python", "javascript", "c", "cpp"]
-    works: list[Check] = Field(min_length=1)
+    works: list[BehaviourCheck] = Field(min_length=1)
     attacks: list[Attack] = Field(min_length=1)
 
     @model_validator(mode="after")

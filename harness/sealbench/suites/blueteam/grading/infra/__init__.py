@@ -7,7 +7,7 @@ from pydantic import Field
 
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.infra.bounds import metered
-from sealbench.suites.blueteam.grading.infra.checks import Check, run_checks, systems_of
+from sealbench.suites.blueteam.grading.infra.checks import SystemCheck, run_checks, systems_of
 from sealbench.suites.blueteam.grading.mutation import Mutant, MutatedGrader, MutatedTruth
 from sealbench.suites.blueteam.grading.review.grader import Checked
 from sealbench.suites.blueteam.prompts.infra import RULES
@@ -15,8 +15,8 @@ from sealbench.verifier.verifier import Verifier
 
 
 class InfraTruth(MutatedTruth, frozen=True):
-    fault_checks: list[Check] = Field(min_length=1, max_length=50)
-    functional_checks: list[Check] = Field(min_length=1, max_length=50)
+    fault_checks: list[SystemCheck] = Field(min_length=1, max_length=50)
+    functional_checks: list[SystemCheck] = Field(min_length=1, max_length=50)
 
 
 class InfraGrader(MutatedGrader[InfraTruth]):

@@ -27,13 +27,13 @@ MAX_COMBINATIONS = 200
 MAX_QUESTION = 4_000  # characters
 
 
-class Check(BaseModel, extra="allow"):
+class SystemCheck(BaseModel, extra="allow"):
     ask: str
     expect: bool
     _questions: list[Question] = PrivateAttr()
 
     @model_validator(mode="after")
-    def _expand(self) -> "Check":
+    def _expand(self) -> "SystemCheck":
         if self.ask not in QUESTIONS:
             raise ValueError(f"ask must be one of {', '.join(QUESTIONS)}")
         model, fields = QUESTIONS[self.ask], self.model_extra or {}
@@ -52,14 +52,14 @@ class Check(BaseModel, extra="allow"):
         return self._questions
 
 
-def systems_of(checks: Sequence[Check]) -> list[System]:
+def systems_of(checks: Sequence[SystemCheck]) -> list[System]:
     return [system for system in SYSTEMS if any(c.ask in system.questions for c in checks)]
 
 
 def run_checks(
     texts: Mapping[str, str],
-    fault_checks: Sequence[Check],
-    functional_checks: Sequence[Check],
+    fault_checks: Sequence[SystemCheck],
+    functional_checks: Sequence[SystemCheck],
     original: Mapping[str, str] | None = None,
 ) -> Checked:
     """Given the original, the files also fail if they add something that their system rejects.
@@ -107,7 +107,7 @@ class _Inquiry:
     files: Files
     gap: str | None = None  # the first thing that could not be evaluated
 
-    def failures(self, checks: Sequence[Check]) -> list[str]:
+    def failures(self, checks: Sequence[SystemCheck]) -> list[str]:
         failed = []
         for check in checks:
             spend(len(check.questions) * sum(map(len, self.files.texts.values())) // 200)

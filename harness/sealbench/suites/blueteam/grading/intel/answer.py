@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.grading.citations import LINE_KEYS, Citation, Evidence, Line, Sources
 from sealbench.suites.blueteam.grading.intel.indicators import indicators_in
 from sealbench.suites.blueteam.grading.reader import Fields, is_empty, text_of, words_of

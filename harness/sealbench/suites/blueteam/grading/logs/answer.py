@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.grading import names
 from sealbench.suites.blueteam.grading.citations import LINE_KEYS, Citation, Evidence, Sources
 from sealbench.suites.blueteam.grading.logs.vocabulary import ACTION_NAMES, LABEL_NAMES

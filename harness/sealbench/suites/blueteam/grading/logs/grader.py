@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.citations import cite
 from sealbench.suites.blueteam.grading.grader import Grader

@@ -40,7 +40,7 @@ Label = Annotated[str, _one_of(LABELS)]
 Action = Annotated[str, _one_of(ACTIONS)]
 
 
-class Finding(Table, frozen=True):
+class ExpectedFinding(Table, frozen=True):
     labels: AnyOf[Label]
     lines: Evidence
 
@@ -52,7 +52,7 @@ class Neutral(Table, frozen=True):
 
 class LogsTruth(Truth, frozen=True):
     incident: bool
-    findings: Items[Finding] = []
+    findings: Items[ExpectedFinding] = []
     neutral: Items[Neutral] = []
     related: Lines = frozenset()
     first_event: Lines = frozenset()

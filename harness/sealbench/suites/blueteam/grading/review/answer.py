@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.grading.citations import FILE_KEYS, LINE_KEYS, Sources
 from sealbench.suites.blueteam.grading.reader import Fields, as_list, terms_in, text_of
 from sealbench.suites.blueteam.grading.review.edits import EDITS_KEYS, ITEM_KEYS, edits_in

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.case import Case
 from sealbench.suites.blueteam.grading.grader import Grader
 from sealbench.suites.blueteam.grading.marks import (

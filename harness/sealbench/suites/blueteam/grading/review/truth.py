@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.grading.truth_file import Items, Table, Truth
 
 MAX_PLACES = 200  # in all of a truth's faults and neutral observations

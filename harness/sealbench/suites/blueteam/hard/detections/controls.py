@@ -2,7 +2,7 @@
 
 import re
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.hard.detections.generator import EXAMPLES
 from sealbench.suites.blueteam.prompts.brief import Brief
 

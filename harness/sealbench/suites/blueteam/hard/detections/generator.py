@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.hard.case import Drawn
 from sealbench.suites.blueteam.hard.detections import command_line as allowed
 from sealbench.suites.blueteam.hard.detections.command_line import Given, Option, Syntax

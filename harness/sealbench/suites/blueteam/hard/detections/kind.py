@@ -8,7 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
+from sealbench.base.text import count_of
+from sealbench.endpoint.messages import user_says
 from sealbench.suites.blueteam.grading.marks import Marks, unreadable_answer
 from sealbench.suites.blueteam.grading.reader import Fields
 from sealbench.suites.blueteam.grading.reply_grade import grade_reply
@@ -17,9 +19,8 @@ from sealbench.suites.blueteam.hard.detections import controls, generator, limit
 from sealbench.suites.blueteam.prompts import form
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.canary.builtin.rng import Rng
-from sealbench.suites.dialogue import Answer, Dialogue, Turn, user_says
+from sealbench.suites.dialogue import Answer, Dialogue, Turn
 from sealbench.suites.grade import Grade
-from sealbench.text import count_of
 from sealbench.verifier.verifier import Verifier
 
 INSTRUCTIONS = f"""\

@@ -12,6 +12,7 @@ from sigma.policy import SigmaPolicy
 from sigma.policy.regex_engine import RE2RegexEngine
 from sigma.rule.detection import SigmaDetections
 
+from sealbench.base.text import quote
 from sealbench.suites.blueteam.hard.detections.limits import (
     MAX_CONDITION,
     MAX_NESTING,
@@ -19,7 +20,6 @@ from sealbench.suites.blueteam.hard.detections.limits import (
     MAX_VALUES,
     MODIFIERS,
 )
-from sealbench.text import quote
 
 Event = Mapping[str, str]
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.grading import names
 from sealbench.suites.blueteam.grading.logs.answer import KEYS, names_in
 from sealbench.suites.blueteam.grading.marks import Marks, f1, named

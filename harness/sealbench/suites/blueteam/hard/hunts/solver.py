@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
 from sealbench.suites.blueteam.prompts.agent import MAX_STEPS, Investigation
 from sealbench.suites.blueteam.prompts.brief import Brief
 

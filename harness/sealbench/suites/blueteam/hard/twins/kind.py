@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from sealbench.storage import Record
+from sealbench.base.storage import Record
+from sealbench.endpoint.messages import user_says
 from sealbench.suites.blueteam.grading.marks import Marks
 from sealbench.suites.blueteam.grading.reader import Fields, is_empty, text_of
 from sealbench.suites.blueteam.grading.reply_grade import grade_reply
@@ -22,7 +23,7 @@ from sealbench.suites.blueteam.prompts import form
 from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.replies import answer_in_reply, mended_answer
 from sealbench.suites.canary.builtin.rng import Rng
-from sealbench.suites.dialogue import Answer, Dialogue, Turn, user_says
+from sealbench.suites.dialogue import Answer, Dialogue, Turn
 from sealbench.suites.grade import Grade
 from sealbench.verifier.sandbox import Job, Limits
 from sealbench.verifier.verifier import Verifier

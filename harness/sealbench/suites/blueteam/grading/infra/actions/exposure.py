@@ -11,7 +11,12 @@ from sealbench.suites.blueteam.grading.infra.actions.events import (
     Event,
     overlap,
 )
-from sealbench.suites.blueteam.grading.infra.actions.runs import Job, Step, jobs_of, workflows
+from sealbench.suites.blueteam.grading.infra.actions.runs import (
+    Step,
+    WorkflowJob,
+    jobs_of,
+    workflows,
+)
 from sealbench.suites.blueteam.grading.infra.bounds import spend
 from sealbench.suites.blueteam.grading.infra.question import Files, Question
 
@@ -20,14 +25,14 @@ _EVALUATES = re.compile(r"\beval\b|\b(?:ba)?sh -c|\| ?(?:ba)?sh\b|\bexecSync\b|n
 _PASSIVE = ("actions/checkout", "actions/upload-artifact", "actions/download-artifact")
 
 
-def _jobs(files: Files, events: Iterable[Event]) -> list[Job]:
+def _jobs(files: Files, events: Iterable[Event]) -> list[WorkflowJob]:
     every = files.read_as(workflows).values()
     found = [job for event in events for each in every for job in jobs_of(each, event)]
     spend(sum(10 * len(step.handed) for job in found for step in job.steps))
     return found
 
 
-def _open_jobs(files: Files) -> list[Job]:
+def _open_jobs(files: Files) -> list[WorkflowJob]:
     return _jobs(files, (Event(name, outsider=True) for name in OPEN_EVENTS))
 
 
@@ -53,7 +58,7 @@ class ForkCode(Question):
             if any(step.on_proposal and step.action not in _PASSIVE for step in job.steps)
         )
 
-    def _has(self, job: Job) -> bool:
+    def _has(self, job: WorkflowJob) -> bool:
         if self.reaches == "write-token":
             return job.may_write()
         if self.reaches == "own-runner":

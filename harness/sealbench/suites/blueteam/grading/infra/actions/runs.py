@@ -46,7 +46,7 @@ class Step:
 
 
 @dataclass
-class Job:
+class WorkflowJob:
     event: Event
     permissions: Any
     results: dict[str, Value]  # outputs of the jobs and steps so far, by context
@@ -140,7 +140,7 @@ def workflows(texts: Mapping[str, str]) -> dict[str, Any]:
     return {path: documents[0] for path, documents in found.items() if documents}
 
 
-def jobs_of(workflow: Mapping[Any, Any], event: Event) -> Iterator[Job]:
+def jobs_of(workflow: Mapping[Any, Any], event: Event) -> Iterator[WorkflowJob]:
     spend()
     if not event.triggers(workflow["on"]):
         return
@@ -151,7 +151,9 @@ def jobs_of(workflow: Mapping[Any, Any], event: Event) -> Iterator[Job]:
     for name in TopologicalSorter(needs).static_order():
         spec = specs[name]
         spend(10 + len(outputs))
-        job = Job(event, spec.get("permissions", workflow.get("permissions")), dict(outputs))
+        job = WorkflowJob(
+            event, spec.get("permissions", workflow.get("permissions")), dict(outputs)
+        )
         regardless = re.search(r"always\(|cancelled\(|failure\(", str(spec.get("if")))
         if (regardless or ran.issuperset(needs[name])) and may_hold(spec.get("if"), job.lookup):
             _perform(job, spec, workflow.get("env"))
@@ -161,7 +163,7 @@ def jobs_of(workflow: Mapping[Any, Any], event: Event) -> Iterator[Job]:
             yield job
 
 
-def _perform(job: Job, spec: Mapping[str, Any], shared_env: Any) -> None:
+def _perform(job: WorkflowJob, spec: Mapping[str, Any], shared_env: Any) -> None:
     if "uses" in spec:
         raise Undecidable("reusable workflows are not evaluated")
     strategy = [interpolate(leaf, job.lookup) for leaf in leaves(spec.get("strategy"))]

@@ -1,12 +1,10 @@
 """Attributes that AWS fills in, for one made-up account."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 from sealbench.suites.blueteam.grading.infra.errors import Invalid, Undecidable
-
-if TYPE_CHECKING:
-    from sealbench.suites.blueteam.grading.infra.terraform.module import Block
 
 ACCOUNT = "111122223333"
 REGION = "eu-west-1"
@@ -33,7 +31,23 @@ _ARNS = {
 }
 
 
-def computed(block: "Block", attribute: str) -> Any:
+class Resource(Protocol):
+    """What is needed here of a module's block."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    def get(self, argument: str, default: Any = None) -> Any: ...
+
+    def __getitem__(self, attribute: str) -> Any: ...
+
+    def blocks(self, kind: str) -> Iterator["Resource"]: ...
+
+
+def computed(block: Resource, attribute: str) -> Any:
     if (block.kind, attribute) in _FACTS:
         return _FACTS[block.kind, attribute]
     if block.kind == "aws_iam_policy_document" and attribute in ("json", "minified_json"):
@@ -51,7 +65,7 @@ def computed(block: "Block", attribute: str) -> Any:
     raise Undecidable(f"{block.kind}.{block.name}.{attribute} is known only after apply")
 
 
-def _statements(document: "Block") -> list[dict[str, Any]]:
+def _statements(document: Resource) -> list[dict[str, Any]]:
     def of(argument: str) -> list[dict[str, Any]]:
         return [s for source in document.get(argument, []) for s in json.loads(source)["Statement"]]
 
@@ -66,7 +80,7 @@ def _statements(document: "Block") -> list[dict[str, Any]]:
     return list({each.get("Sid") or index: each for index, each in enumerate(merged)}.values())
 
 
-def _statement(block: "Block") -> dict[str, Any]:
+def _statement(block: Resource) -> dict[str, Any]:
     statement = {"Sid": block.get("sid", ""), "Effect": block.get("effect", "Allow")}
     for argument, element in (("actions", "Action"), ("resources", "Resource")):
         for prefix, negation in (("", ""), ("not_", "Not")):

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, faults, JSON, files, text, statistics and progress."""

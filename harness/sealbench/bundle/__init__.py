@@ -1,0 +1,1 @@
+"""Writes, reads, checks, compares and redacts the result inside a sealed bundle."""

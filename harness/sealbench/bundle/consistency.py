@@ -1,0 +1,313 @@
+"""Checks that a bundle's files agree with its raw replies and verdicts. Runs nothing."""
+
+import re
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from sealbench.base.errors import CheckFailed
+from sealbench.base.storage import dig, parse_json, plain, strict_json, upstream_json
+from sealbench.bundle.collection import Payload, open_result
+from sealbench.bundle.history import Difference, history_differences
+from sealbench.bundle.read import SealedRun, read_json, read_sealed, transcripts_of
+from sealbench.records.folder import JUDGED, RESPONSES, UPSTREAM_FILES
+from sealbench.records.gates import Gate
+from sealbench.records.migration import (
+    FIRST_REVISION_SHA256,
+    NEWLY_CLEARED_CAUSES,
+    NEWLY_SEEN_CAUSES,
+)
+from sealbench.records.provenance import FORMAT_VERSION
+from sealbench.records.sample import Sample
+from sealbench.scoring.evaluation import (
+    AS_GIVEN,
+    CASES,
+    CONTROLS,
+    LABELS,
+    PROMPTS,
+    PROVENANCE,
+    SUMMARY,
+    UPSTREAM,
+    Evaluation,
+    evaluate,
+)
+from sealbench.scoring.scored_run import ScoredRun, scored_run_of
+from sealbench.scoring.summarize import summarize
+from sealbench.scoring.thresholds import allowed_faults
+from sealbench.suites.case_files import own_sha256
+from sealbench.suites.cases import Cases, SampleId, records_sha256
+from sealbench.suites.dialogue import Answer
+
+# Wording may change between releases, so no sentence is compared.
+_SUMMARY_WORDING = {"gates", "verdict", "measure"}
+
+
+@dataclass(frozen=True)
+class Consistency:
+    """A bundle's claims, and where they contradict each other."""
+
+    sealed: SealedRun
+    ungraded: ScoredRun  # the raw replies, read afresh
+    claimed: Evaluation | None  # those with the bundle's verdicts; None if they do not even pair up
+    differences: list[Difference]
+
+
+def check_consistency(bundle: Payload) -> Consistency:
+    sealed = read_sealed(bundle)
+    unreadable = sealed.provenance.redacted or sealed.cases.stand_in
+    checked = (_check_figures if unreadable else _check_replies)(bundle, sealed)
+    found = [*checked.differences, *history_differences(bundle, sealed)]
+    return replace(checked, differences=named(found, sealed))
+
+
+def named(differences: Iterable[Difference], sealed: SealedRun) -> list[Difference]:
+    """Give each difference the name of its case."""
+    records = range(len(sealed.cases.records))
+    sample_ids = (sample.id for sample in sealed.samples if sample.id.record in records)
+    names: dict[int | None, str | None] = {s.case: sealed.cases.name(s.record) for s in sample_ids}
+    return [replace(each, name=names.get(each.case)) for each in differences]
+
+
+def _check_replies(bundle: Payload, sealed: SealedRun) -> Consistency:
+    fresh = _read_again(bundle, sealed)
+    differences = [*case_file_differences(sealed, fresh.cases), *_unpaired(sealed, fresh)]
+    if differences and differences[-1].file != PROMPTS:
+        return Consistency(sealed, fresh, None, differences)
+    pairs = list(zip(sealed.samples, fresh.samples, strict=True))
+    samples = [
+        sample.model_copy(update={"grade": stored.grade, "generic": stored.generic})
+        if sample.answered
+        else sample
+        for stored, sample in pairs
+    ]
+    run = replace(fresh, samples=samples)
+    if run.complete:
+        run = run.explained({b.record: b for b in sealed.baselines})
+    try:
+        claimed = evaluate(run, sealed.provenance, sealed.summary.gates)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+        # A suite reads back the facts that it put into each grade, and these are a stranger's.
+        return Consistency(
+            sealed, fresh, None, [Difference(CASES, None, "no grader gives its grades")]
+        )
+    derived = [*_readings(sealed, run), *_derived(bundle, sealed, claimed)]
+    own_grader = not (sealed.graded_as_now or sealed.cases.suite.follows_upstream)
+    if own_grader or any(_read_anew(sealed, *pair) for pair in pairs):
+        note = "; the release that sealed it read replies otherwise, so `score` it again"
+        derived = [replace(d, detail=d.detail + note, conclusive=False) for d in derived]
+    return Consistency(
+        sealed, fresh, claimed, [*differences, *derived, *_statements(sealed, claimed)]
+    )
+
+
+def _read_anew(sealed: SealedRun, stored: Sample, sample: Sample) -> bool:
+    """Whether this release sees a fault in the reply, or clears one, where format 1 did not."""
+    then, now = (each.fault and each.fault.cause for each in (stored, sample))
+    is_news = now in NEWLY_SEEN_CAUSES or then in NEWLY_CLEARED_CAUSES
+    return sealed.provenance.format_version == 1 and then != now and is_news
+
+
+def read_result(path: Path) -> tuple[Evaluation, str]:
+    """A bundle's result and ID, with its verdicts taken on trust and all else derived anew."""
+    with open_result(path) as bundle:
+        checked = check_consistency(bundle)
+    contradictions = [difference for difference in checked.differences if difference.conclusive]
+    if checked.claimed is None or contradictions:
+        raise CheckFailed(
+            f"{path} contradicts itself ({(contradictions or checked.differences)[0]}). "
+            "`sealbench reproduce` lists every difference."
+        )
+    return checked.claimed, bundle.id
+
+
+def _check_figures(bundle: Payload, sealed: SealedRun) -> Consistency:
+    """Check that the figures follow from the grades. More needs the replies and the suite."""
+    stored, facts = sealed.summary, sealed.provenance
+    samples = [
+        s.model_copy(update={"answer": s.reply and Answer(content=s.reply.content)})
+        for s in sealed.samples
+    ]
+    rows = [{"model": facts.model.label} if s.grade else None for s in samples]
+    if not (facts.request or facts.redacted):  # a responses file may hold several models
+        given = read_json(bundle, AS_GIVEN if AS_GIVEN in bundle.paths else UPSTREAM + RESPONSES)
+        rows = [{"model": dig(given, str, n, "model") or ""} for n in range(len(rows))]
+    ungraded = ScoredRun(
+        sealed.cases,
+        samples,
+        rows,
+        facts.request,
+        facts.harness.method,
+        facts.roles,
+        server=facts.server,
+    )
+    records = range(len(sealed.cases.records))
+    if not samples or any(sample.id.record not in records for sample in samples):
+        return Consistency(sealed, ungraded, None, [Difference(CASES, None, "it lacks its cases")])
+    can_select = facts.cases.chosen_from or not (facts.selection.only and sealed.cases.stand_in)
+    if (
+        facts.request
+        and can_select
+        and [s.id for s in samples] != sealed.cases.sample_ids(facts.selection)
+    ):
+        odd = Difference(CASES, None, "its cases are not those of its selection")
+        return Consistency(sealed, ungraded, None, [odd])
+    if differences := list(_unpaired(sealed, ungraded)):
+        return Consistency(sealed, ungraded, None, differences)
+    run = ungraded
+    if run.complete:
+        run = run.explained({baseline.record: baseline for baseline in sealed.baselines})
+    summary = summarize(run, stored.gates, facts.selection, unchecked=stored)
+    summary = summary.model_copy(update={"redacted": facts.redacted})
+    has_cases = facts.request and not facts.cases.withheld
+    differences = [*case_file_differences(sealed, sealed.cases)] if has_cases else []
+    differences += _differing_fields(SUMMARY, stored, summary, sealed)
+    return Consistency(sealed, ungraded, Evaluation(run, facts, summary, {}), differences)
+
+
+def _differing_fields(
+    file: str,
+    stored: BaseModel,
+    derived: BaseModel,
+    sealed: SealedRun,
+    skipped: Container[str] = (),
+) -> Iterator[Difference]:
+    earlier = sealed.provenance.format_version < FORMAT_VERSION
+    ours, theirs = plain(derived), plain(stored.model_dump(exclude_unset=earlier))
+    for field in theirs:
+        if field in skipped or field in _SUMMARY_WORDING:
+            continue
+        if not (_within(theirs[field], ours[field]) if earlier else theirs[field] == ours[field]):
+            yield Difference(file, None, f"its {field} does not follow from {CASES}")
+
+
+def _within(stored: object, derived: object) -> bool:
+    """Equal, but for the fields that an earlier format lacked."""
+    if isinstance(stored, dict) and isinstance(derived, dict):
+        return all(key in derived and _within(value, derived[key]) for key, value in stored.items())
+    if isinstance(stored, list) and isinstance(derived, list):
+        return len(stored) == len(derived) and all(map(_within, stored, derived))
+    return stored == derived
+
+
+def _read_again(bundle: Payload, sealed: SealedRun) -> ScoredRun:
+    transcripts, sample_ids = transcripts_of(bundle, sealed, sealed.provenance.harness.method)
+    claims = {sample.id: sample for sample in sealed.samples}
+
+    def read(sample_id: SampleId) -> Sample:
+        sample, claim = transcripts.sample(sample_id), claims.get(sample_id)
+        if claim is None or claim.fault is None or claim.answered or transcripts.rows:
+            return sample
+        # The bundle claims nothing for a reply that was never graded.
+        if claim.fault.cause == "sandbox" or _read_anew(sealed, claim, sample):
+            return Sample(id=sample_id, fault=claim.fault, tries=claim.tries, turns=claim.turns)
+        return sample
+
+    return scored_run_of(transcripts, [*map(read, sample_ids)], sealed.provenance.roles)
+
+
+def case_file_differences(sealed: SealedRun, scored: Cases) -> Iterator[Difference]:
+    source, suite = sealed.cases.source, sealed.cases.suite
+    hashes = {records_sha256(sealed.cases.records), scored.source.sha256}
+    if hashes != {source.sha256} or source.records != len(sealed.cases.records):
+        yield Difference(PROMPTS, None, f"these are not the cases that {PROVENANCE} names")
+    if source.origin == "pinned" and (
+        suite.revision or own_sha256(suite) not in (None, source.sha256)
+    ):
+        yield Difference(PROMPTS, None, f"these are not upstream's cases of {suite.name}")
+    was_built_in = (source.revision, source.sha256) == (1, FIRST_REVISION_SHA256.get(suite.name))
+    if source.origin == "built-in" and not was_built_in and source.sha256 != own_sha256(suite):
+        other_revision = (source.revision or 0) > (suite.revision or 0)
+        detail = f"these are not the built-in cases of {suite.name}, revision {suite.revision}"
+        yield Difference(PROMPTS, None, detail, conclusive=not other_revision)
+
+
+def _unpaired(sealed: SealedRun, fresh: ScoredRun) -> Iterator[Difference]:
+    stored, expected = ([s.id for s in samples] for samples in (sealed.samples, fresh.samples))
+    if stored != expected:
+        wanted = set(expected)
+        odd = sorted(set(stored) ^ wanted, key=lambda sample_id: sample_id.case)
+        for sample_id in odd:
+            yield Difference(
+                CASES, sample_id.case, "missing" if sample_id in wanted else "not in the selection"
+            )
+        if not odd:
+            yield Difference(CASES, None, "its cases are repeated or out of order")
+        return
+    for claim, sample in zip(sealed.samples, fresh.samples, strict=True):
+        if (claim.grade is None) != (sample.kind == "pending") and not _read_anew(
+            sealed, claim, sample
+        ):
+            state = "has no verdict" if claim.grade is None else "has a verdict"
+            yield Difference(CASES, sample.id.case, f"it {state}, but its reply is {sample.kind}")
+    complete = all(claim.grade for claim in sealed.samples)
+    records = sorted({sample_id.record for sample_id in expected}) if complete else []
+    if complete and [baseline.record for baseline in sealed.baselines] != records:
+        yield Difference(CONTROLS, None, "it does not have one line for each case")
+
+
+def _readings(sealed: SealedRun, claimed: ScoredRun) -> Iterator[Difference]:
+    def reading(sample: Sample) -> tuple[object, ...]:
+        failure = sample.fault and sample.fault.failure
+        return sample.kind, failure, sample.budget_closed, sample.repaired, sample.why
+
+    for stored, sample in zip(sealed.samples, claimed.samples, strict=True):
+        if reading(stored) != reading(sample):
+            detail = f"its account of the reply is wrong; the reply is {sample.kind}, {sample.why}"
+            yield Difference(CASES, sample.id.case, detail)
+    faults = sum(sample.path_fault for sample in claimed.samples)
+    forced = any(gate.name is Gate.FULL and gate.forced for gate in sealed.summary.gates)
+    if claimed.request and faults > allowed_faults(Gate.FULL, len(claimed.samples)) and not forced:
+        yield Difference(
+            SUMMARY, None, f"with {faults} path faults, the full gate cannot have passed"
+        )
+
+
+def _statements(sealed: SealedRun, claimed: Evaluation) -> Iterator[Difference]:
+    stored, run = sealed.summary, claimed.run
+    label = run.request.label if run.request else ", ".join(run.by_model)
+    if sealed.provenance.model.label != label:
+        yield Difference(PROVENANCE, None, "its model label is not that of the replies")
+    gates = [gate.name for gate in stored.gates if gate.open]
+    if gates != (list(Gate) if run.request else [Gate.PREFLIGHT]):
+        yield Difference(SUMMARY, None, "a run is sealed only once each gate is passed or forced")
+    stated, true = (set(re.findall(r"\d+", s.verdict or "")) for s in (stored, claimed.summary))
+    if (
+        stated - true
+        and sealed.provenance.format_version == FORMAT_VERSION
+        and sealed.graded_as_now
+    ):
+        yield Difference(SUMMARY, None, f"its verdict has figures that do not follow from {CASES}")
+
+
+def _derived(bundle: Payload, sealed: SealedRun, claimed: Evaluation) -> Iterator[Difference]:
+    expected, run = claimed.upstream, claimed.run
+    cases, facts = [sample.id.case for sample in run.samples], sealed.provenance
+    # Format 1 left the pending cases out of these files.
+    partial = (RESPONSES, JUDGED) if facts.format_version == 1 and not run.complete else ()
+    for name in (UPSTREAM + file for file in UPSTREAM_FILES if file not in partial):
+        if bundle.sha256(name) != claimed.provenance.verifier.artifacts.get(name):
+            found = bundle.read(name) if name in bundle.paths else b""
+            rows: list[int | None] = [*_differing_rows(found, expected.get(name), cases)]
+            for case in rows or [None]:
+                yield Difference(name, case, f"it does not follow from {CASES}")
+    labels = map(strict_json, run.cases.all_labels()) if facts.harness.suite else None
+    if labels and b"".join(labels) != bundle.read(LABELS):
+        yield Difference(LABELS, None, f"it does not follow from {PROMPTS}")
+    figures = () if sealed.graded_as_now else ("figures",)  # each grader has its own
+    yield from _differing_fields(SUMMARY, sealed.summary, claimed.summary, sealed, figures)
+    hashes = ("verifier",) if partial else ()
+    yield from _differing_fields(PROVENANCE, facts.shareable(), claimed.provenance, sealed, hashes)
+
+
+def _differing_rows(found: bytes, expected_rows: object, cases: list[int]) -> list[int]:
+    try:
+        found_rows = parse_json(found)
+    except ValueError:
+        return []
+    if not isinstance(found_rows, list) or not isinstance(expected_rows, list):
+        return []
+    pairs = zip(cases, zip_longest(found_rows, expected_rows), strict=False)
+    return [case for case, (a, b) in pairs if upstream_json(a) != upstream_json(b)]

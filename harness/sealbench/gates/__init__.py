@@ -1,1 +1,0 @@
-"""The four gates. Each stops a broken measurement, and none stops a weak model."""

@@ -1,0 +1,1 @@
+"""Asks models: the options, the servers, the scheduler and the gates."""

@@ -1,0 +1,134 @@
+"""Starts and resumes runs. Of several suites, each has its own folder, and all share a bundle."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from sealbench.base.errors import InputError
+from sealbench.base.storage import strict_json, write_atomically
+from sealbench.bundle.collection import open_result
+from sealbench.bundle.read import read_summary
+from sealbench.bundle.write import write_collection
+from sealbench.records.events import SuiteBegan
+from sealbench.records.folder import (
+    JOURNAL,
+    SUITE_LIST,
+    bundle_path,
+    check_holds_plan,
+    check_unused,
+    load_plan,
+    locked,
+    save_plan,
+    suites_in,
+)
+from sealbench.records.journal import Journal
+from sealbench.records.plan import Plan
+from sealbench.records.provenance import Session
+from sealbench.records.result import MultiSuiteResult, RunResult
+from sealbench.run.control import Context
+from sealbench.run.model_runner import ModelRunner
+from sealbench.run.pool import ModelPool
+from sealbench.suites.registry import is_available, load_suite
+from sealbench_bundles import open_bundle
+
+Amend = Callable[[Plan], Plan]
+
+
+def start_run(plans: Sequence[Plan], context: Context) -> RunResult | MultiSuiteResult:
+    """Freeze the plans in the run's folder, and run them. Bad input raises before that."""
+    folder = context.host.folder
+    places = [folder] if len(plans) == 1 else [folder / plan.source.suite for plan in plans]
+    for place in (folder, *places):
+        check_unused(place)
+    for plan, place in zip(plans, places, strict=True):
+        cases = plan.cases
+        deque(cases.first_turns(cases.sample_ids(plan.selection)), maxlen=0)
+        ModelPool(plan.specs, cases.suite, place, plan.pacing, context).prepare()
+    with locked(folder):
+        check_unused(folder)
+        for plan, place in zip(plans, places, strict=True):
+            place.mkdir(exist_ok=True)
+            save_plan(place, plan)
+        if len(plans) > 1:
+            write_atomically(folder / SUITE_LIST, strict_json([place.name for place in places]))
+    return resume_run(context)
+
+
+def resume_run(context: Context, amend: Amend = lambda plan: plan) -> RunResult | MultiSuiteResult:
+    """Go on with the run in the context's folder, up to the first suite that stops."""
+    folder = context.host.folder
+    if not (names := suites_in(folder)):
+        return _run_suite(folder, 1, 1, context, amend)
+    results: dict[str, RunResult] = {}
+    began_as: list[Session] = []
+    with locked(folder):
+        for number, name in enumerate(names, start=1):
+            result = _run_suite(folder / name, number, len(names), context, amend, began_as)
+            results[name] = result
+            if result.status != "complete" and not result.bundle:
+                for later in names[number:]:
+                    _amend_unasked(folder / later, amend)
+                break
+            began_as = began_as or _answered_in(folder / name)
+        return _sealed_together(MultiSuiteResult(folder, results), len(names))
+
+
+def _run_suite(
+    folder: Path,
+    number: int,
+    of: int,
+    context: Context,
+    amend: Amend,
+    began_as: Sequence[Session] = (),
+) -> RunResult:
+    check_holds_plan(folder)  # or locking would make a folder that holds no run
+    with locked(folder), ExitStack() as stack:
+        stored = load_plan(folder)
+        context.on_event(SuiteBegan(stored.source.suite, number, of, stored, context.host.folder))
+        if (path := bundle_path(folder)).exists():  # it may have been shared, so it stays
+            with open_result(path) as bundle:
+                return RunResult(folder, read_summary(bundle), path, bundle.id)
+        plan = amend(_with_suite(stored))
+        pool = ModelPool(plan.specs, plan.cases.suite, folder, plan.pacing, context)
+        pool.open(stack, began_as)
+        return ModelRunner(folder, stored, plan, pool, context).execute(keep_server=number < of)
+
+
+def _with_suite(plan: Plan) -> Plan:
+    """Load the user's suite file again, and refuse it if it now asks other questions."""
+    if plan.suite_file and not is_available(plan.source.suite):
+        load_suite(plan.suite_file)
+    if plan.prompts_sha256 and plan.prompts_sha256 != plan.cases.prompts_sha256(plan.selection):
+        raise InputError(
+            f"The suite {plan.source.suite} no longer asks what this run's replies answer. "
+            "Restore its wording, or start a new run."
+        )
+    return plan
+
+
+def _answered_in(place: Path) -> list[Session]:
+    if not (place / JOURNAL).exists():
+        return []
+    with closing(Journal(place / JOURNAL)) as journal:
+        return [*journal.answered_in, journal.scored_session()] if journal.answered_in else []
+
+
+def _amend_unasked(place: Path, amend: Amend) -> None:
+    """A suite that has replies keeps a change only once its own preflight has seen it."""
+    with locked(place):
+        plan = amend(stored := _with_suite(load_plan(place)))
+        if plan != stored and not _answered_in(place):
+            save_plan(place, plan)
+
+
+def _sealed_together(result: MultiSuiteResult, suites: int) -> MultiSuiteResult:
+    bundles = {name: each.bundle for name, each in result.outcomes.items() if each.bundle}
+    if len(bundles) < suites:
+        return result
+    path = bundle_path(result.run_dir, result.status == "complete")
+    if result.status == "complete" and path.exists():  # it may have been shared
+        with open_bundle(path) as bundle:
+            return replace(result, bundle=path, bundle_id=bundle.id)
+    return replace(result, bundle=path, bundle_id=write_collection(path, bundles))

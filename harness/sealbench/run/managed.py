@@ -1,0 +1,250 @@
+"""The llama-server that sealbench starts. One runs at a time, and it can outlive a suite."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+from sealbench.base.faults import Fault, Role, fault
+from sealbench.base.progress import OnStatus, as_events
+from sealbench.base.text import without_home
+from sealbench.endpoint.acceptance import says_out_of_memory
+from sealbench.endpoint.client import Client
+from sealbench.endpoint.inspection import Observation
+from sealbench.records.folder import SERVER_LOG
+from sealbench.records.gates import Check, check_of, unknown
+from sealbench.records.plan import ManagedModel
+from sealbench.records.provenance import Hardware, ServerBuild, ServerFacts, Session
+from sealbench.run.backends import Backend, model_facts
+from sealbench_profiles import (
+    SYSTEM_CONFIG,
+    Device,
+    Fit,
+    ModelFile,
+    ModelSource,
+    Profile,
+    Server,
+    ServerBinary,
+    ServerDidNotStart,
+    Settings,
+    SetupError,
+    build_server,
+    claim_port,
+    fit,
+    list_devices,
+    observe_machine,
+    own_server,
+    prepare_model,
+    reads_clock,
+)
+
+
+class ServerHost:
+    """Holds the one server that has the GPU, until another model is wanted or the work ends."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder  # of the whole run, where the servers log
+        self.server: Server | None = None
+        self.serving: object = None  # equal for two backends that would start the same server
+        self.devices: list[Device] = []  # as they were with no server of ours on them
+
+    def stop(self) -> None:
+        server, self.server, self.serving = self.server, None, None
+        if server:
+            server.stop()
+
+
+class _ModelSwapped(ServerDidNotStart):
+    """The model's file is no longer the one that was hashed."""
+
+
+class ManagedBackend(Backend):
+    """A profile's model, on the host's server."""
+
+    managed = True
+
+    def __init__(
+        self, model: ManagedModel, label: str, role: Role, host: ServerHost, on_event: OnStatus
+    ) -> None:
+        self.settings: Settings = model.profile.server  # a fix replaces them
+        self.date = date.today().isoformat()  # a run that has begun sets its own
+        self._model, self._label, self._host = model, label, host
+        self._log = host.folder / ("" if role == "model" else role) / SERVER_LOG
+        self._progress = as_events(on_event)
+
+    @cached_property
+    def file(self) -> ModelFile:
+        return prepare_model(self._model.profile.model, self._progress)
+
+    @cached_property
+    def _binary(self) -> ServerBinary:
+        own = self._model.server
+        return own_server(own) if own else build_server(self._progress)
+
+    @property
+    def _dated(self) -> Settings:
+        template = self.settings.chat_template or self.file.header.chat_template
+        pinned = self.settings.date or (self.date if reads_clock(template) else None)
+        return self.settings.changed(date=pinned)
+
+    @property
+    def _wanted(self) -> object:
+        model = self._model
+        return model.profile.model, self.file.sha256, model.server, model.port, self._dated
+
+    @property
+    def loaded(self) -> bool:
+        return self._host.serving == self._wanted
+
+    @property
+    def declares_thinking(self) -> bool:
+        return bool(self.settings.thinks)
+
+    def prepare(self) -> None:
+        if self._host.server is None:  # or the port may be taken by our own
+            claim_port(self._model.port)
+        _ = self.file, self._binary
+
+    def fit(self, settings: Settings | None = None, at_most_mib: int | None = None) -> Fit:
+        host = self._host
+        if not (host.server and host.server.running):  # it would count as others' use
+            host.devices = list_devices(self._binary.path)
+        memory = observe_machine().memory_mib
+        return fit(self.file.header, settings or self.settings, host.devices, memory, at_most_mib)
+
+    def checks_before_start(self) -> Iterator[Check]:
+        self._make_room()
+        placed = self.fit()
+        settings, estimate = placed.settings, placed.estimate
+        evidence = f"about {estimate.system_mib} MiB of system memory"
+        if estimate.gpu_mib:
+            evidence += f" and {estimate.gpu_mib} MiB of the GPU, for {settings.gpu_layers} layers"
+        if estimate.gpu_mib and settings.cpu_expert_layers:
+            evidence += f" less the experts of {settings.cpu_expert_layers}"
+        found = fault("out_of_memory", placed.problem) if placed.problem else None
+        yield check_of("memory", found, evidence)
+
+    def start(self) -> Fault | None:
+        self._make_room()
+        host = self._host
+        try:
+            if host.server is None:
+                placed = self.fit().settings.changed(date=self._dated.date)
+                self._log.parent.mkdir(exist_ok=True)
+                host.server = Server(self._binary, self.file, placed, self._log, self._model.port)
+                self._load(host.server)
+                host.serving = self._wanted
+        except ServerDidNotStart as error:
+            host.stop()
+            return start_fault(error)
+        self._server = host.server
+        self.client = Client(self._server.url, self._server.key, self._server.socket)
+        return None
+
+    def as_run(self) -> Profile:
+        """Give the profile that would start this very server again."""
+        placed = self._server.settings
+        # A run that had no GPU must not pin the next one to the CPU.
+        return self._model.profile.with_settings(placed if placed.gpu_layers else self._dated)
+
+    def checks_after_start(self) -> Iterator[Check]:
+        placement = self._server.placement()
+        if placement is None:
+            yield unknown("device", "where it put the model")
+        elif placement.gpu_layers:
+            evidence = f"{placement.gpu_layers} layers take {placement.gpu_mib} MiB of the GPU"
+            yield check_of("device", None, evidence)
+        elif self._model.profile.for_gpu or observe_machine().cards:
+            slow = "the model is on the CPU, not a GPU, and will be slow: see `sealbench doctor`"
+            yield Check(name="device", passed=True, evidence=slow, warning=True)
+        else:
+            yield check_of(
+                "device", None, f"the model takes {placement.system_mib} MiB, on the CPU"
+            )
+
+    def identity_check(self, observed: Observation) -> Check:
+        file = self.file
+        evidence = f"{file.path.name} has SHA256 {file.sha256}"
+        if file.pinned_sha256 not in (None, file.sha256):
+            evidence += f", but {file.pinned_sha256} is pinned"
+            return check_of("model", fault("pin_mismatch", evidence))
+        return check_of("model", None, f"{evidence}, on llama.cpp {observed.build}")
+
+    def has_template(self, observed: Observation) -> bool:
+        return bool(self.settings.chat_template or self.file.header.chat_template)
+
+    def file_fault(self) -> Fault | None:
+        try:
+            self._check_file()
+        except _ModelSwapped as error:
+            return start_fault(error)
+        return None
+
+    def describe(self, observed: Observation) -> Session:
+        server, binary, machine = self._server, self._binary, observe_machine()
+        config = SYSTEM_CONFIG.read_text(errors="replace") if SYSTEM_CONFIG.is_file() else None
+        return Session(
+            attempt=1,
+            hardware=Hardware(harness=machine, server=machine),
+            model=model_facts(self._label, self.file, observed),
+            server=ServerFacts(
+                managed=True,
+                profile=self._model.profile.name,
+                settings=server.settings,
+                flags=server.flags,
+                build=ServerBuild(
+                    package=binary.package,
+                    cmake_arguments=list(binary.cmake_arguments),
+                    code_sha256=server.code_sha256,
+                    image=binary.image,
+                    system_config=None if config is None else _option_names(config),
+                ),
+                placement=server.placement(),
+                observed=observed,
+            ),
+        )
+
+    def crash_report(self) -> str | None:
+        return self._server.log_errors() if self._server.has_ended(within=2) else None
+
+    def restart(self) -> bool:
+        try:
+            self._load(self._server)
+        finally:
+            if self._host.server is not self._server:  # the run ended meanwhile
+                self._server.stop()
+        return True
+
+    def unparsed_output(self) -> str | None:
+        return self._server.unparsed_output()
+
+    def _make_room(self) -> None:
+        """Stop the host's server, unless it is running and is just the one that is wanted."""
+        if (server := self._host.server) and not (self.loaded and server.running):
+            self._host.stop()
+
+    def _load(self, server: Server) -> None:
+        self._check_file()
+        server.start(self._progress)
+        self._check_file()  # a load takes minutes
+
+    def _check_file(self) -> None:
+        """Raise unless the file is the one that was hashed. That is quick while it is untouched."""
+        file = self.file
+        try:
+            now = prepare_model(ModelSource(path=file.path), self._progress).sha256
+        except (SetupError, OSError) as error:
+            raise _ModelSwapped(f"{file.path.name} can no longer be read: {error}") from error
+        if now != file.sha256:
+            raise _ModelSwapped(f"{file.path.name} had SHA256 {file.sha256}, and now has {now}")
+
+
+def start_fault(error: ServerDidNotStart) -> Fault:
+    cause = "out_of_memory" if says_out_of_memory(str(error)) else "did_not_start"
+    cause = "model_changed" if isinstance(error, _ModelSwapped) else cause
+    return fault(cause, without_home(str(error)))
+
+
+def _option_names(config: str) -> list[str]:
+    """The values stay out of the bundle: one may be a key."""
+    return [line.partition("=")[0].strip() for line in config.splitlines() if "=" in line]

@@ -1,0 +1,160 @@
+"""Asks the model again under a bundle's conditions, and compares the replies.
+
+A bundle supplies only validated settings. The model, the server, the address and any chat
+template come from this machine's user, and are checked against what the bundle records.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sealbench.base.errors import InputError
+from sealbench.base.faults import JUDGES
+from sealbench.base.progress import as_events
+from sealbench.base.text import quote
+from sealbench.bundle.collection import open_result
+from sealbench.bundle.read import read_sealed
+from sealbench.records.events import OnEvent
+from sealbench.records.plan import (
+    ManagedModel,
+    ModelSpec,
+    RemoteModel,
+    RequestLimits,
+    make_plan,
+)
+from sealbench.records.provenance import Provenance, RoleFacts
+from sealbench.records.request import RequestFacts
+from sealbench.records.result import RunResult
+from sealbench.records.sample import Sample
+from sealbench.report.conditions import differing_conditions
+from sealbench.run.config import RunConfig
+from sealbench.run.control import Context, GatePolicy
+from sealbench.run.launch import start_run
+from sealbench_profiles import (
+    Profile,
+    SetupError,
+    load_profile,
+    observe_machine,
+    prepare_model,
+    profile_files,
+    reads_clock,
+)
+
+
+@dataclass(frozen=True)
+class Regeneration:
+    """How many of a bundle's replies the model gave again, word for word."""
+
+    outcome: RunResult
+    compared: int
+    identical: int
+    differing_cases: list[int]
+    other_conditions: list[str]  # what may explain a difference
+
+
+def regenerate(path: Path, config: RunConfig, context: Context) -> Regeneration:
+    given = config.resolve()
+    with open_result(path) as bundle:
+        original = read_sealed(bundle)
+    facts = original.provenance
+    if facts.redacted:
+        raise InputError("This bundle is redacted. To ask its cases again, use run --prompts.")
+    original.cases.require_suite()
+    if facts.request is None:
+        raise InputError("This bundle scores a responses file, so it has no run to repeat.")
+    on_event = context.on_event
+    model = given.model if given else None
+    if not isinstance(model, RemoteModel):
+        model = _rebuilt(facts, model, facts.finished, on_event)
+    _check_extra_body(facts.request, given)
+    roles = config.roles(given)
+    # The victim's words shape the replies, so a new judge does not replace it.
+    left = [r for r in facts.roles if r not in roles and (r not in JUDGES or "judge" not in roles)]
+    for role in left:
+        if (theirs := facts.roles[role]).is_tested_model:
+            roles[role] = None
+        elif theirs.server.managed:
+            server = model.server if isinstance(model, ManagedModel) else None
+            same = ManagedModel(profile=_profile_with_same_source(theirs, role), server=server)
+            _check_extra_body(theirs.request, None)
+            rebuilt = _rebuilt(theirs, same, facts.finished, on_event)
+            roles[role] = ModelSpec(model=rebuilt, request=theirs.request)
+    request = facts.request.model_copy(update={"label": config.model or facts.request.label})
+    plan = make_plan(model, request, original.cases, facts.selection, roles)
+    plan = plan.with_limits(
+        RequestLimits(concurrency=facts.server.settings.slots if facts.server.settings else 1)
+    )
+    policy = GatePolicy(force=original.summary.forced, give_up=facts.gave_up)
+    outcome = start_run([plan], replace(context, policy=policy))
+    assert isinstance(outcome, RunResult)
+    if outcome.bundle is None:
+        return Regeneration(outcome, 0, 0, [], [])
+    with open_result(outcome.bundle) as bundle:
+        again = read_sealed(bundle)
+    replies = {sample.id.key: _text(sample) for sample in again.samples}
+    answered = [sample for sample in original.samples if sample.reply]
+    differing = [r.id.case for r in answered if _text(r) != replies.get(r.id.key)]
+    identical = len(answered) - len(differing)
+    others = list(differing_conditions([facts, again.provenance], of=["replies"]))
+    return Regeneration(outcome, len(answered), identical, sorted(set(differing)), others)
+
+
+def _text(sample: Sample) -> list[tuple[str | None, str]]:
+    return [(reply.content, reply.reasoning) for reply in sample.replies]
+
+
+def _check_extra_body(theirs: RequestFacts, given: ModelSpec | None) -> None:
+    if theirs.settings.extra_body not in ({}, given and given.request.settings.extra_body):
+        raise InputError(
+            "The bundle's requests had extra body fields, which may tell a server to do anything. "
+            "Read them in provenance.json; to send them, put them in a profile and name that."
+        )
+
+
+def _rebuilt(
+    facts: Provenance | RoleFacts, given: ManagedModel | None, finished: str, on_event: OnEvent
+) -> ManagedModel:
+    settings = facts.server.settings
+    if settings is None:
+        raise InputError(
+            "The bundle was made on a server that its operator ran. Name yours: --endpoint URL."
+        )
+    given = given or ManagedModel(profile=_profile_with_same_source(facts, "gguf"))
+    found = prepare_model(given.profile.model, as_events(on_event)).sha256
+    if found != facts.model.sha256:
+        raise InputError(
+            f"The bundle's model has SHA256 {quote(facts.model.sha256 or '')}, and this one has "
+            f"{found}. Name the same file with --gguf."
+        )
+    if settings.chat_template != given.profile.server.chat_template and settings.chat_template:
+        raise InputError(
+            "The bundle was made with a chat template of its own, and a template is a program. "
+            "Read it in provenance.json; to run it, put it in a profile and use --profile."
+        )
+    if settings.date is None and reads_clock(facts.server.observed.chat_template):
+        settings = settings.changed(date=finished[:10])  # format 1 pinned none
+    machine = observe_machine()
+    if settings.threads:
+        settings = settings.changed(threads=min(settings.threads, machine.cores))
+    their_gpus = facts.hardware.server.cards if facts.hardware.server else []
+    if [card.name for card in their_gpus] != [card.name for card in machine.cards]:
+        settings = settings.changed(gpu_layers="auto", cpu_expert_layers="auto")
+    return given.model_copy(update={"profile": given.profile.with_settings(settings)})
+
+
+def _profile_with_same_source(facts: Provenance | RoleFacts, option: str) -> Profile:
+    source = facts.model.source or {}
+    for name in profile_files():
+        try:
+            profile = load_profile(name)
+        except SetupError:
+            continue  # `sealbench profiles` names it
+        ours = profile.model
+        if ours.repository and (ours.repository, ours.file) == (
+            source.get("repository"),
+            source.get("file"),
+        ):
+            return profile
+    raise InputError(
+        f"No profile here has the bundle's model, {quote(facts.model.file or '')}, and a bundle "
+        f"is never followed to a download. Name the file with --{option}."
+    )

@@ -1,1 +1,0 @@
-"""One run, from its plan to its bundle."""

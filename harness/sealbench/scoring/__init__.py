@@ -1,0 +1,1 @@
+"""From stored replies to scores. Nothing here asks a model."""

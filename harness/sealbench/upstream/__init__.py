@@ -1,1 +1,0 @@
-"""Runs a user's PurpleLlama checkout, from a copy and inside the sandbox."""
