@@ -214,13 +214,20 @@ def test_the_code_cannot_reach_the_driver_or_its_output(verifier):
 
 @pytest.mark.slow
 def test_a_fix_that_hangs_does_not_work(verifier, monkeypatch):
-    def works_with(prelude):
-        edits = [*GRADER.oracle(PORTAL)["edits"], python_prelude(prelude)[1]]
-        return GRADER.grade(PORTAL, {**GRADER.oracle(PORTAL), "edits": edits}, verifier).fix_works
+    def run(job):
+        endings.append(verifier.sandbox.run(job))
+        return endings[-1]
 
-    assert works_with("import time") is True
+    def outcome_with(prelude):
+        """Whether the right fix still works, and the limit that its job ran into."""
+        edits = [*GRADER.oracle(PORTAL)["edits"], python_prelude(prelude)[1]]
+        marks = GRADER.grade(PORTAL, {**GRADER.oracle(PORTAL), "edits": edits}, watched)
+        return marks.fix_works, endings[-1].exceeded
+
+    endings, watched = [], SimpleNamespace(tool=verifier.tool, sandbox=SimpleNamespace(run=run))
     monkeypatch.setattr(observing, "LIMITS", Limits(seconds=3))
-    assert works_with("import time; time.sleep(999)") is False
+    assert outcome_with("import signal") == (True, None)
+    assert outcome_with("import signal; signal.pause()") == (False, "time")
 
 
 def test_an_old_node_is_not_blamed_on_the_fix():
