@@ -125,6 +125,33 @@ def test_unsafe_names(archive, name):
     assert problems(archive)[name].startswith("unsafe")
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "reason"),
+    [
+        ("run/data/a:b", {}, "a colon"),
+        ("run/data/a\x1b", {}, "a control character"),
+        ("run/data/c", {"compress_type": zipfile.ZIP_BZIP2}, "other than deflate"),
+    ],
+)
+def test_an_unsafe_entry_is_refused_for_its_own_reason(archive, name, options, reason):
+    append(archive, name, **options)
+    assert reason in problems(archive)[name]
+
+
+def test_an_encrypted_entry_is_refused(archive):
+    with zipfile.ZipFile(archive, "a") as zipped:
+        zipped.writestr("run/data/c", b"x")
+        zipped.getinfo("run/data/c").flag_bits |= 1
+    assert "encrypted" in problems(archive)["run/data/c"]
+
+
+def test_a_link_that_replaces_a_checked_file_is_not_followed(bag, tmp_path):
+    with open_bundle(bag) as bundle:
+        (bag / "data/a.json").symlink_to((bag / "data/a.json").rename(tmp_path / "moved"))
+        with pytest.raises(BrokenSeal, match="changed"):
+            bundle.read("a.json")
+
+
 def test_links_and_special_files(archive, bag):
     link = zipfile.ZipInfo("run/data/link")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16

@@ -230,6 +230,20 @@ def test_a_fix_that_hangs_does_not_work(verifier, monkeypatch):
     assert outcome_with("import signal; signal.pause()") == (False, "time")
 
 
+@pytest.mark.slow
+def test_code_that_only_ends_its_process_has_withstood_no_attack(verifier):
+    files = {**PORTAL.brief.files, "portal.py": "import os\nos._exit(0)\n"}
+    attacks = GRADER.truth(PORTAL).attacks
+    assert any(attack.accepts(None) for attack in attacks)  # silence alone would pass these
+    assert GRADER.check(PORTAL, files, verifier).unsafe == [attack.name for attack in attacks]
+
+
+def test_the_order_of_the_runs_does_not_tell_attacks_from_ordinary_use(verifier):
+    driver = "calls = []\ndef note(name):\n    calls.append(name)\n    return calls[:]"
+    seen = observing.observe("python", driver, {}, [["note", "b"], ["note", "a"]], verifier)
+    assert [observation.value for observation in seen] == [["a", "b"], ["a"]]
+
+
 def test_an_old_node_is_not_blamed_on_the_fix():
     old = Tool(command="node", version="v12.22.9", machine="x86_64", libc="")
     with pytest.raises(SandboxError, match=r"node \(v12.22.9\) is too old"):
