@@ -9,6 +9,7 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import chain
 
 import httpx
 import pytest
@@ -34,6 +35,19 @@ def documents(files):
     texts = (text for path, text in files.items() if path.endswith(".yaml"))
     found = [each for text in texts for each in yaml.safe_load_all(text) if each]
     return json.loads(json.dumps(found, default=str))
+
+
+def rules_of(*roles):
+    return {json.dumps(rule) for role in roles for rule in role.get("rules") or []}
+
+
+def as_query(selector):
+    """A label selector in the form that a URL takes."""
+    forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+    terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
+    for each in selector.get("matchExpressions", []):
+        terms.append(forms[each["operator"]].format(each["key"], ",".join(each.get("values", []))))
+    return ",".join(terms)
 
 
 def eventually(holds, tries):
@@ -83,16 +97,23 @@ class ApiServer:
             # Not POST: the aggregating controller may have brought a deleted role back.
             for path, each in objects.items():
                 self.client.put(path, json=each).raise_for_status()
-            assert eventually(self.roles_rest, 100)
+            assert eventually(self.roles_are_aggregated, 600)
             yield
         finally:
             for path in objects:
                 self.client.delete(path)
 
-    def roles_rest(self):
-        before = self.client.get(f"/apis/{RBAC}/v1/clusterroles").json()["items"]
-        time.sleep(0.3)
-        return before == self.client.get(f"/apis/{RBAC}/v1/clusterroles").json()["items"]
+    def cluster_roles(self, **params):
+        return self.client.get(f"/apis/{RBAC}/v1/clusterroles", params=params).json()["items"]
+
+    def roles_are_aggregated(self):
+        """Whether each aggregating role has just the rules of the roles that it selects."""
+        for role in self.cluster_roles():
+            if selectors := role.get("aggregationRule", {}).get("clusterRoleSelectors"):
+                found = [self.cluster_roles(labelSelector=as_query(each)) for each in selectors]
+                if rules_of(role) != rules_of(*chain(*found)):
+                    return False
+        return True
 
     def allows(self, user, groups, **attributes):
         spec = {"user": user, "groups": groups, "resourceAttributes": attributes}

@@ -101,7 +101,7 @@ def test_the_api_server_grants_the_same_access(kube):
         if asked and not kube.complaints(texts):
             files = Files(texts)
             with kube.with_roles_of(texts):
-                # On a busy machine, aggregation may pause before it is done.
+                # The authorizer's cache follows the stored roles a moment later.
                 agrees = eventually(
                     lambda asked=asked, files=files: not differing(asked, files), 20
                 )
