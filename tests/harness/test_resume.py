@@ -1,9 +1,9 @@
 import json
-import random
 import resource
 import threading
-import time
 from collections import Counter
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -97,16 +97,25 @@ def test_fifty_kills_change_no_score(toy, profile, prompts, sealbench):
     def read(name):
         return Path("out", name).read_bytes() if Path("out", name).exists() else b""
 
-    chance = random.Random(50)
+    def has_reached(moment, run, stored, logged):
+        entries, log = read("journal.jsonl")[stored:], read("server.log")[logged:]
+        return (
+            run.poll() is not None
+            or {
+                "launch": True,
+                "server start": log,
+                "first entry": entries,
+                "probe": b'"key": "probe: ' in entries,
+                "reply": b'"key": "case ' in entries,
+            }[moment]
+        )
+
+    early = cycle(["launch", "server start", "first entry", "probe"])
     for kill in range(50):
         before, logged = read("journal.jsonl"), len(read("server.log"))
         run = launch("resume", "out") if read("run.json") else launch(*start, "out")
-        if kill % 3:  # amid the replies; otherwise while starting up or in preflight
-            target = len(before) + 1
-            wait_for(lambda: b'"case ' in read("journal.jsonl")[target:] or run.poll() is not None)  # noqa: B023
-            time.sleep(chance.uniform(0, 0.1))
-        else:
-            time.sleep(chance.uniform(0, 1.5))
+        moment = "reply" if kill % 3 else next(early)
+        wait_for(partial(has_reached, moment, run, len(before), logged))
         assert run.poll() is None, run.communicate()
         run.kill()
         run.communicate()
