@@ -33,7 +33,8 @@ function(compile target level batch)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${batch})
     get_target_property(sources ${target} SOURCES)
     set_files(${target} "${sources}" SKIP_UNITY_BUILD_INCLUSION OFF)
-    target_compile_options(${target} PRIVATE ${level} -fno-semantic-interposition)
+    target_compile_options(${target} PRIVATE
+        ${level} -fno-semantic-interposition -fvisibility-inlines-hidden)
 endfunction()
 
 # Compiles these files of a target each by itself, at another level.
@@ -41,28 +42,22 @@ function(compile_apart target level)
     set_files(${target} "${ARGN}" SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS ${level})
 endfunction()
 
-# The arithmetic is in ggml, which stays at -O3. So does what else works through the vocabulary,
-# the cache or the prompt for each token. The rest runs once for a request, at -O1, or at most once
-# for a start, at -O0.
-compile(llama -O1 64)
-compile_apart(llama -O3 llama-grammar.cpp llama-kv-cache.cpp llama-sampler.cpp)
-compile_apart(llama -O2 llama-batch.cpp llama-graph.cpp llama-vocab.cpp unicode.cpp)
-compile_apart(llama -O0 llama-model-saver.cpp llama-quant.cpp unicode-data.cpp)
-compile_apart(llama -O1 llama-kv-cache-dsv4.cpp)  # it repeats names of a model's file
+# The arithmetic is in ggml, which stays at -O3. So does what works through the whole vocabulary
+# or cache for each token. The rest does little for a token, and compiles far faster at -O1.
+compile_apart(ggml-base -O1 ggml-backend-meta.cpp ggml-opt.cpp gguf.cpp)
 
-compile(llama-common -O1 40)
+compile(llama -O1 96)
+compile_apart(llama -O3 llama-grammar.cpp llama-kv-cache.cpp llama-sampler.cpp)
+compile_apart(llama -O1 llama-kv-cache-dsv4.cpp models/glm5-next.cpp)  # they repeat others' names
+
+compile(llama-common -O1 44)  # a larger batch would use jinja's templates before they are defined
 compile_apart(llama-common -O3 sampling.cpp)
 compile_apart(llama-common -O1 json.cpp)  # it sets a macro of its JSON library
-compile_apart(llama-common -O0 arg.cpp download.cpp hf-cache.cpp preset.cpp)
-
-compile(server-context -O1 0)
-compile_apart(server-context -O0 server-mcp.cpp server-tools.cpp)
-compile(llama-server-impl -O0 0)
-compile(cpp-httplib -O1 0)
 
 compile(mtmd -O1 0)
-compile_apart(mtmd -O2 mtmd-image.cpp)
-compile_apart(mtmd -O1 mtmd-helper.cpp mtmd-helper-gen.cpp)  # they refuse its private headers
+compile_apart(mtmd -Og mtmd-helper.cpp mtmd-helper-gen.cpp)  # they refuse its private headers
 
-compile(llama-quantize-impl -O0 0)
-compile(llama-batched-bench-impl -O1 0)
+compile(server-context -O1 0)
+foreach(target cpp-httplib llama-server-impl llama-quantize-impl llama-batched-bench-impl)
+    compile(${target} -Og 0)
+endforeach()
