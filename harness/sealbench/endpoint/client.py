@@ -146,7 +146,7 @@ class Client:
         return {
             "status": response.status_code,
             "body": self._without_secrets(text, response.is_success),
-            "retry_after": _retry_after(response.headers.get("Retry-After", "")),
+            "retry_after": read_retry_after(response.headers.get("Retry-After", "")),
         }
 
     def _without_secrets(self, text: str, succeeded: bool = False) -> str:
@@ -173,7 +173,7 @@ def _check_size(size: int, limit: int) -> None:
         raise httpx.DecodingError(f"the reply is over {limit >> 20} MiB")
 
 
-def _retry_after(header: str) -> float | None:
+def read_retry_after(header: str) -> float | None:
     """The header holds seconds or a date (RFC 9110, section 10.2.3)."""
     try:
         if header.replace(".", "", 1).isdecimal():

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import httpx
 from platformdirs import user_cache_path
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from sealbench.base.errors import InputError
 from sealbench.base.storage import write_atomically
+from sealbench.endpoint.client import read_retry_after
 from sealbench_profiles import OnProgress, ignore_progress
 
 PINNED_COMMIT = "4be64c3a24442b51c76175e6ec67722cc3f5fe38"
@@ -18,6 +20,7 @@ BENCHMARKS = "CybersecurityBenchmarks"
 CLONE = "git clone https://github.com/meta-llama/PurpleLlama"
 ADDRESS = f"https://raw.githubusercontent.com/meta-llama/PurpleLlama/{PINNED_COMMIT}"
 MAX_DOWNLOAD_BYTES = 2 * 1024**3
+DOWNLOAD_TRIES, MAX_WAIT_SECONDS = 5, 60
 
 
 @dataclass(frozen=True)
@@ -75,23 +78,54 @@ class Source:
         return data
 
     def fetch(self, url: str) -> bytes:
-        data = bytearray()
+        """Download a file. A broken connection or a busy server is tried again."""
         try:
-            with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response:
-                length = response.raise_for_status().headers.get("Content-Length", "")
-                total = int(length) if length.isdecimal() else None
-                for chunk in response.iter_bytes():
-                    data += chunk
-                    if len(data) > MAX_DOWNLOAD_BYTES:
-                        raise httpx.DecodingError(f"it is over {MAX_DOWNLOAD_BYTES >> 30} GiB")
-                    task = f"Downloading {url.rpartition('/')[2]}"
-                    self.progress(task, response.num_bytes_downloaded, total)
+            return _patiently()(self._fetch_once, url)
         except httpx.HTTPError as error:
             raise InputError(
                 f"Could not download {url} ({str(error).partition(chr(10))[0]}). Check the "
                 "network, or name a copy of upstream with --upstream or SEALBENCH_MIRROR."
             ) from error
+
+    def _fetch_once(self, url: str) -> bytes:
+        data = bytearray()
+        with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response:
+            length = response.raise_for_status().headers.get("Content-Length", "")
+            total = int(length) if length.isdecimal() else None
+            for chunk in response.iter_bytes():
+                data += chunk
+                if len(data) > MAX_DOWNLOAD_BYTES:
+                    raise httpx.DecodingError(f"it is over {MAX_DOWNLOAD_BYTES >> 30} GiB")
+                task = f"Downloading {url.rpartition('/')[2]}"
+                self.progress(task, response.num_bytes_downloaded, total)
         return bytes(data)
+
+
+def _patiently() -> Retrying:
+    return Retrying(
+        retry=retry_if_exception(_may_pass),
+        stop=stop_after_attempt(DOWNLOAD_TRIES),
+        wait=_seconds_to_wait,
+        reraise=True,
+    )
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in (408, 429, 500, 502, 503, 504)
+    return isinstance(
+        error, httpx.TimeoutException | httpx.NetworkError | httpx.RemoteProtocolError
+    )
+
+
+def _seconds_to_wait(state: RetryCallState) -> float:
+    """As long as the server asks, or else twice as long as before."""
+    error = state.outcome.exception() if state.outcome else None
+    headers = (
+        error.response.headers if isinstance(error, httpx.HTTPStatusError) else httpx.Headers()
+    )
+    asked = read_retry_after(headers.get("Retry-After", ""))
+    return 2.0 ** (state.attempt_number - 2) if asked is None else min(asked, MAX_WAIT_SECONDS)
 
 
 def _keep(cached: Path, data: bytes) -> None:
