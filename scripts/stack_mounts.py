@@ -203,8 +203,8 @@ def share_hub_cache(mounts: Mounts) -> dict[str, str]:
 
 def share_model_stores(mounts: Mounts) -> dict[str, str]:
     """Mounts Ollama's and LM Studio's models. Gives the variables that name them to the harness."""
+    from sealbench_profiles import _store_folders as folders
     from sealbench_profiles._errors import SetupError
-    from sealbench_profiles._stores import folders
 
     variables = {}
     for variable, find in {
@@ -221,12 +221,10 @@ def share_model_stores(mounts: Mounts) -> dict[str, str]:
 
 
 def _open_checkout() -> None:
-    """Lets the stores' folders be imported without their packages' __init__, which need more."""
-    for name in ("sealbench_profiles", "sealbench_profiles._stores"):
-        sys.modules[name] = package = ModuleType(name)
-        package.__path__ = [
-            str(Path(__file__).parents[1].joinpath("server_profiles", *name.split(".")))
-        ]
+    """Lets the stores' folders be imported without their package's __init__, which needs more."""
+    name = "sealbench_profiles"
+    sys.modules[name] = package = ModuleType(name)
+    package.__path__ = [str(Path(__file__).parents[1] / "server_profiles" / name)]
 
 
 def main(compose_file: str, engine_socket: str, services: str, *arguments: str) -> int:

@@ -14,7 +14,7 @@ from sealbench_profiles._errors import SetupError
 from sealbench_profiles._hashing import model_sha256
 from sealbench_profiles._hub import cached_file, cached_sha256, describe_file, fetch_file
 from sealbench_profiles._progress import OnProgress
-from sealbench_profiles._stores.folders import lmstudio_folders, ollama_folders
+from sealbench_profiles._store_folders import lmstudio_folders, ollama_folders
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sealbench_profiles._stores.folders import lmstudio_folders, ollama_folders
+from sealbench_profiles._store_folders import lmstudio_folders, ollama_folders
 from tests.support.stores import ollama_pull
 
 STACK = Path(__file__).parents[2] / "stack"

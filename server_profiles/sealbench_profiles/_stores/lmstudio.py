@@ -8,7 +8,7 @@ from pathlib import Path
 from sealbench_profiles._errors import SetupError
 from sealbench_profiles._model import profile_on_disk
 from sealbench_profiles._profile import ModelSource, Profile
-from sealbench_profiles._stores.folders import LMSTUDIO_VARIABLE, lmstudio_folders
+from sealbench_profiles._store_folders import LMSTUDIO_VARIABLE, lmstudio_folders
 from sealbench_profiles._stores.repository import Variant, files_in, variants
 from sealbench_profiles._stores.stored import StoredModel, near_names, none_found
 

@@ -14,7 +14,7 @@ from sealbench_profiles._errors import SetupError
 from sealbench_profiles._header import Header
 from sealbench_profiles._model import profile_on_disk, read_model_header
 from sealbench_profiles._profile import ModelSource, Profile
-from sealbench_profiles._stores.folders import (
+from sealbench_profiles._store_folders import (
     OLLAMA_VARIABLE,
     ollama_folders,
     read_record,
