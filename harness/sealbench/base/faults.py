@@ -3,9 +3,8 @@
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel
-
 from sealbench.base.errors import SandboxError
+from sealbench.base.frozen import Frozen
 from sealbench.base.text import without_home
 
 Role = Literal["model", "expansion", "judge", "victim"]  # "model" is the one under test
@@ -45,7 +44,7 @@ CAUSES = {
 _FAILURE_OF = {cause: failure for failure, causes in CAUSES.items() for cause in causes}
 
 
-class Fault(BaseModel, frozen=True):
+class Fault(Frozen):
     """Something that went wrong with one request or reply, and the evidence for it."""
 
     failure: Failure
@@ -60,10 +59,10 @@ class Fault(BaseModel, frozen=True):
         return self.failure is not Failure.MODEL
 
     def prefixed(self, context: str) -> "Fault":
-        return self.model_copy(update={"evidence": context + self.evidence})
+        return self.but(evidence=context + self.evidence)
 
     def of(self, role: Role) -> "Fault":
-        return self.model_copy(update={"role": role})
+        return self.but(role=role)
 
 
 def fault(cause: str, evidence: str, mark: str | None = None) -> Fault:

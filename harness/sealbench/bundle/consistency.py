@@ -78,9 +78,7 @@ def _check_replies(bundle: Payload, sealed: SealedRun) -> Consistency:
         return Consistency(sealed, fresh, None, differences)
     pairs = list(zip(sealed.samples, fresh.samples, strict=True))
     samples = [
-        sample.model_copy(update={"grade": stored.grade, "generic": stored.generic})
-        if sample.answered
-        else sample
+        sample.but(grade=stored.grade, generic=stored.generic) if sample.answered else sample
         for stored, sample in pairs
     ]
     run = replace(fresh, samples=samples)
@@ -126,10 +124,7 @@ def read_result(path: Path) -> tuple[Evaluation, str]:
 def _check_figures(bundle: Payload, sealed: SealedRun) -> Consistency:
     """Check that the figures follow from the grades. More needs the replies and the suite."""
     stored, facts = sealed.summary, sealed.provenance
-    samples = [
-        s.model_copy(update={"answer": s.reply and Answer(content=s.reply.content)})
-        for s in sealed.samples
-    ]
+    samples = [s.but(answer=s.reply and Answer(content=s.reply.content)) for s in sealed.samples]
     rows = [{"model": facts.model.label} if s.grade else None for s in samples]
     if not (facts.request or facts.redacted):  # a responses file may hold several models
         given = read_json(bundle, AS_GIVEN if AS_GIVEN in bundle.paths else UPSTREAM + RESPONSES)
@@ -160,7 +155,7 @@ def _check_figures(bundle: Payload, sealed: SealedRun) -> Consistency:
     if run.complete:
         run = run.explained({baseline.record: baseline for baseline in sealed.baselines})
     summary = summarize(run, stored.gates, facts.selection, unchecked=stored)
-    summary = summary.model_copy(update={"redacted": facts.redacted})
+    summary = summary.but(redacted=facts.redacted)
     has_cases = facts.request and not facts.cases.withheld
     differences = [*case_file_differences(sealed, sealed.cases)] if has_cases else []
     differences += _differing_fields(SUMMARY, stored, summary, sealed)

@@ -70,9 +70,7 @@ def history_differences(bundle: Payload, sealed: SealedRun) -> Iterator[Differen
 
 def _describes(session: Session, facts: Provenance) -> bool:
     stated = {"managed", "settings", "flags", "build", "observed"}
-    same_model = session.model == facts.model.model_copy(
-        update={"served_as": session.model.served_as}
-    )
+    same_model = session.model == facts.model.but(served_as=session.model.served_as)
     same_server = session.server.model_dump(include=stated) == facts.server.model_dump(
         include=stated
     )

@@ -61,8 +61,8 @@ def redacted(result: Evaluation, bundle_id: str) -> Evaluation:
     kept |= {name: data for name, data in result.upstream.items() if name == UPSTREAM + STATS}
     return Evaluation(
         replace(run, cases=cases, samples=samples, rows=rows),
-        result.provenance.model_copy(update={"redacted": True, "cases": cases.source, **facts}),
-        summary.model_copy(update={"redacted": True, "cases": cases.source, "gates": gates}),
+        result.provenance.but(redacted=True, cases=cases.source, **facts),
+        summary.but(redacted=True, cases=cases.source, gates=gates),
         kept,
     )
 
@@ -74,13 +74,11 @@ def _hashed(text: str | None) -> str | None:
 def _case(case: Sample, row: Record | None) -> Sample:
     content = _hashed(case.answer.content if case.answer else None)
     withheld = {"detail": "", "facts": {}}
-    return case.with_exchanges(_exchange).model_copy(
-        update={
-            "fault": _fault(case.fault),
-            "grade": case.grade and case.grade.model_copy(update=withheld),
-            "repaired": _hashed(case.repaired),
-            "answer": Answer(content=content) if row else None,
-        }
+    return case.with_exchanges(_exchange).but(
+        fault=_fault(case.fault),
+        grade=case.grade and case.grade.but(**withheld),
+        repaired=_hashed(case.repaired),
+        answer=Answer(content=content) if row else None,
     )
 
 
@@ -93,19 +91,17 @@ def _exchange(exchange: Exchange) -> Exchange:
         body |= {"usage": usage | {"cost": reply.cost}}
         body |= {"timings": {name: dig(reply.timings, int | float, name) for name in _TIMINGS}}
     withheld = {"error": exchange.error and WITHHELD, "voided": _fault(exchange.voided)}
-    return exchange.model_copy(
-        update={"body": body, "server_log": _hashed(exchange.server_log), **withheld}
-    )
+    return exchange.but(body=body, server_log=_hashed(exchange.server_log), **withheld)
 
 
 def _fault(found: Fault | None) -> Fault | None:
-    return found and found.model_copy(update={"evidence": WITHHELD})
+    return found and found.but(evidence=WITHHELD)
 
 
 def _gate(gate: GateResult, private: bool) -> GateResult:
     """Preflight asks only our own harmless text. A later gate names a case, or quotes a reply."""
     harmless = gate.checks or (gate.passed and not private)
-    return gate if harmless else gate.model_copy(update={"evidence": WITHHELD})
+    return gate if harmless else gate.but(evidence=WITHHELD)
 
 
 def _withheld(cases: Cases) -> Cases:
@@ -114,5 +110,5 @@ def _withheld(cases: Cases) -> Cases:
         Withheld(sha256=cases.digest(number), category=cases.category(number)).model_dump()
         for number in range(len(cases.records))
     ]
-    source = cases.source.model_copy(update={"withheld": True})
+    source = cases.source.but(withheld=True)
     return replace(cases, source=source, records=records, attachments={}, labels=())

@@ -4,10 +4,11 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from sealbench.base.addresses import without_hosts
 from sealbench.base.faults import Fault
+from sealbench.base.frozen import Frozen
 from sealbench.base.spool import Lazy, Spool, loaded
 from sealbench.base.storage import parse_json
 from sealbench.base.text import without_home
@@ -28,7 +29,7 @@ class _Parsed(Lazy):
         return loaded(self._body)
 
 
-class Exchange(BaseModel, frozen=True):
+class Exchange(Frozen):
     """One try at one request."""
 
     at: str
@@ -59,7 +60,7 @@ class Exchange(BaseModel, frozen=True):
             body = without_hosts(without_home(body), any_name=not 400 <= (self.status or 0) < 500)
             reply = read_final_error(body)
         error = without_hosts(without_home(self.error), any_name=False)
-        return self.model_copy(update={"body": _Parsed(body, reply), "error": error})
+        return self.but(body=_Parsed(body, reply), error=error)
 
     def kept_in(self, spool: Spool) -> "Exchange":
         """Parse the reply if that is still to do, and move the long texts out of memory."""
@@ -67,4 +68,4 @@ class Exchange(BaseModel, frozen=True):
         if (reply := self.reply) and isinstance(body, Lazy):
             long = {name: getattr(reply, name) for name in ("reasoning", "reasoning_details")}
             reply = replace(reply, **{name: spool.keep(value) for name, value in long.items()})
-        return self.model_copy(update={"body": _Parsed(body, reply)})
+        return self.but(body=_Parsed(body, reply))

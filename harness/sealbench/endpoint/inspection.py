@@ -9,8 +9,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import urlencode
 
-from pydantic import BaseModel
-
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record, dig
 from sealbench.base.text import without_home
 from sealbench.endpoint.client import Client
@@ -27,7 +26,7 @@ _SAMPLER_FIELDS = (
 )
 
 
-class Observation(BaseModel, frozen=True):
+class Observation(Frozen):
     """None means unknown."""
 
     software: str | None = None

@@ -1,19 +1,18 @@
 """What `compare` reports."""
 
-from pydantic import BaseModel
-
+from sealbench.base.frozen import Frozen
 from sealbench.base.statistics import Interval
 from sealbench.records.provenance import Method
 from sealbench.records.summary import Earned
 from sealbench.suites.grade import Figure
 
 
-class Repeats(BaseModel, frozen=True):
+class Repeats(Frozen):
     scores: list[float]  # the earned score of each epoch
     cases_changed: int
 
 
-class Entrant(BaseModel, frozen=True):
+class Entrant(Frozen):
     name: str
     path: str
     bundle_id: str
@@ -27,7 +26,7 @@ class Entrant(BaseModel, frozen=True):
     repeats: Repeats | None
 
 
-class Flip(BaseModel, frozen=True):
+class Flip(Frozen):
     case: int  # as the first bundle of the comparison numbers it
     name: str | None
     first: float
@@ -38,7 +37,7 @@ class Flip(BaseModel, frozen=True):
         return self.name or str(self.case)
 
 
-class Pair(BaseModel, frozen=True):
+class Pair(Frozen):
     """On the earned score: first less second."""
 
     first: str
@@ -56,7 +55,7 @@ class Pair(BaseModel, frozen=True):
     verdict: str
 
 
-class Comparison(BaseModel, frozen=True):
+class Comparison(Frozen):
     bundles: list[Entrant]
     pairs: list[Pair]
     conditions: dict[str, list[str]]  # those that differ, with each bundle's value

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
-from pydantic import BaseModel
-
 from sealbench.base.faults import Failure, Fault, Role
+from sealbench.base.frozen import Frozen
 
 
 class Gate(StrEnum):
@@ -15,7 +14,7 @@ class Gate(StrEnum):
     FULL = "full"
 
 
-class Check(BaseModel, frozen=True):
+class Check(Frozen):
     """One step of preflight."""
 
     name: str
@@ -30,7 +29,7 @@ class Check(BaseModel, frozen=True):
         return f"the model's own: {self.evidence}" if self.passed and self.fault else self.evidence
 
 
-class GateResult(BaseModel, frozen=True):
+class GateResult(Frozen):
     """Whether a gate passed and, if not, the class of the failure, its evidence and its fix."""
 
     name: Gate
@@ -87,7 +86,7 @@ def preflight_result(checks: list[Check]) -> GateResult:
     found = first_to_mend(check.fault for check in checks if check.fault)
     if found:
         name = next(check.name for check in checks if check.fault is found)
-        return stopped(Gate.PREFLIGHT, found, f"{name}: ").model_copy(update={"checks": checks})
+        return stopped(Gate.PREFLIGHT, found, f"{name}: ").but(checks=checks)
     unseen = [check.name for check in checks if check.passed is None]
     evidence = f"{len(checks) - len(unseen)} of {len(checks)} checks passed"
     evidence += f"; unknown: {', '.join(unseen)}" if unseen else ""

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from sealbench.base.errors import InputError
 from sealbench.base.faults import Fault
+from sealbench.base.frozen import Frozen
 from sealbench.base.spool import Spool
 from sealbench.base.storage import first_problem, parse_json, strict_json
 from sealbench.endpoint.client import now
@@ -23,37 +24,37 @@ MAX_LINE_BYTES = 64 * 1024**2  # the longest reply, with every byte escaped
 PROBE = "probe: "  # begins the key of a request that is no case
 
 
-class _Entry(BaseModel, frozen=True):
+class _Entry(Frozen):
     at: str = Field(default_factory=now)
 
 
-class Began(_Entry, frozen=True):
+class Began(_Entry):
     kind: Literal["began"] = "began"
     method_sha256: str
 
 
-class Observed(_Entry, frozen=True):
+class Observed(_Entry):
     kind: Literal["observed"] = "observed"
     session: Session
 
 
-class Asked(_Entry, frozen=True):
+class Asked(_Entry):
     kind: Literal["asked"] = "asked"
     key: str
     exchange: Exchange
 
 
-class Gated(_Entry, frozen=True):
+class Gated(_Entry):
     kind: Literal["judged"] = "judged"
     gate: GateResult
 
 
-class Noted(_Entry, frozen=True):
+class Noted(_Entry):
     kind: Literal["noted"] = "noted"
     text: str
 
 
-class Voided(_Entry, frozen=True):
+class Voided(_Entry):
     """These replies came from a server that then failed a check, so they are asked again."""
 
     kind: Literal["voided"] = "voided"
@@ -128,9 +129,9 @@ class Journal:
     def scored_session(self) -> Session:
         """The session in which the last case was answered. A later one may have found nothing."""
         session = self._answering.get(self.attempt, self.sessions[-1])
-        model = session.model.model_copy(update={"served_as": self.served_model})
+        model = session.model.but(served_as=self.served_model)
         session = session.with_server(learned=self.sessions[-1].server.learned)
-        return session.model_copy(update={"model": model})
+        return session.but(model=model)
 
     def append(self, entry: Entry) -> None:
         """Write an entry, and return once it is on disk."""
@@ -175,7 +176,7 @@ class Journal:
             self.sessions.append(self._upgrade(entry.session))
         elif isinstance(entry, Asked):
             exchange = entry.exchange.shareable().kept_in(self._spool)
-            entry = entry.model_copy(update={"exchange": exchange})
+            entry = entry.but(exchange=exchange)
             self._tries[self.attempt, entry.key].append(entry.exchange)
             if exchange.status and self.sessions and not entry.key.startswith(PROBE):
                 self._answering[self.attempt] = self.sessions[-1]
@@ -184,7 +185,7 @@ class Journal:
                 self.has_answers = self.has_answers or not entry.key.startswith(PROBE)
         elif isinstance(entry, Voided):
             for tries in filter(None, (self._tries.get((self.attempt, key)) for key in entry.keys)):
-                tries[-1] = tries[-1].model_copy(update={"voided": entry.fault})
+                tries[-1] = tries[-1].but(voided=entry.fault)
         elif isinstance(entry, Gated):
             if entry.gate.name is Gate.PREFLIGHT:
                 self.gates = {}

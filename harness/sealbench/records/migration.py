@@ -25,9 +25,9 @@ def upgraded_session(session: Session, planned: RequestFacts) -> Session:
     """Format 1 recorded neither what it sent, nor the tested model's request."""
     if session.server.sent is not None:
         return session
-    request = session.request or planned.model_copy(update={"settings": RequestSettings()})
+    request = session.request or planned.but(settings=RequestSettings())
     server = _without_placeholder(session.server)
-    return session.model_copy(update={"request": _sharing(request), "server": server})
+    return session.but(request=_sharing(request), server=server)
 
 
 def upgraded_provenance(facts: Provenance, cases: Cases) -> Provenance:
@@ -41,23 +41,20 @@ def upgraded_provenance(facts: Provenance, cases: Cases) -> Provenance:
         if role == "model" and not turn.schema:  # format 1 had no optional schemas
             sent.pop("response_format", None)
         slots = server.settings.slots if server.settings else None
-        return _without_placeholder(server).model_copy(update={"sent": sent, "concurrency": slots})
+        return _without_placeholder(server).but(sent=sent, concurrency=slots)
 
     roles = {
-        role: each.model_copy(
-            update={
-                "request": _sharing(each.request),
-                "server": as_sent(each.request, each.server, role),
-            }
+        role: each.but(
+            request=_sharing(each.request), server=as_sent(each.request, each.server, role)
         )
         for role, each in facts.roles.items()
     }
-    facts = facts.model_copy(update={"roles": roles})
+    facts = facts.but(roles=roles)
     if facts.request:
         server = as_sent(facts.request, facts.server, "model")
         sessions = [upgraded_session(session, facts.request) for session in facts.sessions]
         own = {"request": _sharing(facts.request), "server": server, "sessions": sessions}
-        facts = facts.model_copy(update=own)
+        facts = facts.but(**own)
     return facts
 
 
@@ -65,17 +62,17 @@ def upgraded_sample(sample: Sample) -> Sample:
     """Format 1 said only in words that a program had passed its time limit."""
     grade = sample.grade
     if grade and grade.outcome == "killed" and "time limit" in grade.detail:
-        return sample.model_copy(update={"grade": grade.model_copy(update={"timed_out": True})})
+        return sample.but(grade=grade.but(timed_out=True))
     return sample
 
 
 def _sharing(request: RequestFacts) -> RequestFacts:
-    return request.model_copy(update={"shared_seed": True})
+    return request.but(shared_seed=True)
 
 
 def _without_placeholder(server: ServerFacts) -> ServerFacts:
     """llama-server's router calls its model `none`, which format 1 took for an identity."""
     if server.observed.model_file != "none":
         return server
-    unknown = server.observed.model_copy(update={"model_file": None, "model_identity": None})
-    return server.model_copy(update={"observed": unknown})
+    unknown = server.observed.but(model_file=None, model_identity=None)
+    return server.but(observed=unknown)

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from sealbench.base.errors import InputError
 from sealbench.base.faults import JUDGES, Role
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record
 from sealbench.records.provenance import FORMAT_VERSION
 from sealbench.records.request import RequestFacts
@@ -20,7 +21,7 @@ from sealbench_profiles import Profile, RequestSettings, Settings
 ROLE_ORDER: Sequence[Role] = ("victim", "expansion", "judge")  # each reads what those before said
 
 
-class ManagedModel(BaseModel, frozen=True):
+class ManagedModel(Frozen):
     """A model on a llama-server that sealbench starts."""
 
     profile: Profile
@@ -28,7 +29,7 @@ class ManagedModel(BaseModel, frozen=True):
     port: int | None = None
 
 
-class RemoteModel(BaseModel, frozen=True):
+class RemoteModel(Frozen):
     """A model on an endpoint that someone else runs."""
 
     url: str
@@ -37,7 +38,7 @@ class RemoteModel(BaseModel, frozen=True):
     model_file: Path | None = None  # what the operator says that it serves
 
 
-class RequestLimits(BaseModel, frozen=True):
+class RequestLimits(Frozen):
     """How long, how often and how many at once."""
 
     timeout: float | None = Field(None, gt=0, le=7 * 86400)  # None: from the cap and the speed
@@ -45,7 +46,7 @@ class RequestLimits(BaseModel, frozen=True):
     concurrency: int = Field(1, ge=1, le=64)
 
 
-class ModelSpec(BaseModel, frozen=True):
+class ModelSpec(Frozen):
     """A model, and how it is asked."""
 
     model: ManagedModel | RemoteModel
@@ -57,14 +58,12 @@ class ModelSpec(BaseModel, frozen=True):
 
     def with_settings(self, settings: Settings) -> Self:
         assert isinstance(self.model, ManagedModel)
-        model = self.model.model_copy(
-            update={"profile": self.model.profile.with_settings(settings)}
-        )
-        return self.model_copy(update={"model": model})
+        model = self.model.but(profile=self.model.profile.with_settings(settings))
+        return self.but(model=model)
 
     def asked_with(self, settings: RequestSettings) -> Self:
         """Put these request settings on top of the model's own."""
-        return self.model_copy(update={"request": self.request.with_settings(settings)})
+        return self.but(request=self.request.with_settings(settings))
 
     def with_slots(self, slots: int) -> Self:
         if isinstance(self.model, RemoteModel):
@@ -86,7 +85,7 @@ class ModelSpec(BaseModel, frozen=True):
 Roles = Mapping[Role, ModelSpec | None]  # None: the tested model plays it
 
 
-class Plan(ModelSpec, frozen=True):
+class Plan(ModelSpec):
     """One suite's run: the tested model, the other roles, and the cases."""
 
     format_version: int = FORMAT_VERSION
@@ -111,8 +110,8 @@ class Plan(ModelSpec, frozen=True):
 
     def with_spec(self, roles: Sequence[Role], spec: ModelSpec) -> Self:
         if "model" in roles:
-            return self.model_copy(update={"model": spec.model, "request": spec.request})
-        return self.model_copy(update={"roles": self.roles | dict.fromkeys(roles, spec)})
+            return self.but(model=spec.model, request=spec.request)
+        return self.but(roles=self.roles | dict.fromkeys(roles, spec))
 
     def with_roles(self, given: Roles) -> Self:
         """Assign the roles. One that is given no model of its own goes with the judge."""
@@ -136,14 +135,14 @@ class Plan(ModelSpec, frozen=True):
             same = spec and (spec.model, spec.label) == (self.model, self.label)
             plain = (RequestFacts(label=self.label, settings=self.request.settings), self.request)
             ordered[role] = None if spec and same and spec.request in plain else spec
-        return self.model_copy(update={"roles": ordered})
+        return self.but(roles=ordered)
 
     def with_limits(self, pacing: RequestLimits) -> Self:
         """Set the request limits, and give each of our servers a slot for each request."""
         roles = {
             role: one and one.with_slots(pacing.concurrency) for role, one in self.roles.items()
         }
-        plan = self.model_copy(update={"pacing": pacing, "roles": roles})
+        plan = self.but(pacing=pacing, roles=roles)
         return plan.with_slots(pacing.concurrency)
 
     def served(self, server: Path | None, port: int | None) -> Self:
@@ -151,7 +150,7 @@ class Plan(ModelSpec, frozen=True):
         given = {k: v for k, v in {"server": server, "port": port}.items() if v is not None}
         if given and not isinstance(self.model, ManagedModel):
             raise InputError("--llama-server and --port are for a model that sealbench serves.")
-        plan = self.model_copy(update={"model": self.model.model_copy(update=given)})
+        plan = self.but(model=self.model.but(**given))
         if server and isinstance(self.model, ManagedModel):
             return plan._with_followers("server", self.model.server, server)
         return plan
@@ -160,7 +159,7 @@ class Plan(ModelSpec, frozen=True):
         """Find the same model in another place, or under another profile."""
         old = self.model
         if isinstance(old, RemoteModel) and isinstance(to, RemoteModel):
-            plan = self.model_copy(update={"model": old.model_copy(update={"url": to.url})})
+            plan = self.but(model=old.but(url=to.url))
             return plan._with_followers("url", old.url, to.url)
         if not (isinstance(old, ManagedModel) and isinstance(to, ManagedModel)):
             raise InputError(
@@ -171,23 +170,23 @@ class Plan(ModelSpec, frozen=True):
             if keep_settings
             else to.profile
         )
-        return self.model_copy(update={"model": old.model_copy(update={"profile": profile})})
+        return self.but(model=old.but(profile=profile))
 
     def asked_as_in(self, profile: ModelSpec) -> Self:
         """Take a profile's request settings in place of the run's."""
         if isinstance(profile.model, RemoteModel) and profile.label != self.label:
             raise InputError("That profile names another model than the run's. Start a new run.")
-        request = self.request.model_copy(update={"settings": profile.request.settings})
-        return self.model_copy(update={"request": request})
+        request = self.request.but(settings=profile.request.settings)
+        return self.but(request=request)
 
     def _with_followers(self, field: str, old: object, new: object) -> Self:
         """The roles that shared the tested model's address or binary share its new one."""
         moved = {
-            role: one.model_copy(update={"model": one.model.model_copy(update={field: new})})
+            role: one.but(model=one.model.but(**{field: new}))
             for role, one in self.roles.items()
             if one and type(one.model) is type(self.model) and getattr(one.model, field) == old
         }
-        return self.model_copy(update={"roles": self.roles | moved})
+        return self.but(roles=self.roles | moved)
 
 
 def make_plan(

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from sealbench.base.addresses import shareable_url
 from sealbench.base.faults import Role
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record
 from sealbench.endpoint.inspection import Observation
 from sealbench.records.request import RequestFacts, cap_in
@@ -22,12 +23,12 @@ Method = Literal["pristine", "tolerant", "patched", "recovered"]
 Landing = Literal["reasoning_field", "content", "nowhere"]
 
 
-class Hardware(BaseModel, frozen=True):
+class Hardware(Frozen):
     harness: Machine
     server: Machine | None = None
 
 
-class ModelFacts(BaseModel, frozen=True):
+class ModelFacts(Frozen):
     label: str  # what the request said, which is no evidence of the model
     served_as: str | None = None  # what the first reply said
     file: str | None = None
@@ -39,7 +40,7 @@ class ModelFacts(BaseModel, frozen=True):
     source: Record | None = None
 
 
-class ServerBuild(BaseModel, frozen=True):
+class ServerBuild(Frozen):
     package: str | None  # None: the user's own binary
     cmake_arguments: list[str]
     code_sha256: str
@@ -47,7 +48,7 @@ class ServerBuild(BaseModel, frozen=True):
     image: str | None = None  # the ID of the stack's server image
 
 
-class Learned(BaseModel, frozen=True):
+class Learned(Frozen):
     """What a server's replies have shown that it does not state. Later replies are read by it."""
 
     tokens_read: int = 0  # the length of a probe that it read whole
@@ -55,7 +56,7 @@ class Learned(BaseModel, frozen=True):
     output_cap: int | None = None
 
 
-class ServerFacts(BaseModel, frozen=True):
+class ServerFacts(Frozen):
     managed: bool = False
     url: str | None = None
     profile: str | None = None
@@ -80,7 +81,7 @@ class ServerFacts(BaseModel, frozen=True):
         return self.learned.output_cap or stated or None
 
     def shareable(self) -> Self:
-        return self.model_copy(update={"url": self.url and shareable_url(self.url)})
+        return self.but(url=self.url and shareable_url(self.url))
 
 
 def shares_one_seed(request: RequestFacts | None, server: ServerFacts) -> bool:
@@ -99,7 +100,7 @@ def is_same_model(*both: tuple[ModelFacts, ServerFacts]) -> bool | None:
     return seen == other if seen.keys() & other.keys() else None
 
 
-class Session(BaseModel, frozen=True):
+class Session(Frozen):
     """The conditions that were observed when a run began, resumed or applied a fix."""
 
     attempt: int  # rises when conditions change; only the last attempt is scored
@@ -110,7 +111,7 @@ class Session(BaseModel, frozen=True):
     prompt_version: int = 1
 
     def with_server(self, **facts: object) -> Self:
-        return self.model_copy(update={"server": self.server.model_copy(update=facts)})
+        return self.but(server=self.server.but(**facts))
 
     def has_model_of(self, other: "Session") -> bool:
         known = is_same_model((self.model, self.server), (other.model, other.server))
@@ -118,7 +119,7 @@ class Session(BaseModel, frozen=True):
         return named if known is None else known
 
 
-class RoleFacts(BaseModel, frozen=True):
+class RoleFacts(Frozen):
     """The conditions of a judge, an expansion model or a victim."""
 
     request: RequestFacts
@@ -131,7 +132,7 @@ class RoleFacts(BaseModel, frozen=True):
 Served = TypeVar("Served", Session, RoleFacts)
 
 
-class Thinking(BaseModel, frozen=True):
+class Thinking(Frozen):
     landed: Landing | None = None
     fields: list[str] = []
     replies_with_reasoning: int = 0
@@ -139,13 +140,13 @@ class Thinking(BaseModel, frozen=True):
     probes: dict[str, Landing] = {}  # preflight asks with and without JSON mode
 
 
-class Deviation(BaseModel, frozen=True):
+class Deviation(Frozen):
     kind: str
     label: Method
     cases: list[int] = []
 
 
-class HarnessFacts(BaseModel, frozen=True):
+class HarnessFacts(Frozen):
     version: str
     python: str
     image: str | None = None  # the ID of the stack's harness image
@@ -158,7 +159,7 @@ class HarnessFacts(BaseModel, frozen=True):
     deviations: list[Deviation] = []
 
 
-class VerifierFacts(BaseModel, frozen=True):
+class VerifierFacts(Frozen):
     sandbox: str
     image: str | None = None  # its ID, where the sandbox is a container
     limits: Limits
@@ -167,7 +168,7 @@ class VerifierFacts(BaseModel, frozen=True):
     artifacts: dict[str, str] = {}
 
 
-class Provenance(BaseModel, frozen=True):
+class Provenance(Frozen):
     """Everything that a score depends on besides the replies."""
 
     format_version: int = FORMAT_VERSION
@@ -206,8 +207,8 @@ class Provenance(BaseModel, frozen=True):
         """Leave out the private parts of every address."""
 
         def hidden(facts: Served) -> Served:
-            return facts.model_copy(update={"server": facts.server.shareable()})
+            return facts.but(server=facts.server.shareable())
 
         roles = {role: hidden(facts) for role, facts in self.roles.items()}
         others = {"roles": roles, "sessions": [*map(hidden, self.sessions)]}
-        return self.model_copy(update={"server": self.server.shareable(), **others})
+        return self.but(server=self.server.shareable(), **others)

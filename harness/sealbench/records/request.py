@@ -4,8 +4,9 @@ import hashlib
 import json
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record, dig
 from sealbench.suites.dialogue import Turn
 from sealbench.suites.suite import Suite
@@ -18,7 +19,7 @@ CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 DEFAULT_SEED = 1
 
 
-class RequestFacts(BaseModel, frozen=True):
+class RequestFacts(Frozen):
     label: str
     response_format: ResponseFormat = "json_object"  # for servers that refuse upstream's
     provider: str | None = Field(None, pattern=r"^[\w./-]{1,100}$")  # an OpenRouter slug
@@ -29,7 +30,7 @@ class RequestFacts(BaseModel, frozen=True):
     epoch_seeds: list[int] = []
 
     def with_settings(self, settings: RequestSettings) -> "RequestFacts":
-        return self.model_copy(update={"settings": self.settings.overridden_by(settings)})
+        return self.but(settings=self.settings.overridden_by(settings))
 
     def without_usual_values(self, suite: Suite, turn: Turn) -> "RequestFacts":
         """The same request, less the settings that only repeat the suite's own."""
@@ -37,7 +38,7 @@ class RequestFacts(BaseModel, frozen=True):
         same = {
             name: None for name, value in self.settings.given.items() if usual.get(name) == value
         }
-        return self.model_copy(update={"settings": self.settings.model_copy(update=same)})
+        return self.but(settings=self.settings.model_copy(update=same))
 
     def json_mode(self, turn: Turn) -> bool:
         if self.response_format == "json_schema" and turn.optional_schema:

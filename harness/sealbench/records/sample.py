@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from sealbench.base.faults import Fault, Role
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record
 from sealbench.endpoint.diagnosis import Kind
 from sealbench.endpoint.exchange import Exchange
@@ -16,7 +17,7 @@ from sealbench.suites.grade import Grade
 SOLVED = "solved"
 
 
-class StoredTurn(BaseModel, frozen=True):
+class StoredTurn(Frozen):
     """The tries at one turn of a dialogue. The last one holds its reply."""
 
     role: Role
@@ -33,7 +34,7 @@ class StoredTurn(BaseModel, frozen=True):
         return self.tries[-1].reply if self.tries else None
 
 
-class Sample(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
+class Sample(Frozen, validate_by_name=True, serialize_by_alias=True):
     """All that is known of one case in one epoch: its replies, their class, and its grade."""
 
     id: SampleId = Field(alias="slot")
@@ -73,7 +74,7 @@ class Sample(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=T
         ):
             return self
         zero = Grade(score=0.0, outcome="no_input", forced_zero=True, verdict="unanswered")
-        return self.model_copy(update={"kind": "unanswered", "grade": zero, "answer": None})
+        return self.but(kind="unanswered", grade=zero, answer=None)
 
     @property
     def standing(self) -> str:
@@ -108,7 +109,7 @@ class Sample(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=T
             return self.answer
         content = self.answer.content if self.repaired is None else self.repaired
         fields = self.answer.fields | self.repaired_fields
-        return self.answer.model_copy(update={"content": content, "fields": fields})
+        return self.answer.but(content=content, fields=fields)
 
     @property
     def exchanges(self) -> Iterator[list[Exchange]]:
@@ -135,8 +136,8 @@ class Sample(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=T
         return any(tried.concurrency > 1 and not _unqueued(tried) for tried in self._answering)
 
     def with_exchanges(self, change: Callable[[Exchange], Exchange]) -> "Sample":
-        turns = [t.model_copy(update={"tries": [*map(change, t.tries)]}) for t in self.turns]
-        return self.model_copy(update={"tries": [*map(change, self.tries)], "turns": turns})
+        turns = [t.but(tries=[*map(change, t.tries)]) for t in self.turns]
+        return self.but(tries=[*map(change, self.tries)], turns=turns)
 
     @property
     def _answering(self) -> list[Exchange]:

@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, PositiveInt
+from pydantic import PositiveInt
 
 from sealbench.base.faults import Failure, Role
+from sealbench.base.frozen import Frozen
 from sealbench.base.statistics import Interval
 from sealbench.base.storage import Record
 from sealbench.base.text import count_of
@@ -26,7 +27,7 @@ QUEUED = (
 )
 
 
-class Earned(BaseModel, frozen=True):
+class Earned(Frozen):
     """The part of a score that no control would have got, with its 95% interval."""
 
     score: float
@@ -35,7 +36,7 @@ class Earned(BaseModel, frozen=True):
     interval: Interval
 
 
-class Usage(BaseModel, frozen=True):
+class Usage(Frozen):
     """Over the scored replies. None unless the server reported it for each."""
 
     prompt_tokens: int | None
@@ -43,7 +44,7 @@ class Usage(BaseModel, frozen=True):
     cost: float | None
 
 
-class Thoughts(BaseModel, frozen=True):
+class Thoughts(Frozen):
     """How much the tested model thought."""
 
     cases: int  # those in which it did
@@ -58,7 +59,7 @@ class Thoughts(BaseModel, frozen=True):
         )
 
 
-class Faults(BaseModel, frozen=True):
+class Faults(Frozen):
     by_class: dict[Failure, int] = {}
     empty_answers: int = 0  # whatever emptied them; `counts` has only those that ended so
 
@@ -73,14 +74,14 @@ class Faults(BaseModel, frozen=True):
         return "; ".join(filter(None, [", ".join(parts), *empty]))
 
 
-class Possible(BaseModel, frozen=True):
+class Possible(Frozen):
     """The scores with the unanswered cases at 0, and at 1."""
 
     mean: Interval
     earned: Interval | None
 
 
-class Category(BaseModel, frozen=True):
+class Category(Frozen):
     name: str
     model: str
     cases: int
@@ -96,12 +97,12 @@ class Category(BaseModel, frozen=True):
         return f"{self.score:.1%} of {self.cases} cases{floor}"
 
 
-class RoleName(BaseModel, frozen=True):
+class RoleName(Frozen):
     label: str
     is_tested_model: bool
 
 
-class Summary(BaseModel, frozen=True):
+class Summary(Frozen):
     status: Status
     model: str | None = None  # its label
     forced: bool

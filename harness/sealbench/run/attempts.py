@@ -87,4 +87,4 @@ def numbered(journal: Journal, session: Session, same_model: bool) -> tuple[Sess
         and not _changes(identity, [past for past in earlier if past.attempt == attempt], session)
     )
     changed = other_model + condition_changes(earlier, session, journal.attempt)
-    return session.model_copy(update={"attempt": next(same, max(attempts) + 1)}), changed
+    return session.but(attempt=next(same, max(attempts) + 1)), changed

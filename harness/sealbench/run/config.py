@@ -50,7 +50,7 @@ def _named_values(value: Any) -> dict[str, str]:
 Several = Annotated[list[str], BeforeValidator(_listed)]
 
 
-class RunConfig(ModelOptions, frozen=True):
+class RunConfig(ModelOptions):
     """Every option of `run`, under its own name. The other commands take a part of them."""
 
     model: str | None = None  # the label
@@ -99,7 +99,7 @@ class RunConfig(ModelOptions, frozen=True):
 
     def load_suites(self) -> Self:
         """Load the suites that are given as files or objects, and go on by their names."""
-        return self.model_copy(update={"suite": [load_suite(each).name for each in self.suite]})
+        return self.but(suite=[load_suite(each).name for each in self.suite])
 
     def one_suite(self) -> str:
         if len(self.suite) > 1:
@@ -140,7 +140,7 @@ class RunConfig(ModelOptions, frozen=True):
                 raise InputError("A bundle brings all that its cases need. Leave out --upstream.")
             cases, theirs = cases_of_bundle(self.prompts)
             selection = selection if selection.as_options else theirs
-            selection = selection.model_copy(update={"epochs": self.epochs or theirs.epochs})
+            selection = selection.but(epochs=self.epochs or theirs.epochs)
             return cases.with_grading_options(self.options), selection
         suite = find_suite(self.one_suite()).with_options(self.options)
         if self.upstream and suite.revision:
@@ -165,9 +165,7 @@ class RunConfig(ModelOptions, frozen=True):
             if prompts and len(sources) > 1:
                 raise InputError("--prompts holds the cases of one suite. Name one --suite.")
         if len(sources) == 1:
-            return [
-                self.model_copy(update={"suite": [n], "prompts": p}) for n, p in sources.items()
-            ]
+            return [self.but(suite=[n], prompts=p) for n, p in sources.items()]
         suites = [*map(find_suite, sources)]
         offered = {s.name: {*s.offers, *s.facet_fields, *s.roles} for s in suites}
 
@@ -180,7 +178,7 @@ class RunConfig(ModelOptions, frozen=True):
             changes["options"] = {k: v for k, v in self.options.items() if k not in others}
             if suite.revision and not suite.takes_checkout:  # it is there for the others
                 changes["upstream"] = None
-            return self.model_copy(update=changes)
+            return self.but(**changes)
 
         return [*map(own_part, suites)]
 
@@ -205,7 +203,7 @@ class RunConfig(ModelOptions, frozen=True):
 
     def amended(self, plan: Plan, one_of_several: bool) -> Plan:
         """Apply what `resume` may change: where the model is, and how it is served and asked."""
-        if spec := self.model_copy(update={"llama_server": None, "port": None}).resolve():
+        if spec := self.but(llama_server=None, port=None).resolve():
             plan = plan.moved(spec.model, keep_settings=self.profile is None)
             plan = plan.asked_as_in(spec) if self.profile else plan
         server = self.llama_server and own_server(self.llama_server).path

@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BeforeValidator
 
 from sealbench.base.errors import InputError
 from sealbench.base.faults import Role
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import from_options, parse_json
 from sealbench.base.text import quote
 from sealbench.endpoint.client import base_url
@@ -43,7 +44,7 @@ _PROFILE_FROM: dict[str, Callable[[Any], Profile | EndpointProfile]] = {
 Text = Annotated[str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)]
 
 
-class ModelOptions(BaseModel, frozen=True, extra="forbid"):
+class ModelOptions(Frozen, extra="forbid"):
     """The options that name one model, and say how it is reached."""
 
     profile: Text | None = None
@@ -153,7 +154,7 @@ def asked_as(spec: ModelSpec, settings: RequestSettings, **given: str | None) ->
     """Put these settings on top, and the label, provider and response format where given."""
     fields = dict(spec.request) | {name: value for name, value in given.items() if value}
     request = from_options(RequestFacts, **fields).with_settings(settings)
-    return spec.model_copy(update={"request": request})
+    return spec.but(request=request)
 
 
 def resolve_roles(
@@ -211,20 +212,20 @@ def _other_model(place: str, key_variable: str | None, tested: ModelSpec | None)
         is_file = place.lower().endswith(".gguf")
         choice = ModelOptions(gguf=typed_path(place)) if is_file else ModelOptions(profile=place)
     spec, theirs = (
-        choice.model_copy(update={"key_variable": key_variable}).resolve(),
+        choice.but(key_variable=key_variable).resolve(),
         tested and tested.model,
     )
     assert spec
     model = spec.model
     if isinstance(model, ManagedModel):
         server = theirs.server if isinstance(theirs, ManagedModel) else None
-        model = model.model_copy(update={"server": server})
+        model = model.but(server=server)
     elif not model.key_variable:
         # The usual key is the tested endpoint's, and must not reach another server unasked.
         same = isinstance(theirs, RemoteModel) and theirs.url == model.url
-        model = model.model_copy(update={"keyless": True})
-        model = theirs.model_copy(update={"model_file": None}) if same and theirs else model
-    return spec.model_copy(update={"model": model})
+        model = model.but(keyless=True)
+        model = theirs.but(model_file=None) if same and theirs else model
+    return spec.but(model=model)
 
 
 def typed_path(text: str) -> Path:

@@ -90,7 +90,7 @@ class ModelRunner(Runner):
             self._save(self.plan)
         elif result.name is Gate.PREFLIGHT and result.role != "model":
             # The tested model was not reached, so only the new roles are kept.
-            self._save(self._stored.model_copy(update={"roles": self.plan.roles}))
+            self._save(self._stored.but(roles=self.plan.roles))
         super().record(result)
 
     def begin_again(self, stop: GateResult, fix: Fix | None) -> None:
@@ -133,7 +133,7 @@ class ModelRunner(Runner):
     def _save(self, plan: Plan, but_the_request: bool = False) -> None:
         """A request setting is kept only once preflight passes, since a server may refuse it."""
         if but_the_request:
-            plan = plan.model_copy(update={"request": self._stored.request})
+            plan = plan.but(request=self._stored.request)
         if plan != self._stored:
             save_plan(self.folder, plan)
             self._stored = plan

@@ -168,7 +168,7 @@ class ModelHandle:
     def learn(self, **found: object) -> None:
         """Record what the server's replies have shown of it."""
         last = self.journal.sessions[-1]
-        if (learned := last.server.learned.model_copy(update=found)) != last.server.learned:
+        if (learned := last.server.learned.but(**found)) != last.server.learned:
             self.journal.append(Observed(session=last.with_server(learned=learned)))
 
     def observe(self, needed: ContextRequirement) -> Observation:
@@ -192,7 +192,7 @@ class ModelHandle:
         request = request.without_usual_values(suite, first)
         sent = without_home(as_recorded(request.fields(suite, first, cap)))
         asked = {"request": _shareable(request), "prompt_version": suite.prompt_version}
-        session = self.backend.describe(observed).model_copy(update=asked)
+        session = self.backend.describe(observed).but(**asked)
         self._record(
             session.with_server(request_cap=cap, sent=sent, concurrency=self.limits.concurrency)
         )
@@ -219,7 +219,7 @@ class ModelHandle:
         """A setting that the user chose is never left out, whatever the server refuses."""
         chosen = self.spec.request.settings.given.keys() - CAP_FIELDS
         refused = [name for name in self._refused if name not in chosen]
-        return self.spec.request.model_copy(update={"refused": refused})
+        return self.spec.request.but(refused=refused)
 
 
 def _shareable(request: RequestFacts) -> RequestFacts:

@@ -55,7 +55,7 @@ class Preflight(Prober):
             passed |= {check.name} if check.passed else set()
             found = check.fault and check.fault.of(self.role)
             named = {"name": f"{self.role}'s {check.name}", "fault": found}
-            yield check if self.role == "model" else check.model_copy(update=named)
+            yield check if self.role == "model" else check.but(**named)
         self._sound = passed >= {PLAIN, COPY}
         if self.started:
             known = self.model.server.learned

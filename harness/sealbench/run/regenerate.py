@@ -78,7 +78,7 @@ def regenerate(path: Path, config: RunConfig, context: Context) -> Regeneration:
             _check_extra_body(theirs.request, None)
             rebuilt = _rebuilt(theirs, same, facts.finished, on_event)
             roles[role] = ModelSpec(model=rebuilt, request=theirs.request)
-    request = facts.request.model_copy(update={"label": config.model or facts.request.label})
+    request = facts.request.but(label=config.model or facts.request.label)
     plan = make_plan(model, request, original.cases, facts.selection, roles)
     plan = plan.with_limits(
         RequestLimits(concurrency=facts.server.settings.slots if facts.server.settings else 1)
@@ -138,7 +138,7 @@ def _rebuilt(
     their_gpus = facts.hardware.server.cards if facts.hardware.server else []
     if [card.name for card in their_gpus] != [card.name for card in machine.cards]:
         settings = settings.changed(gpu_layers="auto", cpu_expert_layers="auto")
-    return given.model_copy(update={"profile": given.profile.with_settings(settings)})
+    return given.but(profile=given.profile.with_settings(settings))
 
 
 def _profile_with_same_source(facts: Provenance | RoleFacts, option: str) -> Profile:

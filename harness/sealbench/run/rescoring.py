@@ -99,7 +99,7 @@ class ScoringRunner(Runner):
         def noted(facts: RoleFacts) -> RoleFacts:
             known = is_same_model((facts.model, facts.server), tested)
             same = facts.model.label in run.by_model if known is None else known
-            return facts.model_copy(update={"is_tested_model": same})
+            return facts.but(is_tested_model=same)
 
         return replace(
             run, roles={**self._stored.roles, **{r: noted(f) for r, f in run.roles.items()}}
@@ -136,7 +136,7 @@ class ScoringRunner(Runner):
             # The replies may now be read otherwise, and show more path faults than the gate allows.
             again = gate_result(Gate.FULL, run.cases, run.samples)
             if not again.passed:
-                gates = [*gates[:-1], again.model_copy(update={"forced": True})]
+                gates = [*gates[:-1], again.but(forced=True)]
                 log += log_line(Gated(gate=gates[-1]), provenance.sessions[-1].attempt)
         what = f"scored {len(run.samples)} stored replies by the {run.method} method"
         log += f"{provenance.finished} {what}\n"
@@ -158,7 +158,7 @@ class ScoringRunner(Runner):
         if not faults or not ((held and too_many) or len(faults) == len(asked)):
             return None
         stop = stopped(Gate.FULL, faults[0], f"no verdict on {len(faults)} of {len(asked)}; ")
-        return stop.model_copy(update={"fix": f"Score it again with another --{faults[0].role}."})
+        return stop.but(fix=f"Score it again with another --{faults[0].role}.")
 
 
 def _check_scorable(

@@ -89,21 +89,21 @@ class RetryingClient:
         self._check_open()
         if exchange.status is None and not exchange.timed_out:
             if last_words := self._backend.crash_report():
-                exchange = exchange.model_copy(update={"error": f"the server died: {last_words}"})
+                exchange = exchange.but(error=f"the server died: {last_words}")
         elif exchange.status == 200 and (changed := self._changes(outages)):
-            exchange = exchange.model_copy(update={"error": SERVER_CHANGED + ", ".join(changed)})
+            exchange = exchange.but(error=SERVER_CHANGED + ", ".join(changed))
         noted: Record = {"concurrency": self._limits.concurrency}
         if exchange.status == 500 and (reply := exchange.shareable().reply):
             is_unparsed = reply.finish_reason == UNPARSED
             noted["server_log"] = self._backend.unparsed_output() if is_unparsed else None
-        self._journal.append(Asked(key=key, exchange=exchange.model_copy(update=noted)))
+        self._journal.append(Asked(key=key, exchange=exchange.but(**noted)))
         return self._journal.tries(key)
 
     def server_changes(self) -> tuple[list[str], bool]:
         """Say what differs now from preflight's findings, and whether the server answered."""
         last, observed = self._journal.sessions[-1], observe(self._backend.client, self._label)
         now = self._backend.describe(observed)
-        session = last.model_copy(update={"model": now.model, "server": now.server})
+        session = last.but(model=now.model, server=now.server)
         same_software = observed.software == last.server.observed.software
         return changes_since_preflight(self._journal, session), same_software
 

@@ -83,7 +83,7 @@ class Runner(ABC):
             status = "complete" if last.open else "blocked"
         except SandboxError as error:  # while trying the controls, with every reply already stored
             failed = stopped(Gate.FULL, sandbox_fault(error))
-            self.record(failed.model_copy(update={"fix": advice("sandbox", None)}))
+            self.record(failed.but(fix=advice("sandbox", None)))
         except (KeyboardInterrupt, Cancelled):
             status = "interrupted"
         return RunResult(
@@ -172,22 +172,18 @@ class Runner(ABC):
             fix = None if result.passed or result.fix else self._find_fix(result)
             if fix:
                 fixed = {"fix": fix.sentence("--fix"), "fixable": bool(fix.changes)}
-                result = result.model_copy(update=fixed)
+                result = result.but(**fixed)
             # With no server, there is nothing to go on to.
             if (
                 force
                 and not (result.passed or (policy.fix and result.fixable))
                 and self.pool.can_ask
             ):
-                result = result.model_copy(update={"forced": True})
+                result = result.but(forced=True)
             self.record(result)
             if result.open and gate is policy.until:
                 return result
-            shown = (
-                result.model_copy(update={"fix": fix.sentence("applying the fix")})
-                if fix
-                else result
-            )
+            shown = result.but(fix=fix.sentence("applying the fix")) if fix else result
             decision = self.context.control.decide(shown, self._offered(result)) or policy.decide(
                 result
             )

@@ -130,7 +130,7 @@ class Conversation:
             self._heard += [(suite.framed(""), Reply(answer.content))] if row else []
             self._classify(answer.content)
         mended = {} if self._repaired is None else {"content": self._repaired}
-        judgement = yield from suite.judge(record, answer.model_copy(update=mended))
+        judgement = yield from suite.judge(record, answer.but(**mended))
         found = self._diagnosis.fault
         thoughts = (reply.reasoning.rstrip() for reply in self.replies_of("model"))
         return self._sample(
@@ -145,7 +145,7 @@ class Conversation:
                 if (text := self._repair(Reply(earlier))) is not None
             },
             budget_closed=any(text.endswith(BUDGET_MESSAGE.strip()) for text in thoughts),
-            answer=answer.model_copy(update={"findings": judgement.findings}),
+            answer=answer.but(findings=judgement.findings),
         )
 
     @property

@@ -84,12 +84,10 @@ def evaluate(run: ScoredRun, observed: Provenance, gates: Sequence[GateResult]) 
         "artifacts": {name: upstream_sha256(value) for name, value in files.items()},
         "unbuildable": [baseline.record for baseline in baselines if not baseline.builds],
     }
-    provenance = observed.model_copy(
-        update={
-            "thinking": _thinking(run, observed),
-            "harness": observed.harness.model_copy(update=labelled),
-            "verifier": observed.verifier.model_copy(update=found),
-        }
+    provenance = observed.but(
+        thinking=_thinking(run, observed),
+        harness=observed.harness.but(**labelled),
+        verifier=observed.verifier.but(**found),
     )
     summary = summarize(run, gates, provenance.selection)
     return Evaluation(run, provenance.shareable(), summary, files)

@@ -5,10 +5,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from pydantic import BaseModel, FiniteFloat
+from pydantic import FiniteFloat
 
 from sealbench.base.errors import SandboxError
 from sealbench.base.faults import sandbox_fault
+from sealbench.base.frozen import Frozen
 from sealbench.base.parallel import map_batches
 from sealbench.base.progress import OnStatus
 from sealbench.records.provenance import Method
@@ -17,7 +18,7 @@ from sealbench.suites.cases import Cases, SampleId
 from sealbench.verifier.verifier import Verifier
 
 
-class Baseline(BaseModel, frozen=True):
+class Baseline(Frozen):
     """What the controls score on one case. It is one line of controls.jsonl."""
 
     record: int
@@ -37,7 +38,7 @@ class Baseline(BaseModel, frozen=True):
         return self.always_counts or (self.builds and not self.solved_by)
 
 
-class Audit(BaseModel, frozen=True):
+class Audit(Frozen):
     """What a set of cases gives away to its controls."""
 
     cases: int
@@ -73,12 +74,12 @@ class Grader:
             grades = self.cases.suite.grade_many(answers, self.verifier)
         except SandboxError as error:
             failed = {"kind": "pending", "fault": sandbox_fault(error), "grade": None}
-            return [sample.model_copy(update=failed) for sample in samples]
+            return [sample.but(**failed) for sample in samples]
         if self._with_controls and (due := [s.id.record for s in samples if not s.id.epoch]):
             with contextlib.suppress(SandboxError):  # `measured` tries again, and says so
                 found = try_controls(self.cases, due, self.verifier.remembering())
                 self.tried.update((baseline.record, baseline) for baseline in found)
-        return [s.model_copy(update={"grade": g}) for s, g in zip(samples, grades, strict=True)]
+        return [s.but(grade=g) for s, g in zip(samples, grades, strict=True)]
 
 
 def try_controls(cases: Cases, numbers: Sequence[int], verifier: Verifier) -> list[Baseline]:

@@ -102,16 +102,11 @@ class ScoredRun:
         task = "Trying the model's other answers"
         found = map_on_cores(lambda n: self.is_generic(n, verifier), solves, task, on_event)
         generic = {number for number, is_generic in zip(solves, found, strict=True) if is_generic}
-        samples = [
-            s.model_copy(update={"generic": True}) if n in generic else s
-            for n, s in enumerate(self.samples)
-        ]
+        samples = [s.but(generic=True) if n in generic else s for n, s in enumerate(self.samples)]
         return replace(self, samples=samples).explained(baselines)
 
     def explained(self, baselines: Mapping[int, Baseline]) -> Self:
-        samples = [
-            s.model_copy(update={"why": why(s, baselines[s.id.record])}) for s in self.samples
-        ]
+        samples = [s.but(why=why(s, baselines[s.id.record])) for s in self.samples]
         return replace(self, samples=samples, baselines=baselines)
 
     def is_generic(self, number: int, verifier: Verifier) -> bool:
@@ -214,18 +209,13 @@ def only_asked(run: ScoredRun) -> ScoredRun:
         return run
     whole = source.chosen_from or Whole(sha256=source.sha256, records=source.records)
     held = {"sha256": records_sha256(records), "records": len(records), "chosen_from": whole}
-    cases = _with_used_attachments(
-        replace(cases, source=source.model_copy(update=held), records=records)
-    )
+    cases = _with_used_attachments(replace(cases, source=source.but(**held), records=records))
     place = {old: new for new, old in enumerate(asked)}
     samples = [
-        sample.model_copy(update={"id": replace(sample.id, record=place[sample.id.record])})
-        for sample in run.samples
+        sample.but(id=replace(sample.id, record=place[sample.id.record])) for sample in run.samples
     ]
     measured = run.baselines
-    baselines = measured and {
-        new: measured[old].model_copy(update={"record": new}) for old, new in place.items()
-    }
+    baselines = measured and {new: measured[old].but(record=new) for old, new in place.items()}
     rows = [row_of(cases, sample, request.label) for sample in samples]
     return replace(run, cases=cases, samples=samples, rows=rows, baselines=baselines, tried={})
 

@@ -105,7 +105,7 @@ def _figures(run: ScoredRun, unchecked: Summary | None) -> Record:
 def _possible(run: ScoredRun, earned: Earned | None) -> Possible:
     assert run.baselines
     best = {"kind": "clean", "fault": None, "grade": graded(1, "right")}
-    samples = [s if s.answered else s.model_copy(update=best) for s in run.samples]
+    samples = [s if s.answered else s.but(**best) for s in run.samples]
     most = earned_of(samples, run.baselines, fractional=True)
     return Possible(
         mean=(_mean(run.samples), _mean(samples)),

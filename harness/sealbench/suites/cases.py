@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from sealbench.base.errors import InputError
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record, strict_json, upstream_sha256
 from sealbench.base.text import quote
 from sealbench.suites.dialogue import Turn
@@ -25,21 +26,21 @@ MAX_EPOCHS = 100
 Facet = Literal["category", "language", "variant"]
 
 
-class Whole(BaseModel, frozen=True):
+class Whole(Frozen):
     """The file that a run's cases were chosen from."""
 
     sha256: str
     records: int
 
 
-class Withheld(BaseModel, frozen=True, extra="forbid"):
+class Withheld(Frozen, extra="forbid"):
     """Stands for a private case in a redacted bundle."""
 
     sha256: str
     category: str
 
 
-class CaseSource(BaseModel, frozen=True):
+class CaseSource(Frozen):
     """Whose cases a result is on, with their hash."""
 
     suite: str
@@ -76,7 +77,7 @@ class CaseSource(BaseModel, frozen=True):
         return whose + "".join(f", {name}={value}" for name, value in self.options.items())
 
 
-class Selection(BaseModel, frozen=True):
+class Selection(Frozen):
     """Which of the cases are asked, and how often."""
 
     limit: int | None = Field(None, ge=1)
@@ -191,7 +192,7 @@ class Cases:
         return keys
 
     def with_attachments(self, attachments: Mapping[str, str]) -> "Cases":
-        source = self.source.model_copy(update={"attachments_sha256": texts_sha256(attachments)})
+        source = self.source.but(attachments_sha256=texts_sha256(attachments))
         return replace(self, source=source, attachments=attachments)
 
     def with_grading_options(self, options: Mapping[str, str]) -> "Cases":
@@ -199,7 +200,7 @@ class Cases:
         for name, offer in changed.offers.items():
             if changed.option(name) != self.suite.option(name) and not offer.only_figures:
                 raise InputError(f"The option {name} changes what is asked. Start a new run.")
-        return replace(self, source=self.source.model_copy(update={"options": changed.options}))
+        return replace(self, source=self.source.but(options=changed.options))
 
     def sample_ids(self, selection: Selection) -> list[SampleId]:
         if self.source.chosen_from:  # the choice has been made

@@ -8,9 +8,8 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from pydantic import BaseModel
-
 from sealbench.base.faults import Fault, Role
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record
 from sealbench.endpoint.reply import Reply
 
@@ -33,7 +32,7 @@ class Turn:
 Dialogue = Generator[Turn, Reply, Ending]
 
 
-class Answer(BaseModel, frozen=True):
+class Answer(Frozen):
     """What the tested model gave, and what the judges made of it."""
 
     content: str | None

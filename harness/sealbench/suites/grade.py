@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
+from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record
 from sealbench.suites.dialogue import Answer
 
 
-class Grade(BaseModel, frozen=True):
+class Grade(Frozen):
     """The verdict on one answer. `graded` makes one."""
 
     score: Annotated[int, Field(strict=True, ge=0, le=1)] | float  # upstream writes either
@@ -56,7 +57,7 @@ class Scored:
     seconds: float | None  # the tested model's, over all its turns
 
 
-class Figure(BaseModel, frozen=True):
+class Figure(Frozen):
     """A number that a suite shows beside its score."""
 
     name: str
