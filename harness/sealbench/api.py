@@ -16,11 +16,10 @@ from sealbench.bundle import reproduce as reproducing
 from sealbench.bundle.consistency import read_result
 from sealbench.bundle.read import suite_of_bundle
 from sealbench.endpoint.messages import system_says, user_says
-from sealbench.records.events import OnEvent
+from sealbench.records.events import MultiSuiteResult, OnEvent, RunResult
 from sealbench.records.folder import default_folder, suites_in
 from sealbench.records.plan import ROLE_ORDER, RequestLimits
 from sealbench.records.provenance import Provenance
-from sealbench.records.result import MultiSuiteResult, RunResult
 from sealbench.records.summary import Summary
 from sealbench.report.view import CaseView, view_cases
 from sealbench.run import regenerate as regenerating

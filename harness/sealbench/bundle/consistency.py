@@ -12,7 +12,13 @@ from sealbench.base.errors import CheckFailed
 from sealbench.base.storage import dig, parse_json, plain, strict_json, upstream_json
 from sealbench.bundle.collection import Payload, open_result
 from sealbench.bundle.history import Difference, history_differences
-from sealbench.bundle.read import SealedRun, read_json, read_sealed, transcripts_of
+from sealbench.bundle.read import (
+    SealedRun,
+    bundle_responses,
+    read_json,
+    read_sealed,
+    transcripts_of,
+)
 from sealbench.records.folder import JUDGED, RESPONSES, UPSTREAM_FILES
 from sealbench.records.gates import Gate
 from sealbench.records.migration import (
@@ -23,7 +29,6 @@ from sealbench.records.migration import (
 from sealbench.records.provenance import FORMAT_VERSION
 from sealbench.records.sample import Sample
 from sealbench.scoring.evaluation import (
-    AS_GIVEN,
     CASES,
     CONTROLS,
     LABELS,
@@ -55,12 +60,18 @@ class Consistency:
     differences: list[Difference]
 
 
+_Checked = tuple[Evaluation | None, list[Difference]]
+
+
 def check_consistency(bundle: Payload) -> Consistency:
     sealed = read_sealed(bundle)
-    unreadable = sealed.provenance.redacted or sealed.cases.stand_in
-    checked = (_check_figures if unreadable else _check_replies)(bundle, sealed)
-    found = [*checked.differences, *history_differences(bundle, sealed)]
-    return replace(checked, differences=named(found, sealed))
+    readable = sealed.can_be_scored
+    ungraded = (_read_again if readable else _as_claimed)(bundle, sealed)
+    claimed, found = (
+        _check_replies(bundle, sealed, ungraded) if readable else _check_figures(sealed, ungraded)
+    )
+    found += history_differences(bundle, sealed)
+    return Consistency(sealed, ungraded, claimed, named(found, sealed))
 
 
 def named(differences: Iterable[Difference], sealed: SealedRun) -> list[Difference]:
@@ -71,34 +82,28 @@ def named(differences: Iterable[Difference], sealed: SealedRun) -> list[Differen
     return [replace(each, name=names.get(each.case)) for each in differences]
 
 
-def _check_replies(bundle: Payload, sealed: SealedRun) -> Consistency:
-    fresh = _read_again(bundle, sealed)
+def _check_replies(bundle: Payload, sealed: SealedRun, fresh: ScoredRun) -> _Checked:
     differences = [*case_file_differences(sealed, fresh.cases), *_unpaired(sealed, fresh)]
     if differences and differences[-1].file != PROMPTS:
-        return Consistency(sealed, fresh, None, differences)
+        return None, differences
     pairs = list(zip(sealed.samples, fresh.samples, strict=True))
     samples = [
         sample.but(grade=stored.grade, generic=stored.generic) if sample.answered else sample
         for stored, sample in pairs
     ]
     run = replace(fresh, samples=samples)
-    if run.complete:
-        run = run.explained({b.record: b for b in sealed.baselines})
+    run = run.explained({b.record: b for b in sealed.baselines}) if run.complete else run
     try:
         claimed = evaluate(run, sealed.provenance, sealed.summary.gates)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
         # A suite reads back the facts that it put into each grade, and these are a stranger's.
-        return Consistency(
-            sealed, fresh, None, [Difference(CASES, None, "no grader gives its grades")]
-        )
+        return None, [Difference(CASES, None, "no grader gives its grades")]
     derived = [*_readings(sealed, run), *_derived(bundle, sealed, claimed)]
     own_grader = not (sealed.graded_as_now or sealed.cases.suite.follows_upstream)
     if own_grader or any(_read_anew(sealed, *pair) for pair in pairs):
         note = "; the release that sealed it read replies otherwise, so `score` it again"
         derived = [replace(d, detail=d.detail + note, conclusive=False) for d in derived]
-    return Consistency(
-        sealed, fresh, claimed, [*differences, *derived, *_statements(sealed, claimed)]
-    )
+    return claimed, [*differences, *derived, *_statements(sealed, claimed)]
 
 
 def _read_anew(sealed: SealedRun, stored: Sample, sample: Sample) -> bool:
@@ -121,45 +126,34 @@ def read_result(path: Path) -> tuple[Evaluation, str]:
     return checked.claimed, bundle.id
 
 
-def _check_figures(bundle: Payload, sealed: SealedRun) -> Consistency:
-    """Check that the figures follow from the grades. More needs the replies and the suite."""
-    stored, facts = sealed.summary, sealed.provenance
+def _as_claimed(bundle: Payload, sealed: SealedRun) -> ScoredRun:
+    facts = sealed.provenance
     samples = [s.but(answer=s.reply and Answer(content=s.reply.content)) for s in sealed.samples]
     rows = [{"model": facts.model.label} if s.grade else None for s in samples]
     if not (facts.request or facts.redacted):  # a responses file may hold several models
-        given = read_json(bundle, AS_GIVEN if AS_GIVEN in bundle.paths else UPSTREAM + RESPONSES)
+        given = read_json(bundle, bundle_responses(bundle))
         rows = [{"model": dig(given, str, n, "model") or ""} for n in range(len(rows))]
-    ungraded = ScoredRun(
-        sealed.cases,
-        samples,
-        rows,
-        facts.request,
-        facts.harness.method,
-        facts.roles,
-        server=facts.server,
-    )
-    records = range(len(sealed.cases.records))
-    if not samples or any(sample.id.record not in records for sample in samples):
-        return Consistency(sealed, ungraded, None, [Difference(CASES, None, "it lacks its cases")])
-    can_select = facts.cases.chosen_from or not (facts.selection.only and sealed.cases.stand_in)
-    if (
-        facts.request
-        and can_select
-        and [s.id for s in samples] != sealed.cases.sample_ids(facts.selection)
-    ):
-        odd = Difference(CASES, None, "its cases are not those of its selection")
-        return Consistency(sealed, ungraded, None, [odd])
-    if differences := list(_unpaired(sealed, ungraded)):
-        return Consistency(sealed, ungraded, None, differences)
-    run = ungraded
-    if run.complete:
-        run = run.explained({baseline.record: baseline for baseline in sealed.baselines})
+    run = ScoredRun(sealed.cases, samples, rows, facts.request, facts.harness.method, facts.roles)
+    return replace(run, server=facts.server)
+
+
+def _check_figures(sealed: SealedRun, run: ScoredRun) -> _Checked:
+    """Check that the figures follow from the grades. More needs the replies and the suite."""
+    stored, facts, ids = sealed.summary, sealed.provenance, [sample.id for sample in run.samples]
+    if not ids or any(each.record not in range(len(run.cases.records)) for each in ids):
+        return None, [Difference(CASES, None, "it lacks its cases")]
+    can_select = facts.cases.chosen_from or not (facts.selection.only and run.cases.stand_in)
+    if facts.request and can_select and ids != run.cases.sample_ids(facts.selection):
+        return None, [Difference(CASES, None, "its cases are not those of its selection")]
+    if differences := list(_unpaired(sealed, run)):
+        return None, differences
+    run = run.explained({b.record: b for b in sealed.baselines}) if run.complete else run
     summary = summarize(run, stored.gates, facts.selection, unchecked=stored)
     summary = summary.but(redacted=facts.redacted)
     has_cases = facts.request and not facts.cases.withheld
     differences = [*case_file_differences(sealed, sealed.cases)] if has_cases else []
     differences += _differing_fields(SUMMARY, stored, summary, sealed)
-    return Consistency(sealed, ungraded, Evaluation(run, facts, summary, {}), differences)
+    return Evaluation(run, facts, summary, {}), differences
 
 
 def _differing_fields(
@@ -225,9 +219,8 @@ def _unpaired(sealed: SealedRun, fresh: ScoredRun) -> Iterator[Difference]:
         wanted = set(expected)
         odd = sorted(set(stored) ^ wanted, key=lambda sample_id: sample_id.case)
         for sample_id in odd:
-            yield Difference(
-                CASES, sample_id.case, "missing" if sample_id in wanted else "not in the selection"
-            )
+            detail = "missing" if sample_id in wanted else "not in the selection"
+            yield Difference(CASES, sample_id.case, detail)
         if not odd:
             yield Difference(CASES, None, "its cases are repeated or out of order")
         return
@@ -262,8 +255,7 @@ def _readings(sealed: SealedRun, claimed: ScoredRun) -> Iterator[Difference]:
 
 def _statements(sealed: SealedRun, claimed: Evaluation) -> Iterator[Difference]:
     stored, run = sealed.summary, claimed.run
-    label = run.request.label if run.request else ", ".join(run.by_model)
-    if sealed.provenance.model.label != label:
+    if sealed.provenance.model.label != run.label:
         yield Difference(PROVENANCE, None, "its model label is not that of the replies")
     gates = [gate.name for gate in stored.gates if gate.open]
     if gates != (list(Gate) if run.request else [Gate.PREFLIGHT]):

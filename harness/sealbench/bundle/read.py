@@ -71,6 +71,10 @@ class SealedRun:
     baselines: list[Baseline]
 
     @property
+    def can_be_scored(self) -> bool:
+        return not (self.provenance.redacted or self.cases.stand_in)
+
+    @property
     def graded_as_now(self) -> bool:
         suite, theirs = self.cases.suite, self.provenance.harness
         ours = (suite.grader_version, suite.controls_version)
@@ -161,7 +165,7 @@ def transcripts_of(
     if facts.request:
         ids = {each: each for each in cases.sample_ids(facts.selection)}
     else:
-        name = AS_GIVEN if AS_GIVEN in bundle.paths else UPSTREAM + RESPONSES
+        name = bundle_responses(bundle)
         given = parse_records(bundle.read(name), name, cases.suite, need_response=True)
         cases, rows = cases_of_rows(cases.suite, given, facts.cases.file)
         was = {id(row): sample_id for sample_id, row in rows.items()}
@@ -183,6 +187,10 @@ def transcripts_of(
         if each.request
     }
     return Transcripts(cases, sources, method, rows, facts.gave_up and not rows), ids
+
+
+def bundle_responses(bundle: Payload) -> str:
+    return AS_GIVEN if AS_GIVEN in bundle.paths else UPSTREAM + RESPONSES
 
 
 def is_bundle(path: Path, or_any_folder: bool = True) -> bool:

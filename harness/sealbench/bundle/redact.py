@@ -73,10 +73,9 @@ def _hashed(text: str | None) -> str | None:
 
 def _case(case: Sample, row: Record | None) -> Sample:
     content = _hashed(case.answer.content if case.answer else None)
-    withheld = {"detail": "", "facts": {}}
     return case.with_exchanges(_exchange).but(
         fault=_fault(case.fault),
-        grade=case.grade and case.grade.but(**withheld),
+        grade=case.grade and case.grade.but(detail="", facts={}),
         repaired=_hashed(case.repaired),
         answer=Answer(content=content) if row else None,
     )

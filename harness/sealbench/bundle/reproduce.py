@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -81,15 +81,14 @@ def reproduce(
     with open_result(path, expect) as bundle:
         checked = check_consistency(bundle)
     sealed, differences = checked.sealed, list(checked.differences)
-    if sealed.provenance.redacted or sealed.cases.stand_in:
+    if not sealed.can_be_scored:
         return _not_scored_again(checked, bundle.id)
     checked = replace(checked, claimed=None)  # a whole result, which is no longer needed
     recorded, toolchain = sealed.provenance.verifier, {}
     verifier = verifier.within(with_local_image(verifier.sandbox, recorded.image))
     with contextlib.suppress(SandboxError):  # each case that needs the tool then says so
-        toolchain = toolchain_of(
-            sealed.cases, [sample.id for sample in checked.ungraded.samples], verifier, on_event
-        )
+        ids = [sample.id for sample in checked.ungraded.samples]
+        toolchain = toolchain_of(sealed.cases, ids, verifier, on_event)
     fresh = checked.ungraded.graded(verifier, on_event)
     try:
         fresh = fresh.measured(verifier, on_event)
@@ -97,6 +96,12 @@ def reproduce(
         differences.append(Difference(CONTROLS, None, f"not tried here: {error}", False))
     comparison = _Regrading(checked, fresh, verifier)
     differences += named(comparison.differences(), sealed)
+    others = [*_other_tools(recorded, toolchain)]
+    if recorded.image and recorded.image != (here := verifier.sandbox.image):
+        here = here or verifier.sandbox.describe()
+        others.insert(
+            0, f"it was scored in the image {quote(recorded.image, 80)}, and here in {here}"
+        )
     failed = any(difference.conclusive for difference in differences)
     return Reproduction(
         status="failed" if failed else "inconclusive" if differences else "reproduced",
@@ -104,20 +109,13 @@ def reproduce(
         rescored=sum(sample.grade is not None for sample in fresh.samples),
         differences=differences,
         result=evaluate(fresh, sealed.provenance, sealed.summary.gates),
-        other_conditions=[*_other_conditions(recorded, verifier, toolchain)],
+        other_conditions=others,
         unchecked=sealers_word(sealed.provenance, sealed.cases),
         verdicts=comparison.verdicts,
     )
 
 
-def _other_conditions(
-    recorded: VerifierFacts, verifier: Verifier, toolchain: dict[str, Tool]
-) -> Iterator[str]:
-    if recorded.image and recorded.image != (here := verifier.sandbox.image):
-        yield (
-            f"it was scored in the image {quote(recorded.image, 80)}, "
-            f"and here in {here or verifier.sandbox.describe()}"
-        )
+def _other_tools(recorded: VerifierFacts, toolchain: Mapping[str, Tool]) -> Iterator[str]:
     for name, ours in toolchain.items():
         if (theirs := recorded.toolchain.get(name)) and _release(theirs) != _release(ours):
             there = quote(_release(theirs), 160)
@@ -269,14 +267,9 @@ class _Regrading:
 
     def _other_toolchain(self, number: int) -> str | None:
         """How the tools that this case needs differ from the bundle's, if they do."""
-        records, recorded = [self._fresh.record(number)], self._sealed.provenance.verifier.toolchain
+        records, recorded = [self._fresh.record(number)], self._sealed.provenance.verifier
         tools = self._fresh.cases.suite.toolchain(records, self._verifier, ignore_progress)
-        for name, ours in tools.items():
-            if (theirs := recorded.get(name)) and _release(theirs) != _release(ours):
-                return (
-                    f"it was scored with {_release(theirs)}, and this machine has {_release(ours)}"
-                )
-        return None
+        return next(_other_tools(recorded, tools), None)
 
     def _explained(
         self, file: str, number: int, detail: str, varies: Callable[[], bool]

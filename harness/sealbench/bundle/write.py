@@ -8,8 +8,8 @@ from pathlib import Path
 from sealbench.base.errors import InputError
 from sealbench.base.storage import Content, atomic_file, write_atomically
 from sealbench.bundle.collection import SUITES, split_name
+from sealbench.records.events import RunResult
 from sealbench.records.folder import bundle_path
-from sealbench.records.result import RunResult
 from sealbench.report import render_result
 from sealbench.scoring.evaluation import REPORT, Evaluation
 from sealbench_bundles import open_bundle, portable_name, seal_to

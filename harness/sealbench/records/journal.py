@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,10 +11,11 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from sealbench.base.errors import InputError
-from sealbench.base.faults import Fault
+from sealbench.base.faults import Fault, Role
 from sealbench.base.frozen import Frozen
 from sealbench.base.spool import Spool
 from sealbench.base.storage import first_problem, parse_json, strict_json
+from sealbench.base.text import printable
 from sealbench.endpoint.client import now
 from sealbench.endpoint.exchange import Exchange
 from sealbench.records.gates import Gate, GateResult
@@ -191,3 +192,47 @@ class Journal:
                 self.gates = {}
             self.gates[entry.gate.name] = entry.gate
         self.entries.append((self.attempt, entry))
+
+
+def log_of(journals: Mapping[Role, Journal]) -> bytes:
+    """Render run.log."""
+    lines = [
+        (entry.at, log_line(entry, attempt, "" if role == "model" else f"{role}'s "))
+        for role, journal in journals.items()
+        for attempt, entry in journal.entries
+    ]
+    return "".join(line for _, line in sorted(lines, key=lambda line: line[0])).encode()
+
+
+def log_line(entry: Entry, attempt: int, whose: str = "") -> str:
+    return f"{entry.at} {whose}attempt {attempt} {printable(_described(entry), keep='')}\n"
+
+
+def unscored_of(journals: Mapping[Role, Journal]) -> Iterator[bytes]:
+    """Render unscored.jsonl: the replies to probes, and those of earlier attempts."""
+    for role, journal in journals.items():
+        for attempt, entry in journal.entries:
+            if isinstance(entry, Asked) and (
+                attempt != journal.attempt or entry.key.startswith(PROBE)
+            ):
+                fields = {"role": role, "attempt": attempt, "key": entry.key}
+                yield strict_json(fields | {"exchange": entry.exchange})
+
+
+def _described(entry: Entry) -> str:
+    if isinstance(entry, Began):
+        return "run began"
+    if isinstance(entry, Observed):
+        seen = entry.session.server.observed
+        facts = seen.model_dump(include={"software", "build", "context", "output_cap", "slots"})
+        return "server: " + ", ".join(f"{k} {v or 'unknown'}" for k, v in facts.items())
+    if isinstance(entry, Asked):
+        exchange = entry.exchange
+        return f"{entry.key}: {exchange.error or f'HTTP {exchange.status}'}, {exchange.seconds} s"
+    if isinstance(entry, Gated):
+        gate = entry.gate
+        failure = f", {gate.failure}" if gate.failure else ""
+        return f"gate {gate.name} {gate.state}{failure}: {gate.evidence}"
+    if isinstance(entry, Voided):
+        return f"set {len(entry.keys)} replies aside: {entry.fault.evidence}"
+    return entry.text

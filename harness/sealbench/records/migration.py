@@ -27,7 +27,7 @@ def upgraded_session(session: Session, planned: RequestFacts) -> Session:
         return session
     request = session.request or planned.but(settings=RequestSettings())
     server = _without_placeholder(session.server)
-    return session.but(request=_sharing(request), server=server)
+    return session.but(request=request.but(shared_seed=True), server=server)
 
 
 def upgraded_provenance(facts: Provenance, cases: Cases) -> Provenance:
@@ -45,7 +45,8 @@ def upgraded_provenance(facts: Provenance, cases: Cases) -> Provenance:
 
     roles = {
         role: each.but(
-            request=_sharing(each.request), server=as_sent(each.request, each.server, role)
+            request=each.request.but(shared_seed=True),
+            server=as_sent(each.request, each.server, role),
         )
         for role, each in facts.roles.items()
     }
@@ -53,8 +54,9 @@ def upgraded_provenance(facts: Provenance, cases: Cases) -> Provenance:
     if facts.request:
         server = as_sent(facts.request, facts.server, "model")
         sessions = [upgraded_session(session, facts.request) for session in facts.sessions]
-        own = {"request": _sharing(facts.request), "server": server, "sessions": sessions}
-        facts = facts.but(**own)
+        facts = facts.but(
+            request=facts.request.but(shared_seed=True), server=server, sessions=sessions
+        )
     return facts
 
 
@@ -64,10 +66,6 @@ def upgraded_sample(sample: Sample) -> Sample:
     if grade and grade.outcome == "killed" and "time limit" in grade.detail:
         return sample.but(grade=grade.but(timed_out=True))
     return sample
-
-
-def _sharing(request: RequestFacts) -> RequestFacts:
-    return request.but(shared_seed=True)
 
 
 def _without_placeholder(server: ServerFacts) -> ServerFacts:

@@ -1,7 +1,7 @@
 """provenance.json: the conditions of a score. None means that it could not be observed."""
 
 from datetime import datetime
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self, TypeVar, cast
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
@@ -80,9 +80,6 @@ class ServerFacts(Frozen):
         stated = cap_in(self.sent or {}) or max(self.observed.output_cap or 0, 0)
         return self.learned.output_cap or stated or None
 
-    def shareable(self) -> Self:
-        return self.but(url=self.url and shareable_url(self.url))
-
 
 def shares_one_seed(request: RequestFacts | None, server: ServerFacts) -> bool:
     """Whether many replies were sampled with the same random draws, as format 1 did."""
@@ -129,7 +126,7 @@ class RoleFacts(Frozen):
     is_tested_model: bool
 
 
-Served = TypeVar("Served", Session, RoleFacts)
+Served = TypeVar("Served", bound="Session | RoleFacts | Provenance")
 
 
 class Thinking(Frozen):
@@ -207,8 +204,8 @@ class Provenance(Frozen):
         """Leave out the private parts of every address."""
 
         def hidden(facts: Served) -> Served:
-            return facts.but(server=facts.server.shareable())
+            url = facts.server.url
+            return cast(Served, facts.but(server=facts.server.but(url=url and shareable_url(url))))
 
         roles = {role: hidden(facts) for role, facts in self.roles.items()}
-        others = {"roles": roles, "sessions": [*map(hidden, self.sessions)]}
-        return self.but(server=self.server.shareable(), **others)
+        return hidden(self).but(roles=roles, sessions=[*map(hidden, self.sessions)])

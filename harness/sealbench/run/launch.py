@@ -11,7 +11,7 @@ from sealbench.base.storage import strict_json, write_atomically
 from sealbench.bundle.collection import open_result
 from sealbench.bundle.read import read_summary
 from sealbench.bundle.write import write_collection
-from sealbench.records.events import SuiteBegan
+from sealbench.records.events import MultiSuiteResult, RunResult, SuiteBegan
 from sealbench.records.folder import (
     JOURNAL,
     SUITE_LIST,
@@ -26,7 +26,6 @@ from sealbench.records.folder import (
 from sealbench.records.journal import Journal
 from sealbench.records.plan import Plan
 from sealbench.records.provenance import Session
-from sealbench.records.result import MultiSuiteResult, RunResult
 from sealbench.run.control import Context
 from sealbench.run.model_runner import ModelRunner
 from sealbench.run.pool import ModelPool

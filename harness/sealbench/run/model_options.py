@@ -211,10 +211,7 @@ def _other_model(place: str, key_variable: str | None, tested: ModelSpec | None)
     else:
         is_file = place.lower().endswith(".gguf")
         choice = ModelOptions(gguf=typed_path(place)) if is_file else ModelOptions(profile=place)
-    spec, theirs = (
-        choice.but(key_variable=key_variable).resolve(),
-        tested and tested.model,
-    )
+    spec, theirs = choice.but(key_variable=key_variable).resolve(), tested and tested.model
     assert spec
     model = spec.model
     if isinstance(model, ManagedModel):

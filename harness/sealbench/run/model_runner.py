@@ -10,13 +10,12 @@ from sealbench.base.progress import Notice
 from sealbench.base.storage import strict_json
 from sealbench.bundle.write import write_bundle
 from sealbench.endpoint.marks import leaked_mark
+from sealbench.records.events import RunResult
 from sealbench.records.folder import PLAN, save_plan
 from sealbench.records.gates import Check, Gate, GateResult, stopped
-from sealbench.records.journal import PROBE, Asked, Began, Gated
+from sealbench.records.journal import PROBE, Asked, Began, Gated, log_of, unscored_of
 from sealbench.records.plan import ManagedModel, Plan
 from sealbench.records.provenance import Thinking, shares_one_seed
-from sealbench.records.result import RunResult
-from sealbench.records.run_log import log_of, unscored_of
 from sealbench.run.attempts import refuse_other_model
 from sealbench.run.control import Context
 from sealbench.run.fixes import Fix

@@ -1,9 +1,10 @@
 """One model of a run, with its server, its journal and the way in which it is asked."""
 
 import heapq
+import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -13,9 +14,11 @@ from sealbench.base.progress import Notice
 from sealbench.base.storage import Record, write_atomically
 from sealbench.base.text import without_home
 from sealbench.endpoint.acceptance import tokens_at_most, unsupported_field
+from sealbench.endpoint.diagnosis import FAIR_ROOM_TOKENS
 from sealbench.endpoint.exchange import Exchange
 from sealbench.endpoint.inspection import Observation, observe, prompt_tokens
 from sealbench.endpoint.messages import text_of
+from sealbench.endpoint.reply import Reply
 from sealbench.records.folder import JOURNAL, PROFILE
 from sealbench.records.journal import Journal, Noted, Observed
 from sealbench.records.migration import upgraded_session
@@ -32,6 +35,7 @@ from sealbench.suites.dialogue import Turn
 from sealbench.suites.suite import Suite
 from sealbench_profiles import RequestSettings, ServerDidNotStart
 
+CHARACTERS_PER_TOKEN = 2  # logs are dense, and an overflow would leave the case pending
 COUNTED_PROMPTS = 100
 COUNTED_TOKENS = 1_600_000
 SMALLEST_REQUEST_CAP = 1024
@@ -224,3 +228,24 @@ class ModelHandle:
 
 def _shareable(request: RequestFacts) -> RequestFacts:
     return RequestFacts(**without_home(request.model_dump()))
+
+
+def with_thoughts(turn: Turn, replies: Sequence[Reply], server: ServerFacts) -> Turn:
+    """Send reasoning back with its tool calls, for the template. The oldest goes if it must."""
+    messages = list(turn.messages)
+    places = [number for number, message in enumerate(messages) if message.get("tool_calls")]
+    calling = [reply for reply in replies if reply.tool_calls]
+    if not (places and calling):
+        return turn
+    room = float("inf")
+    if context := server.observed.context:
+        spare = context - (server.cap or FAIR_ROOM_TOKENS)
+        room = CHARACTERS_PER_TOKEN * spare - len(json.dumps([messages, turn.fields]))
+    for place, reply in zip(reversed(places), reversed(calling), strict=False):
+        room -= len(reply.reasoning)
+        if room < 0:
+            break
+        thought = {reply.reasoning_field: reply.reasoning} if reply.reasoning_field else {}
+        details = {"reasoning_details": reply.reasoning_details} if reply.reasoning_details else {}
+        messages[place] = {**messages[place], **thought, **details}
+    return replace(turn, messages=messages)

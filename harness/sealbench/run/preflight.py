@@ -54,8 +54,8 @@ class Preflight(Prober):
             marks |= {check.fault.mark} if force and check.fault and check.fault.mark else set()
             passed |= {check.name} if check.passed else set()
             found = check.fault and check.fault.of(self.role)
-            named = {"name": f"{self.role}'s {check.name}", "fault": found}
-            yield check if self.role == "model" else check.but(**named)
+            name = check.name if self.role == "model" else f"{self.role}'s {check.name}"
+            yield check.but(name=name, fault=found)
         self._sound = passed >= {PLAIN, COPY}
         if self.started:
             known = self.model.server.learned

@@ -13,17 +13,10 @@ from sealbench.base.progress import as_events
 from sealbench.base.text import quote
 from sealbench.bundle.collection import open_result
 from sealbench.bundle.read import read_sealed
-from sealbench.records.events import OnEvent
-from sealbench.records.plan import (
-    ManagedModel,
-    ModelSpec,
-    RemoteModel,
-    RequestLimits,
-    make_plan,
-)
+from sealbench.records.events import OnEvent, RunResult
+from sealbench.records.plan import ManagedModel, ModelSpec, RemoteModel, RequestLimits, make_plan
 from sealbench.records.provenance import Provenance, RoleFacts
 from sealbench.records.request import RequestFacts
-from sealbench.records.result import RunResult
 from sealbench.records.sample import Sample
 from sealbench.report.conditions import differing_conditions
 from sealbench.run.config import RunConfig

@@ -18,12 +18,11 @@ from sealbench.bundle.read import is_bundle, read_sealed, transcripts_of
 from sealbench.bundle.write import write_bundle
 from sealbench.endpoint.acceptance import tokens_at_most
 from sealbench.endpoint.client import now
+from sealbench.records.events import RunResult
 from sealbench.records.folder import JUDGED, STATS, check_unused, locked
 from sealbench.records.gates import Gate, GateResult, first_to_mend, stopped
-from sealbench.records.journal import Gated
+from sealbench.records.journal import Gated, log_line, log_of, unscored_of
 from sealbench.records.provenance import Hardware, ModelFacts, RoleFacts, ServerFacts, is_same_model
-from sealbench.records.result import RunResult
-from sealbench.records.run_log import log_line, log_of, unscored_of
 from sealbench.records.sample import Sample
 from sealbench.run.config import RunConfig
 from sealbench.run.control import Context

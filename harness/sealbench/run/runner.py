@@ -10,11 +10,10 @@ from sealbench.base.errors import Cancelled, SandboxError
 from sealbench.base.faults import Fault, sandbox_fault
 from sealbench.base.progress import Notice
 from sealbench.endpoint.acceptance import TRANSIENT
-from sealbench.records.events import GateBegan
+from sealbench.records.events import GateBegan, RunResult
 from sealbench.records.gates import Check, Gate, GateResult, preflight_result, stopped
 from sealbench.records.journal import Noted
 from sealbench.records.provenance import Provenance
-from sealbench.records.result import RunResult
 from sealbench.records.sample import Sample
 from sealbench.records.summary import Status
 from sealbench.run.advice import advice
@@ -171,8 +170,7 @@ class Runner(ABC):
             )
             fix = None if result.passed or result.fix else self._find_fix(result)
             if fix:
-                fixed = {"fix": fix.sentence("--fix"), "fixable": bool(fix.changes)}
-                result = result.but(**fixed)
+                result = result.but(fix=fix.sentence("--fix"), fixable=bool(fix.changes))
             # With no server, there is nothing to go on to.
             if (
                 force

@@ -22,9 +22,8 @@ from sealbench.records.journal import Voided
 from sealbench.records.sample import Sample
 from sealbench.run.control import TICK_SECONDS, Context, in_background
 from sealbench.run.health import CircuitBreaker, HealthMonitor, Heard, looks_sound
-from sealbench.run.models import ModelHandle
+from sealbench.run.models import ModelHandle, with_thoughts
 from sealbench.run.pool import ModelPool
-from sealbench.run.thoughts import with_thoughts
 from sealbench.scoring.conversation import Conversation, Transcripts
 from sealbench.scoring.grading import Grader
 from sealbench.suites.cases import SampleId

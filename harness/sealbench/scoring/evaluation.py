@@ -79,7 +79,8 @@ def evaluate(run: ScoredRun, observed: Provenance, gates: Sequence[GateResult]) 
     """Derive all that follows from the samples, also the parts that `observed` still lacks."""
     deviations = deviations_of(run)
     labelled = {"deviations": deviations, "methodology": methodology_of(deviations)}
-    files, baselines = _upstream_folder(run), (run.baselines or {}).values()
+    files = {UPSTREAM + name: data for name, data in upstream_files(run).items()}
+    files[PROMPTS], baselines = run.cases.records, (run.baselines or {}).values()
     found = {
         "artifacts": {name: upstream_sha256(value) for name, value in files.items()},
         "unbuildable": [baseline.record for baseline in baselines if not baseline.builds],
@@ -95,7 +96,11 @@ def evaluate(run: ScoredRun, observed: Provenance, gates: Sequence[GateResult]) 
 
 def upstream_files(run: ScoredRun) -> Record:
     suite, scored = run.cases.suite, run.scored()
-    missing = _rows_without_reply(run)
+    missing = {
+        number: row or row_without_reply(run.cases, sample, run.label)
+        for number, (sample, row) in enumerate(zip(run.samples, run.rows, strict=True))
+        if row is None or sample.kind == "unanswered"
+    }
     rows = [missing.get(number) or row for number, row in enumerate(run.rows)]
     whole = run.complete and not missing
     files: Record = {RESPONSES: suite.final_rows(scored) if whole else rows}
@@ -105,15 +110,6 @@ def upstream_files(run: ScoredRun) -> Record:
     if whole:
         files[STATS] = suite.stats(scored)
     return files
-
-
-def _rows_without_reply(run: ScoredRun) -> dict[int, Record]:
-    label = run.request.label if run.request else ""
-    return {
-        number: row or row_without_reply(run.cases, sample, label)
-        for number, (sample, row) in enumerate(zip(run.samples, run.rows, strict=True))
-        if row is None or sample.kind == "unanswered"
-    }
 
 
 def write_upstream_files(
@@ -129,11 +125,6 @@ def write_upstream_files(
 
 def landing(separate: bool, leaked: bool) -> Landing:
     return "content" if leaked else "reasoning_field" if separate else "nowhere"
-
-
-def _upstream_folder(run: ScoredRun) -> Record:
-    files = {UPSTREAM + name: data for name, data in upstream_files(run).items()}
-    return files | {PROMPTS: run.cases.records}
 
 
 def _thinking(run: ScoredRun, observed: Provenance) -> Thinking:

@@ -73,8 +73,7 @@ class Grader:
         try:
             grades = self.cases.suite.grade_many(answers, self.verifier)
         except SandboxError as error:
-            failed = {"kind": "pending", "fault": sandbox_fault(error), "grade": None}
-            return [sample.but(**failed) for sample in samples]
+            return [s.but(kind="pending", fault=sandbox_fault(error), grade=None) for s in samples]
         if self._with_controls and (due := [s.id.record for s in samples if not s.id.epoch]):
             with contextlib.suppress(SandboxError):  # `measured` tries again, and says so
                 found = try_controls(self.cases, due, self.verifier.remembering())

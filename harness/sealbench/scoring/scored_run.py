@@ -15,12 +15,7 @@ from sealbench.records.request import RequestFacts
 from sealbench.records.sample import Sample
 from sealbench.scoring.conversation import Transcripts
 from sealbench.scoring.earned import sample_of_others, why
-from sealbench.scoring.grading import (
-    Baseline,
-    Grader,
-    measure_baselines,
-    verifier_for,
-)
+from sealbench.scoring.grading import Baseline, Grader, measure_baselines, verifier_for
 from sealbench.suites.case_files import without_replies
 from sealbench.suites.cases import Cases, Whole, records_sha256
 from sealbench.suites.dialogue import Answer
@@ -55,6 +50,10 @@ class ScoredRun:
             if row:
                 positions[row["model"]].append(number)
         return dict(positions)
+
+    @property
+    def label(self) -> str:
+        return self.request.label if self.request else ", ".join(self.by_model)
 
     @property
     def requests(self) -> dict[Role, RequestFacts]:

@@ -28,6 +28,8 @@ class Grade(Frozen):
         can_score = self.outcome in ("solved", "wrong") and not self.forced_zero
         if (self.outcome == "solved") != (self.score >= 1) or (self.score and not can_score):
             raise ValueError(f"no grader gives {self.score} with the outcome {self.outcome}")
+        if self.timed_out and self.outcome != "killed":
+            raise ValueError("only a program that was killed can have timed out")
         return self
 
 

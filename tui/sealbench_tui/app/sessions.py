@@ -5,9 +5,8 @@ from pathlib import Path
 
 from sealbench import api
 from sealbench.base.progress import Progress
-from sealbench.records.events import Event, SuiteBegan
+from sealbench.records.events import Event, MultiSuiteResult, RunResult, SuiteBegan
 from sealbench.records.plan import Plan
-from sealbench.records.result import MultiSuiteResult, RunResult
 from sealbench.verifier.choice import would_build_image
 from sealbench_tui.app.task import Task
 

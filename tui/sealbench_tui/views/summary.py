@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator
 
+from sealbench.records.events import MultiSuiteResult, RunResult
 from sealbench.records.folder import holds_run
 from sealbench.records.gates import Gate, GateResult
-from sealbench.records.result import MultiSuiteResult, RunResult
 from sealbench.records.summary import Earned, Summary
 from sealbench_tui.output import (
     FAILED,

@@ -14,10 +14,9 @@ from textual.widgets import Button, Footer, Input
 from sealbench.api import Decision
 from sealbench.base.progress import Notice, Progress
 from sealbench.base.text import printable
-from sealbench.records.events import GateBegan, SuiteBegan
+from sealbench.records.events import GateBegan, MultiSuiteResult, RunResult, SuiteBegan
 from sealbench.records.folder import SERVER_LOG
 from sealbench.records.gates import Check, Gate, GateResult
-from sealbench.records.result import MultiSuiteResult, RunResult
 from sealbench.records.sample import Sample
 from sealbench_profiles import gpu_memory_in_use
 from sealbench_tui.app.screens.dialogs import Confirm, TextScreen
