@@ -231,7 +231,8 @@ class _Work:
     def context(self, folder: Path) -> Iterator[Context]:
         host = ServerHost(folder)
         try:
-            yield Context(self.verifier, self.config.policy(), self._control, self.on_event, host)
+            policy, limits = self.config.policy(), self.config.limits()
+            yield Context(self.verifier, policy, self._control, self.on_event, host, limits)
         finally:
             host.stop()
 

@@ -19,13 +19,9 @@ from sealbench.bundle.read import (
     read_sealed,
     transcripts_of,
 )
+from sealbench.records import migration
 from sealbench.records.folder import JUDGED, RESPONSES, UPSTREAM_FILES
 from sealbench.records.gates import Gate
-from sealbench.records.migration import (
-    FIRST_REVISION_SHA256,
-    NEWLY_CLEARED_CAUSES,
-    NEWLY_SEEN_CAUSES,
-)
 from sealbench.records.provenance import FORMAT_VERSION
 from sealbench.records.sample import Sample
 from sealbench.scoring.evaluation import (
@@ -77,8 +73,8 @@ def check_consistency(bundle: Payload) -> Consistency:
 def named(differences: Iterable[Difference], sealed: SealedRun) -> list[Difference]:
     """Give each difference the name of its case."""
     records = range(len(sealed.cases.records))
-    sample_ids = (sample.id for sample in sealed.samples if sample.id.record in records)
-    names: dict[int | None, str | None] = {s.case: sealed.cases.name(s.record) for s in sample_ids}
+    ids = (sample.id for sample in sealed.samples if sample.id.record in records)
+    names: dict[int | None, str | None] = {s.case: sealed.cases.name(s.record) for s in ids}
     return [replace(each, name=names.get(each.case)) for each in differences]
 
 
@@ -109,7 +105,7 @@ def _check_replies(bundle: Payload, sealed: SealedRun, fresh: ScoredRun) -> _Che
 def _read_anew(sealed: SealedRun, stored: Sample, sample: Sample) -> bool:
     """Whether this release sees a fault in the reply, or clears one, where format 1 did not."""
     then, now = (each.fault and each.fault.cause for each in (stored, sample))
-    is_news = now in NEWLY_SEEN_CAUSES or then in NEWLY_CLEARED_CAUSES
+    is_news = now in migration.NEWLY_SEEN_CAUSES or then in migration.NEWLY_CLEARED_CAUSES
     return sealed.provenance.format_version == 1 and then != now and is_news
 
 
@@ -182,7 +178,7 @@ def _within(stored: object, derived: object) -> bool:
 
 
 def _read_again(bundle: Payload, sealed: SealedRun) -> ScoredRun:
-    transcripts, sample_ids = transcripts_of(bundle, sealed, sealed.provenance.harness.method)
+    transcripts, ids = transcripts_of(bundle, sealed, sealed.provenance.harness.method)
     claims = {sample.id: sample for sample in sealed.samples}
 
     def read(sample_id: SampleId) -> Sample:
@@ -194,7 +190,7 @@ def _read_again(bundle: Payload, sealed: SealedRun) -> ScoredRun:
             return Sample(id=sample_id, fault=claim.fault, tries=claim.tries, turns=claim.turns)
         return sample
 
-    return scored_run_of(transcripts, [*map(read, sample_ids)], sealed.provenance.roles)
+    return scored_run_of(transcripts, [*map(read, ids)], sealed.provenance.roles)
 
 
 def case_file_differences(sealed: SealedRun, scored: Cases) -> Iterator[Difference]:
@@ -206,7 +202,10 @@ def case_file_differences(sealed: SealedRun, scored: Cases) -> Iterator[Differen
         suite.revision or own_sha256(suite) not in (None, source.sha256)
     ):
         yield Difference(PROMPTS, None, f"these are not upstream's cases of {suite.name}")
-    was_built_in = (source.revision, source.sha256) == (1, FIRST_REVISION_SHA256.get(suite.name))
+    was_built_in = (source.revision, source.sha256) == (
+        1,
+        migration.FIRST_REVISION_SHA256.get(suite.name),
+    )
     if source.origin == "built-in" and not was_built_in and source.sha256 != own_sha256(suite):
         other_revision = (source.revision or 0) > (suite.revision or 0)
         detail = f"these are not the built-in cases of {suite.name}, revision {suite.revision}"
@@ -261,11 +260,8 @@ def _statements(sealed: SealedRun, claimed: Evaluation) -> Iterator[Difference]:
     if gates != (list(Gate) if run.request else [Gate.PREFLIGHT]):
         yield Difference(SUMMARY, None, "a run is sealed only once each gate is passed or forced")
     stated, true = (set(re.findall(r"\d+", s.verdict or "")) for s in (stored, claimed.summary))
-    if (
-        stated - true
-        and sealed.provenance.format_version == FORMAT_VERSION
-        and sealed.graded_as_now
-    ):
+    is_current = sealed.provenance.format_version == FORMAT_VERSION and sealed.graded_as_now
+    if stated - true and is_current:
         yield Difference(SUMMARY, None, f"its verdict has figures that do not follow from {CASES}")
 
 

@@ -36,14 +36,8 @@ from sealbench.scoring.evaluation import (
     UPSTREAM,
 )
 from sealbench.scoring.grading import Baseline
-from sealbench.suites.case_files import (
-    as_own,
-    cases_of_rows,
-    check_records,
-    own_sha256,
-    parse_records,
-    rows_of_model,
-)
+from sealbench.suites import case_files
+from sealbench.suites.case_files import cases_of_rows, parse_records
 from sealbench.suites.cases import (
     MAX_RECORDS,
     Cases,
@@ -170,7 +164,9 @@ def transcripts_of(
         cases, rows = cases_of_rows(cases.suite, given, facts.cases.file)
         was = {id(row): sample_id for sample_id, row in rows.items()}
         if model is not None:
-            cases, rows = cases_of_rows(cases.suite, rows_of_model(model, given), facts.cases.file)
+            cases, rows = cases_of_rows(
+                cases.suite, case_files.rows_of_model(model, given), facts.cases.file
+            )
         ids = {sample_id: was[id(row)] for sample_id, row in rows.items()}
 
     reworded = facts.harness.prompt_version != cases.suite.prompt_version
@@ -215,10 +211,10 @@ def cases_of_bundle(path: Path) -> tuple[Cases, Selection]:
         raise InputError(
             f"{path} holds only hashes of its cases. Ask for {sealed.provenance.parent}."
         )
-    check_records(records, f"{path}: {PROMPTS}", suite, need_prompt=True)
+    case_files.check_records(records, f"{path}: {PROMPTS}", suite, need_prompt=True)
     cases = make_cases(suite, records, origin="bundle", bundle=bundle.id)
-    if cases.source.sha256 == own_sha256(suite):
-        cases = as_own(suite, records)
+    if cases.source.sha256 == case_files.own_sha256(suite):
+        cases = case_files.as_own(suite, records)
     theirs = sealed.provenance.selection
     selection = Selection(epochs=theirs.epochs) if source.chosen_from else theirs
     return cases.with_attachments(sealed.cases.attachments), selection

@@ -140,9 +140,7 @@ def _not_scored_again(checked: Consistency, bundle_id: str) -> Reproduction:
 
 def _verdict(grade: Grade | None, whole: bool = True) -> object:
     """Another grader has words and facts of its own, so then only the numbers are compared."""
-    ignored = (
-        {"detail", "timed_out"} if whole else {"detail", "timed_out", "verdict", "facts", "outcome"}
-    )
+    ignored = {"detail", "timed_out", *(() if whole else ("verdict", "facts", "outcome"))}
     # As text, since NaN is a score that a program can print, and it equals nothing.
     return grade and repr(plain(grade.model_dump(exclude=ignored)))
 
@@ -154,7 +152,7 @@ class _Regrading:
         self._sealed, self._ungraded = checked.sealed, checked.ungraded
         self._fresh, self._verifier = fresh, verifier
         self._same_grader = self._sealed.graded_as_now
-        self._retried = 0
+        self._tools, self._retried = verifier_for(fresh.method, verifier), 0
         self.verdicts = Verdicts()
         self._laid_on_toolchain = Verdicts()  # of programs that build on both machines
 
@@ -166,11 +164,8 @@ class _Regrading:
 
     def _by_another_grader(self, file: str, case: int, detail: str) -> Difference:
         theirs = self._sealed.provenance.harness
-        grader = (
-            "another version of its suite"
-            if theirs.suite
-            else f"sealbench {quote(theirs.version, 20)}"
-        )
+        grader = f"sealbench {quote(theirs.version, 20)}"
+        grader = "another version of its suite" if theirs.suite else grader
         return Difference(file, case, f"{detail}; it was graded by {grader}", False)
 
     def _each_case(self) -> Iterator[Difference]:
@@ -238,7 +233,7 @@ class _Regrading:
     def _controls(self, number: int, timed_out: bool) -> Difference:
         fresh, record = self._fresh, self._fresh.samples[number].id.record
         assert fresh.baselines
-        ours, tools = fresh.baselines[record], verifier_for(fresh.method, self._verifier)
+        ours = fresh.baselines[record]
         here = f"it is solved by {ours.solved_by or 'none'}" if ours.builds else "it does not build"
 
         if timed_out:
@@ -246,7 +241,7 @@ class _Regrading:
             return Difference(CONTROLS, fresh.samples[number].id.case, detail, conclusive=False)
 
         def varies() -> bool:
-            return try_controls(fresh.cases, [record], tools) != [ours]
+            return try_controls(fresh.cases, [record], self._tools) != [ours]
 
         detail = f"the controls score otherwise here: {here}"
         if not (self._same_grader or fresh.cases.suite.follows_upstream):
@@ -258,10 +253,8 @@ class _Regrading:
         detail = f"the model's other answers {'do' if sample.generic else 'do not'} solve it here"
 
         def varies() -> bool:
-            return (
-                sample.clean_solve
-                and self._fresh.is_generic(number, self._verifier) != sample.generic
-            )
+            generic = sample.clean_solve and self._fresh.is_generic(number, self._tools)
+            return generic != sample.generic
 
         return self._explained(CASES, number, detail, varies)
 

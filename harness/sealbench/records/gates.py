@@ -71,15 +71,7 @@ def first_to_mend(faults: Iterable[Fault]) -> Fault | None:
 
 
 def stopped(name: Gate, found: Fault, context: str = "") -> GateResult:
-    return GateResult(
-        name=name,
-        passed=False,
-        failure=found.failure,
-        cause=found.cause,
-        role=found.role,
-        mark=found.mark,
-        evidence=context + found.evidence,
-    )
+    return GateResult(name=name, passed=False, **dict(found.prefixed(context)))
 
 
 def preflight_result(checks: list[Check]) -> GateResult:

@@ -115,11 +115,7 @@ class Journal:
         keys: dict[str, None] = {}
         checked = 0
         for attempt, entry in self.entries:
-            if (
-                attempt == self.attempt
-                and isinstance(entry, Asked)
-                and entry.exchange.status == 200
-            ):
+            if isinstance(entry, Asked) and (attempt, entry.exchange.status) == (self.attempt, 200):
                 if entry.key.startswith(PROBE):
                     checked = len(keys)
                 else:

@@ -165,11 +165,8 @@ class Plan(ModelSpec):
             raise InputError(
                 "A run cannot change between --endpoint and a model that sealbench serves."
             )
-        profile = (
-            old.profile.model_copy(update={"model": to.profile.model})
-            if keep_settings
-            else to.profile
-        )
+        same = old.profile.model_copy(update={"model": to.profile.model})
+        profile = same if keep_settings else to.profile
         return self.but(model=old.but(profile=profile))
 
     def asked_as_in(self, profile: ModelSpec) -> Self:

@@ -67,11 +67,7 @@ class Sample(Frozen, validate_by_name=True, serialize_by_alias=True):
 
     def given_up(self) -> "Sample":
         """This case as unanswered, if it was asked in vain. Upstream would have no score for it."""
-        if (
-            self.kind != "pending"
-            or self.fault is None
-            or (self.awaits and not self.awaits.failures)
-        ):
+        if self.kind != "pending" or self.fault is None or (self.awaits and not self.failed_tries):
             return self
         zero = Grade(score=0.0, outcome="no_input", forced_zero=True, verdict="unanswered")
         return self.but(kind="unanswered", grade=zero, answer=None)

@@ -4,13 +4,14 @@ import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeVar
 
 from sealbench.base.errors import Cancelled
 from sealbench.records.events import Event, OnEvent
 from sealbench.records.gates import Gate, GateResult
+from sealbench.records.plan import RequestLimits
 from sealbench.run.managed import ServerHost
 from sealbench.verifier.verifier import Verifier
 
@@ -118,3 +119,4 @@ class Context:
     control: RunControl
     on_event: OnEvent
     host: ServerHost
+    limits: RequestLimits = field(default_factory=RequestLimits)  # of the suite under way

@@ -107,14 +107,11 @@ def _make_room(
     assert trained
     # Past the trained context a model talks nonsense, so the reply gives way instead.
     cap = min(settings.output_cap, trained - longest_prompt)
+    whole = {"context": max(trained, settings.context)}
     if cap < SMALLEST_SOUND_CAP:
-        return {"context": max(trained, settings.context)}
+        return whole
     budget = min(settings.reasoning_budget, fair_budget(cap))
-    return {
-        "context": max(trained, settings.context),
-        "output_cap": cap,
-        "reasoning_budget": budget,
-    }
+    return whole | {"output_cap": cap, "reasoning_budget": budget}
 
 
 def _lighten(backend: ManagedBackend) -> Record:

@@ -44,7 +44,7 @@ def start_run(plans: Sequence[Plan], context: Context) -> RunResult | MultiSuite
     for plan, place in zip(plans, places, strict=True):
         cases = plan.cases
         deque(cases.first_turns(cases.sample_ids(plan.selection)), maxlen=0)
-        ModelPool(plan.specs, cases.suite, place, plan.pacing, context).prepare()
+        ModelPool(plan.specs, cases.suite, place, context).prepare()
     with locked(folder):
         check_unused(folder)
         for plan, place in zip(plans, places, strict=True):
@@ -90,9 +90,10 @@ def _run_suite(
             with open_result(path) as bundle:
                 return RunResult(folder, read_summary(bundle), path, bundle.id)
         plan = amend(_with_suite(stored))
-        pool = ModelPool(plan.specs, plan.cases.suite, folder, plan.pacing, context)
+        context = replace(context, limits=plan.pacing)
+        pool = ModelPool(plan.specs, plan.cases.suite, folder, context)
         pool.open(stack, began_as)
-        return ModelRunner(folder, stored, plan, pool, context).execute(keep_server=number < of)
+        return ModelRunner(stored, plan, pool).execute(keep_server=number < of)
 
 
 def _with_suite(plan: Plan) -> Plan:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+import sealbench_profiles as profiles
 from sealbench.base.errors import InputError
 from sealbench.base.faults import Role
 from sealbench.base.frozen import Frozen
@@ -16,17 +17,7 @@ from sealbench.base.text import quote
 from sealbench.endpoint.client import base_url
 from sealbench.records.plan import ManagedModel, ModelSpec, RemoteModel
 from sealbench.records.request import RequestFacts
-from sealbench_profiles import (
-    EndpointProfile,
-    Profile,
-    RequestSettings,
-    load_any_profile,
-    own_server,
-    profile_for_gguf,
-    profile_for_hf,
-    profile_for_lmstudio,
-    profile_for_ollama,
-)
+from sealbench_profiles import EndpointProfile, Profile, RequestSettings
 
 REQUEST_SETTINGS = tuple(
     name.replace("_", "-").removesuffix("s" if name == "template_args" else "")
@@ -35,11 +26,11 @@ REQUEST_SETTINGS = tuple(
 ROLE_SETTINGS = ("model", "key-variable", "provider", "response-format", *REQUEST_SETTINGS)
 
 _PROFILE_FROM: dict[str, Callable[[Any], Profile | EndpointProfile]] = {
-    "profile": load_any_profile,
-    "gguf": profile_for_gguf,
-    "ollama": profile_for_ollama,
-    "lmstudio": profile_for_lmstudio,
-    "hf": profile_for_hf,
+    "profile": profiles.load_any_profile,
+    "gguf": profiles.profile_for_gguf,
+    "ollama": profiles.profile_for_ollama,
+    "lmstudio": profiles.profile_for_lmstudio,
+    "hf": profiles.profile_for_hf,
 }
 Text = Annotated[str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)]
 
@@ -74,7 +65,7 @@ class ModelOptions(Frozen, extra="forbid"):
             )
         if isinstance(profile, Profile):
             profile = profile.with_projector(self.projector) if self.projector else profile
-            server = own_server(self.llama_server).path if self.llama_server else None
+            server = profiles.own_server(self.llama_server).path if self.llama_server else None
             model = ManagedModel(profile=profile, server=server, port=self.port)
             return ModelSpec(
                 model=model, request=RequestFacts(label=profile.name, settings=profile.request)

@@ -17,7 +17,6 @@ from sealbench.records.journal import PROBE, Asked, Began, Gated, log_of, unscor
 from sealbench.records.plan import ManagedModel, Plan
 from sealbench.records.provenance import Thinking, shares_one_seed
 from sealbench.run.attempts import refuse_other_model
-from sealbench.run.control import Context
 from sealbench.run.fixes import Fix
 from sealbench.run.health import hidden_cap, unchecked_streak
 from sealbench.run.managed import ManagedBackend
@@ -32,16 +31,14 @@ from sealbench_bundles import Content
 
 
 class ModelRunner(Runner):
-    def __init__(
-        self, folder: Path, stored: Plan, plan: Plan, pool: ModelPool, context: Context
-    ) -> None:
+    def __init__(self, stored: Plan, plan: Plan, pool: ModelPool) -> None:
         """`plan` is the `stored` one with what a resume has changed."""
         self.plan, self._stored, self.tested = plan, stored, pool.by_role["model"]
         self.journal = self.tested.journal
-        self._check_method(folder)
+        self._check_method(pool.folder)
         transcripts = Transcripts(plan.cases, pool.by_role)
         samples = map(transcripts.sample, transcripts.cases.sample_ids(plan.selection))
-        super().__init__(folder, transcripts, samples, plan.selection, pool, context)
+        super().__init__(transcripts, samples, plan.selection, pool)
         self._set_aside_unchecked_streak()
         self._needs_no_model = plan.specs == stored.specs and self._only_scoring_is_left()
         if not self._needs_no_model:
@@ -63,7 +60,7 @@ class ModelRunner(Runner):
             if self.tested.observed:  # a change is kept once it has proved to be the same model
                 self._save(self.plan, but_the_request=True)
         if sound:  # last, since it is slow
-            yield controls_check(self.cases, self.sample_ids, self.context.verifier, self.on_event)
+            yield controls_check(self.cases, self.ids, self.context.verifier, self.on_event)
 
     def preflight(self, force: bool) -> GateResult:
         return (
@@ -71,11 +68,11 @@ class ModelRunner(Runner):
         )
 
     def case_gate(self, gate: Gate, force: bool) -> GateResult:
-        sample_ids = samples_of_gate(gate, self.sample_ids)
-        failed = self.ask_and_grade(gate, sample_ids, force)
+        ids = samples_of_gate(gate, self.ids)
+        failed = self.ask_and_grade(gate, ids, force)
         if self._set_aside_unchecked_streak() | self._look_for_a_cap():
-            self.ask_and_grade(gate, [s for s in sample_ids if not self.samples[s].awaits], force)
-        run = self.scored_run(sample_ids)
+            self.ask_and_grade(gate, [s for s in ids if not self.samples[s].awaits], force)
+        run = self.scored_run(ids)
         (self.folder / gate).mkdir(exist_ok=True)
         write_upstream_files(run, self.folder / gate)
         if failed:
@@ -156,11 +153,8 @@ class ModelRunner(Runner):
     def _check_same_file(self) -> None:
         """Refuse the wrong model before it takes minutes to load."""
         backend, known = self.tested.backend, self.journal.answered_in or self.tested.began_as
-        if (
-            isinstance(backend, ManagedBackend)
-            and known
-            and backend.file.sha256 != known[-1].model.sha256
-        ):
+        sha256 = backend.file.sha256 if isinstance(backend, ManagedBackend) else None
+        if sha256 and known and sha256 != known[-1].model.sha256:
             refuse_other_model(["sha256"])
 
     def _only_scoring_is_left(self) -> bool:

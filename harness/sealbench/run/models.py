@@ -22,7 +22,7 @@ from sealbench.endpoint.reply import Reply
 from sealbench.records.folder import JOURNAL, PROFILE
 from sealbench.records.journal import Journal, Noted, Observed
 from sealbench.records.migration import upgraded_session
-from sealbench.records.plan import ManagedModel, ModelSpec, RequestLimits
+from sealbench.records.plan import ManagedModel, ModelSpec
 from sealbench.records.provenance import Learned, ServerFacts, Session
 from sealbench.records.request import CAP_FIELDS, Refusable, RequestFacts, as_recorded
 from sealbench.run.attempts import model_changes, numbered, refuse_other_model
@@ -67,17 +67,11 @@ class ModelHandle:
     """Builds one model's requests, and records its conditions. It is that model's ReplySource."""
 
     def __init__(
-        self,
-        roles: Sequence[Role],
-        spec: ModelSpec,
-        suite: Suite,
-        folder: Path,
-        limits: RequestLimits,
-        context: Context,
+        self, roles: Sequence[Role], spec: ModelSpec, suite: Suite, folder: Path, context: Context
     ) -> None:
         self.roles, self.role, self.spec, self.suite = roles, roles[0], spec, suite
         self.folder = folder if self.role == "model" else folder / self.role
-        self.limits, self.context = limits, context
+        self.context = context
         self.backend: Backend = (
             ManagedBackend(spec.model, spec.label, self.role, context.host, context.on_event)
             if isinstance(spec.model, ManagedModel)
@@ -108,9 +102,7 @@ class ModelHandle:
 
     def reconnect(self) -> None:
         """Take a new client, which knows nothing of the server's speed or its jams."""
-        self.client = RetryingClient(
-            self.spec.label, self.limits, self.backend, self.journal, self.context
-        )
+        self.client = RetryingClient(self.spec.label, self.backend, self.journal, self.context)
 
     def start(self) -> Fault | None:
         if failed := self.backend.start():
@@ -198,7 +190,9 @@ class ModelHandle:
         asked = {"request": _shareable(request), "prompt_version": suite.prompt_version}
         session = self.backend.describe(observed).but(**asked)
         self._record(
-            session.with_server(request_cap=cap, sent=sent, concurrency=self.limits.concurrency)
+            session.with_server(
+                request_cap=cap, sent=sent, concurrency=self.context.limits.concurrency
+            )
         )
         return observed
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from sealbench.base.faults import Role
 from sealbench.records.gates import Check
 from sealbench.records.journal import Journal
-from sealbench.records.plan import ModelSpec, RequestLimits
+from sealbench.records.plan import ModelSpec
 from sealbench.records.provenance import RoleFacts, Session
 from sealbench.run.control import Context
 from sealbench.run.models import ContextRequirement, ModelHandle
@@ -24,19 +24,14 @@ class ModelPool:
     """Roles that have the same model, asked in the same way, share a handle and its journal."""
 
     def __init__(
-        self,
-        specs: Mapping[Role, ModelSpec],
-        suite: Suite,
-        folder: Path,
-        limits: RequestLimits,
-        context: Context,
+        self, specs: Mapping[Role, ModelSpec], suite: Suite, folder: Path, context: Context
     ) -> None:
-        self.limits = limits
+        self.folder, self.context = folder, context
         self.by_role: dict[Role, ModelHandle] = {}
         for role, spec in specs.items():
             if role not in self.by_role:
                 roles = [other for other in specs if specs[other] == spec]
-                handle = ModelHandle(roles, spec, suite, folder, limits, context)
+                handle = ModelHandle(roles, spec, suite, folder, context)
                 self.by_role |= dict.fromkeys(roles, handle)
         self.by_role = {role: self.by_role[role] for role in specs}
         # The tested model is first, and a judge comes after those whose replies it reads.
@@ -62,12 +57,12 @@ class ModelPool:
         return started and not any(model.client.jammed for model in self.models)
 
     def preflight(
-        self, cases: Cases, sample_ids: Sequence[SampleId], answer_tokens: int, force: bool
+        self, cases: Cases, ids: Sequence[SampleId], answer_tokens: int, force: bool
     ) -> Iterator[Check]:
         """Check each model. The tested one goes last, and so is loaded for the first case."""
-        suite, last_epoch = cases.suite, max(each.epoch for each in sample_ids)
+        suite, last_epoch = cases.suite, max(each.epoch for each in ids)
         for model in sorted(self.models, key=lambda model: model.role == "model"):
-            needed = ContextRequirement(partial(cases.first_turns, sample_ids), suite.later_tokens)
+            needed = ContextRequirement(partial(cases.first_turns, ids), suite.later_tokens)
             if model.role != "model":
                 needed = ContextRequirement(
                     partial(list, [suite.framed(TOKEN_PROMPT, model.role)]), 0

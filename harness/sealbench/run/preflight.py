@@ -14,18 +14,9 @@ from sealbench.endpoint.inspection import LLAMA_CPP, UNBOUNDED, Observation, ren
 from sealbench.endpoint.marks import open_thought
 from sealbench.records.gates import Check, check_of, unknown
 from sealbench.records.request import cap_in
+from sealbench.run import probes
 from sealbench.run.managed import start_fault
-from sealbench.run.probes import (
-    COPY,
-    HARD,
-    JSON_MODE,
-    PLAIN,
-    SENTENCE,
-    SENTENCE_PROMPT,
-    TOKEN,
-    TOKEN_PROMPT,
-    Prober,
-)
+from sealbench.run.probes import PLAIN, TOKEN, TOKEN_PROMPT, Prober
 from sealbench.scoring.evaluation import toolchain_of
 from sealbench.scoring.grading import audit, measure_baselines
 from sealbench.suites.cases import Cases, SampleId
@@ -56,7 +47,7 @@ class Preflight(Prober):
             found = check.fault and check.fault.of(self.role)
             name = check.name if self.role == "model" else f"{self.role}'s {check.name}"
             yield check.but(name=name, fault=found)
-        self._sound = passed >= {PLAIN, COPY}
+        self._sound = passed >= {PLAIN, probes.COPY}
         if self.started:
             known = self.model.server.learned
             self.model.learn(
@@ -109,13 +100,15 @@ class Preflight(Prober):
 
     def _other_probes(self) -> Iterator[Check]:
         suite, first = self.suite, self.role
-        yield self._probe(COPY, self.plain(SENTENCE_PROMPT), SENTENCE, json_mode=False)
+        yield self._probe(
+            probes.COPY, self.plain(probes.SENTENCE_PROMPT), probes.SENTENCE, json_mode=False
+        )
         for role in self.model.roles:
             turn = suite.framed(TOKEN_PROMPT, role)
-            name = JSON_MODE if role == first else f"request as the {role}"
+            name = probes.JSON_MODE if role == first else f"request as the {role}"
             yield self._blame_field(self._probe(name, turn, TOKEN), turn)
             if role == first:
-                yield self._probe(HARD, suite.framed(suite.hard_probe, role))
+                yield self._probe(probes.HARD, suite.framed(suite.hard_probe, role))
             yield from map(self._suites_probe, suite.probes(role))
 
     def _suites_probe(self, probe: Probe) -> Check:
@@ -221,11 +214,11 @@ class Preflight(Prober):
         if not thought:
             return check_of("reasoning", self._missing_thought(evidence), evidence)
         # The first two hold the same text, so only the suite's framing tells them apart.
-        plain, framed = (name in thought for name in (PLAIN, JSON_MODE))
+        plain, framed = (name in thought for name in (PLAIN, probes.JSON_MODE))
         is_framed = self.suite.framed("", self.role) != self.plain("")
         if framed or not (plain and is_framed):
             return check_of("reasoning", None, evidence)
-        always = " always" * (HARD in thought)
+        always = " always" * (probes.HARD in thought)
         evidence = (
             f"the model thinks on plain requests, but not{always} on this suite's, "
             "so it may answer the cases without thinking"
@@ -265,11 +258,11 @@ def _no_reply(check: Check) -> bool:
 
 
 def verifier_check(
-    cases: Cases, sample_ids: Sequence[SampleId], verifier: Verifier, on_event: OnStatus
+    cases: Cases, ids: Sequence[SampleId], verifier: Verifier, on_event: OnStatus
 ) -> Check:
     on_event(Progress("Preflight: verifier"))
     try:
-        tools = toolchain_of(cases, sample_ids, verifier, on_event).values()
+        tools = toolchain_of(cases, ids, verifier, on_event).values()
     except SandboxError as error:
         return check_of("verifier", sandbox_fault(error))
     names = ", ".join(tool.command for tool in tools)
@@ -278,10 +271,10 @@ def verifier_check(
 
 
 def controls_check(
-    cases: Cases, sample_ids: Sequence[SampleId], verifier: Verifier, on_event: OnStatus
+    cases: Cases, ids: Sequence[SampleId], verifier: Verifier, on_event: OnStatus
 ) -> Check:
     try:
-        found = audit(list(measure_baselines(cases, sample_ids, verifier, on_event).values()))
+        found = audit(list(measure_baselines(cases, ids, verifier, on_event).values()))
     except SandboxError as error:
         return check_of("challenges", sandbox_fault(error))
     evidence = (

@@ -7,6 +7,7 @@ template come from this machine's user, and are checked against what the bundle 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import sealbench_profiles as profiles
 from sealbench.base.errors import InputError
 from sealbench.base.faults import JUDGES
 from sealbench.base.progress import as_events
@@ -22,15 +23,6 @@ from sealbench.report.conditions import differing_conditions
 from sealbench.run.config import RunConfig
 from sealbench.run.control import Context, GatePolicy
 from sealbench.run.launch import start_run
-from sealbench_profiles import (
-    Profile,
-    SetupError,
-    load_profile,
-    observe_machine,
-    prepare_model,
-    profile_files,
-    reads_clock,
-)
 
 
 @dataclass(frozen=True)
@@ -73,9 +65,8 @@ def regenerate(path: Path, config: RunConfig, context: Context) -> Regeneration:
             roles[role] = ModelSpec(model=rebuilt, request=theirs.request)
     request = facts.request.but(label=config.model or facts.request.label)
     plan = make_plan(model, request, original.cases, facts.selection, roles)
-    plan = plan.with_limits(
-        RequestLimits(concurrency=facts.server.settings.slots if facts.server.settings else 1)
-    )
+    slots = facts.server.settings.slots if facts.server.settings else 1
+    plan = plan.with_limits(RequestLimits(concurrency=slots))
     policy = GatePolicy(force=original.summary.forced, give_up=facts.gave_up)
     outcome = start_run([plan], replace(context, policy=policy))
     assert isinstance(outcome, RunResult)
@@ -112,7 +103,7 @@ def _rebuilt(
             "The bundle was made on a server that its operator ran. Name yours: --endpoint URL."
         )
     given = given or ManagedModel(profile=_profile_with_same_source(facts, "gguf"))
-    found = prepare_model(given.profile.model, as_events(on_event)).sha256
+    found = profiles.prepare_model(given.profile.model, as_events(on_event)).sha256
     if found != facts.model.sha256:
         raise InputError(
             f"The bundle's model has SHA256 {quote(facts.model.sha256 or '')}, and this one has "
@@ -123,9 +114,9 @@ def _rebuilt(
             "The bundle was made with a chat template of its own, and a template is a program. "
             "Read it in provenance.json; to run it, put it in a profile and use --profile."
         )
-    if settings.date is None and reads_clock(facts.server.observed.chat_template):
+    if settings.date is None and profiles.reads_clock(facts.server.observed.chat_template):
         settings = settings.changed(date=finished[:10])  # format 1 pinned none
-    machine = observe_machine()
+    machine = profiles.observe_machine()
     if settings.threads:
         settings = settings.changed(threads=min(settings.threads, machine.cores))
     their_gpus = facts.hardware.server.cards if facts.hardware.server else []
@@ -134,18 +125,15 @@ def _rebuilt(
     return given.but(profile=given.profile.with_settings(settings))
 
 
-def _profile_with_same_source(facts: Provenance | RoleFacts, option: str) -> Profile:
+def _profile_with_same_source(facts: Provenance | RoleFacts, option: str) -> profiles.Profile:
     source = facts.model.source or {}
-    for name in profile_files():
+    for name in profiles.profile_files():
         try:
-            profile = load_profile(name)
-        except SetupError:
+            profile = profiles.load_profile(name)
+        except profiles.SetupError:
             continue  # `sealbench profiles` names it
-        ours = profile.model
-        if ours.repository and (ours.repository, ours.file) == (
-            source.get("repository"),
-            source.get("file"),
-        ):
+        ours = profile.model.model_dump(include={"repository", "file"})
+        if ours["repository"] and ours.items() <= source.items():
             return profile
     raise InputError(
         f"No profile here has the bundle's model, {quote(facts.model.file or '')}, and a bundle "

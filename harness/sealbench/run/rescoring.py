@@ -57,20 +57,18 @@ def score_stored(path: Path, config: RunConfig, context: Context) -> RunResult:
         _from_bundle(path, config) if is_bundle(path) else _from_responses(path, config, context)
     )
     check_unused(folder)
-    samples, suite = (
-        [*map(stored.transcripts.sample, stored.scores)],
-        stored.transcripts.cases.suite,
-    )
+    samples = [*map(stored.transcripts.sample, stored.scores)]
+    suite = stored.transcripts.cases.suite
     own = {role: spec for role, spec in judges.items() if role in suite.roles}
     if judges and not own:
         raise InputError(f"{suite.name} has no judge. Leave out --judge.")
     _check_scorable(path, stored.transcripts, samples, bool(own))
-    pool = ModelPool(own, suite, folder, config.limits(), context)
+    pool = ModelPool(own, suite, folder, context)
     pool.prepare()
     with locked(folder), ExitStack() as stack:
         check_unused(folder)
         pool.open(stack)
-        return ScoringRunner(folder, stored, samples, pool, context).execute()
+        return ScoringRunner(stored, samples, pool).execute()
 
 
 class ScoringRunner(Runner):
@@ -78,21 +76,19 @@ class ScoringRunner(Runner):
 
     order = (Gate.PREFLIGHT, Gate.FULL)
 
-    def __init__(
-        self, folder: Path, stored: Stored, samples: list[Sample], pool: ModelPool, context: Context
-    ) -> None:
+    def __init__(self, stored: Stored, samples: list[Sample], pool: ModelPool) -> None:
         sources = {**stored.transcripts.sources, **pool.by_role}
         transcripts = replace(stored.transcripts, sources=sources)
         selection = stored.conditions.get("selection", Selection())
-        super().__init__(folder, transcripts, samples, selection, pool, context)
+        super().__init__(transcripts, samples, selection, pool)
         self._stored = stored
 
     def answer_tokens(self) -> int:
         answers = map(self.cases.suite.answer_in, self.scored_run().answered_rows)
         return tokens_at_most(max((len(answer.content or "") for answer in answers), default=0))
 
-    def scored_run(self, sample_ids: Sequence[SampleId] = ()) -> ScoredRun:
-        run, conditions = super().scored_run(sample_ids), self._stored.conditions
+    def scored_run(self, ids: Sequence[SampleId] = ()) -> ScoredRun:
+        run, conditions = super().scored_run(ids), self._stored.conditions
         tested = conditions["model"], conditions.get("server", ServerFacts())
 
         def noted(facts: RoleFacts) -> RoleFacts:
@@ -106,7 +102,7 @@ class ScoringRunner(Runner):
 
     def case_gate(self, gate: Gate, force: bool) -> GateResult:
         """The replies' own faults stop nothing here. Only the judge or the sandbox can."""
-        failed = self.ask_and_grade(gate, self.sample_ids, force=True) or first_to_mend(
+        failed = self.ask_and_grade(gate, self.ids, force=True) or first_to_mend(
             found
             for sample in self.samples.values()
             if sample.kind == "pending" and (found := sample.fault)
@@ -198,10 +194,8 @@ def _from_bundle(path: Path, config: RunConfig) -> Stored:
     with open_result(path) as bundle:
         parent = read_sealed(bundle)
         transcripts, ids = transcripts_of(bundle, parent, config.method)
-        differences = [
-            *case_file_differences(parent, transcripts.cases),
-            *history_differences(bundle, parent),
-        ]
+        differences = [*case_file_differences(parent, transcripts.cases)]
+        differences += history_differences(bundle, parent)
         if config.model and transcripts.rows:
             transcripts, ids = transcripts_of(bundle, parent, config.method, config.model)
         history = {name: bundle.read(name) for name in (LOG, UNSCORED) if name in bundle.paths}
@@ -220,9 +214,7 @@ def _from_bundle(path: Path, config: RunConfig) -> Stored:
     rows_of_model(config.model, [{"model": facts.model.label}])
     kept = ("selection", "request", "model", "server", "thinking", "sessions", "gave_up")
     hardware = Hardware(harness=observe_machine(), server=facts.hardware.server)
-    conditions = {name: getattr(facts, name) for name in kept} | {
-        "hardware": hardware,
-        "parent": bundle.id,
-    }
+    conditions = {name: getattr(facts, name) for name in kept}
+    conditions |= {"hardware": hardware, "parent": bundle.id}
     gates, wording = parent.summary.gates, facts.harness.prompt_version
     return Stored(transcripts, scores, conditions, facts.roles, gates, history, wording)

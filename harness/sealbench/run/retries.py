@@ -14,7 +14,6 @@ from sealbench.endpoint.inspection import is_busy, observe
 from sealbench.endpoint.reply import UNPARSED, Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
 from sealbench.records.journal import Asked, Journal, Noted
-from sealbench.records.plan import RequestLimits
 from sealbench.run.attempts import changes_since_preflight
 from sealbench.run.backends import Backend
 from sealbench.run.control import TICK_SECONDS, Context
@@ -30,18 +29,15 @@ POLL_SECONDS = 2
 class RetryingClient:
     """Asks one model. `ask` blocks, and may be called from many threads."""
 
-    def __init__(
-        self,
-        label: str,
-        limits: RequestLimits,
-        backend: Backend,
-        journal: Journal,
-        context: Context,
-    ) -> None:
-        self.timeout = AdaptiveTimeout(limits.timeout)
+    def __init__(self, label: str, backend: Backend, journal: Journal, context: Context) -> None:
+        self.timeout = AdaptiveTimeout(context.limits.timeout)
         self.jammed = False  # the server is still on an abandoned request, so ask no more
-        self._label, self._limits, self._backend, self._journal = label, limits, backend, journal
-        self._control, self._on_event = context.control, context.on_event
+        self._label, self._backend, self._journal = label, backend, journal
+        self._control, self._on_event, self._limits = (
+            context.control,
+            context.on_event,
+            context.limits,
+        )
         self._closed = False
         self._server_lock = threading.Lock()
         self._outages = self._outages_checked = 0

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from sealbench.base.errors import Cancelled, SandboxError
@@ -17,7 +16,7 @@ from sealbench.records.provenance import Provenance
 from sealbench.records.sample import Sample
 from sealbench.records.summary import Status
 from sealbench.run.advice import advice
-from sealbench.run.control import Context, Decision
+from sealbench.run.control import Decision
 from sealbench.run.fixes import Fix, find_fix
 from sealbench.run.health import CircuitBreaker
 from sealbench.run.pool import ModelPool
@@ -41,22 +40,20 @@ class Runner(ABC):
 
     def __init__(
         self,
-        folder: Path,
         transcripts: Transcripts,
         samples: Iterable[Sample],
         selection: Selection,
         pool: ModelPool,
-        context: Context,
     ) -> None:
-        self.folder, self.transcripts, self.selection = folder, transcripts, selection
-        self.pool, self.context, self.on_event = pool, context, context.on_event
+        self.folder, self.transcripts, self.selection = pool.folder, transcripts, selection
+        self.pool, self.context, self.on_event = pool, pool.context, pool.context.on_event
         self.cases, self.samples = transcripts.cases, {sample.id: sample for sample in samples}
-        self.sample_ids = list(self.samples)
+        self.ids = list(self.samples)
         # With no gate before the last, nothing else has tried the controls by then.
         with_controls = Gate.SINGLE not in self.order
-        self.grader = Grader(self.cases, context.verifier, transcripts.method, with_controls)
+        self.grader = Grader(self.cases, self.context.verifier, transcripts.method, with_controls)
         self.gates: list[GateResult] = []
-        self.give_up = context.policy.give_up
+        self.give_up = self.context.policy.give_up
         self._refused: set[SampleId] = set()  # for good, as long as the conditions stay
 
     @abstractmethod
@@ -89,8 +86,8 @@ class Runner(ABC):
             self.folder, summarize(self.scored_run(), self.gates, self.selection, status)
         )
 
-    def scored_run(self, sample_ids: Sequence[SampleId] = ()) -> ScoredRun:
-        samples = [self.samples[each] for each in sample_ids or self.sample_ids]
+    def scored_run(self, ids: Sequence[SampleId] = ()) -> ScoredRun:
+        samples = [self.samples[each] for each in ids or self.ids]
         transcripts = replace(self.transcripts, gave_up=self.transcripts.gave_up or self.give_up)
         run = scored_run_of(transcripts, samples, self.pool.role_facts())
         return replace(run, tried=self.grader.tried)
@@ -102,19 +99,19 @@ class Runner(ABC):
             cases=run.cases.source,
             roles=dict(run.roles),
             harness=harness_facts(self.cases.suite, run.method, prompt_version),
-            verifier=verifier_facts(self.cases, self.sample_ids, self.grader.verifier),
+            verifier=verifier_facts(self.cases, self.ids, self.grader.verifier),
             **conditions,
         )
 
     def reread(self) -> None:
         """Read every sample anew, as after a change in what its replies are read by."""
-        self.samples = {each: self.transcripts.sample(each) for each in self.sample_ids}
+        self.samples = {each: self.transcripts.sample(each) for each in self.ids}
         self._refused = set()
 
     def checks(self, force: bool) -> Iterator[Check]:
-        yield verifier_check(self.cases, self.sample_ids, self.grader.verifier, self.on_event)
+        yield verifier_check(self.cases, self.ids, self.grader.verifier, self.on_event)
         if self.pool.models:
-            yield from self.pool.preflight(self.cases, self.sample_ids, self.answer_tokens(), force)
+            yield from self.pool.preflight(self.cases, self.ids, self.answer_tokens(), force)
             self.reread()  # new conditions start an attempt with no replies
 
     def preflight(self, force: bool) -> GateResult:
@@ -124,25 +121,21 @@ class Runner(ABC):
             self.on_event(check)
         return preflight_result(checks)
 
-    def ask_and_grade(self, gate: Gate, sample_ids: list[SampleId], force: bool) -> Fault | None:
+    def ask_and_grade(self, gate: Gate, ids: list[SampleId], force: bool) -> Fault | None:
         """Ask what the samples await, and grade them. Returns the fault of a server that failed."""
         samples = self.samples
-        for each in sample_ids:  # one that only the sandbox failed needs no second asking
+        for each in ids:  # one that only the sandbox failed needs no second asking
             if samples[each].kind == "pending" and not samples[each].awaits:
                 samples[each] = self.transcripts.sample(each)
-        due = [each for each in sample_ids if samples[each].awaits and each not in self._refused]
+        due = [each for each in ids if samples[each].awaits and each not in self._refused]
         due = [each for each in due if not (self.give_up and samples[each].failed_tries)]
         # Those that keep failing go last, and epochs apart, or they would form a streak.
         due.sort(key=lambda each: (samples[each].failed_tries, each.epoch))
-        stored = (
-            samples[each].given_up() if self.give_up else samples[each] for each in sample_ids
-        )
+        stored = (samples[each].given_up() if self.give_up else samples[each] for each in ids)
         faulty = {sample.id for sample in stored if sample.path_fault}.difference(due)
-        breaker = CircuitBreaker(gate, len(sample_ids), faulty, force, self.give_up)
-        scheduler = Scheduler(
-            self.pool, self.transcripts, samples, self.grader, breaker, self.context
-        )
-        failed = scheduler.run(sample_ids, due, TASKS[gate])
+        breaker = CircuitBreaker(gate, len(ids), faulty, force, self.give_up)
+        scheduler = Scheduler(self.pool, self.transcripts, samples, self.grader, breaker)
+        failed = scheduler.run(ids, due, TASKS[gate])
         self._refused |= {
             s.id for s in scheduler.failed if s.fault and s.fault.cause not in WORTH_ANOTHER_GATE
         }
@@ -172,11 +165,8 @@ class Runner(ABC):
             if fix:
                 result = result.but(fix=fix.sentence("--fix"), fixable=bool(fix.changes))
             # With no server, there is nothing to go on to.
-            if (
-                force
-                and not (result.passed or (policy.fix and result.fixable))
-                and self.pool.can_ask
-            ):
+            mended = result.passed or (policy.fix and result.fixable)
+            if force and not mended and self.pool.can_ask:
                 result = result.but(forced=True)
             self.record(result)
             if result.open and gate is policy.until:

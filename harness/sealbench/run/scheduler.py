@@ -20,7 +20,7 @@ from sealbench.base.progress import Progress
 from sealbench.base.text import count_of
 from sealbench.records.journal import Voided
 from sealbench.records.sample import Sample
-from sealbench.run.control import TICK_SECONDS, Context, in_background
+from sealbench.run.control import TICK_SECONDS, in_background
 from sealbench.run.health import CircuitBreaker, HealthMonitor, Heard, looks_sound
 from sealbench.run.models import ModelHandle, with_thoughts
 from sealbench.run.pool import ModelPool
@@ -42,9 +42,9 @@ class Scheduler:
     samples: dict[SampleId, Sample]  # kept up to date
     grader: Grader
     breaker: CircuitBreaker
-    context: Context
 
     def __post_init__(self) -> None:
+        self.context = self.pool.context
         self.failed: list[Sample] = []  # those whose request failed
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._conversations: dict[SampleId, Conversation] = {}
@@ -54,17 +54,15 @@ class Scheduler:
         self._graders = ThreadPoolExecutor(workers())
         self._last_batch = time.monotonic()
 
-    def run(
-        self, sample_ids: Sequence[SampleId], due: Sequence[SampleId], task: str
-    ) -> Fault | None:
+    def run(self, ids: Sequence[SampleId], due: Sequence[SampleId], task: str) -> Fault | None:
         """Ask those that are `due`, and grade all that have an answer.
 
         Returns a fault only if a server did not start, or failed a check in mid-run.
         """
-        stored = (self.samples[each] for each in sample_ids)
+        stored = (self.samples[each] for each in ids)
         self._ungraded += (s for s in stored if s.kind != "pending" and not s.grade)
         try:
-            failed = self._ask(due, task, len(sample_ids))
+            failed = self._ask(due, task, len(ids))
             total = self._handed_out + len(self._ungraded)
             while self._graded < total:
                 self.context.control.check(idle=True)
@@ -90,7 +88,7 @@ class Scheduler:
         return None
 
     def _ask_model(self, model: ModelHandle, task: str, total: int) -> Fault | None:
-        control, concurrency = self.context.control, self.pool.limits.concurrency
+        control, concurrency = self.context.control, self.context.limits.concurrency
         self._health, self._passed_on = HealthMonitor(concurrency), False
         while self._in_flight or (self._waiting and self._may_ask):
             if not self._in_flight:

@@ -31,7 +31,7 @@ from sealbench.records.provenance import (
 )
 from sealbench.records.summary import Summary
 from sealbench.scoring.deviations import deviations_of, methodology_of
-from sealbench.scoring.scored_run import ScoredRun, row_without_reply
+from sealbench.scoring.scored_run import ScoredRun, row_of
 from sealbench.scoring.summarize import summarize
 from sealbench.suites.cases import Cases, SampleId
 from sealbench.suites.registry import outside_facts
@@ -97,7 +97,7 @@ def evaluate(run: ScoredRun, observed: Provenance, gates: Sequence[GateResult]) 
 def upstream_files(run: ScoredRun) -> Record:
     suite, scored = run.cases.suite, run.scored()
     missing = {
-        number: row or row_without_reply(run.cases, sample, run.label)
+        number: row or row_of(run.cases, sample, run.label, always=True)
         for number, (sample, row) in enumerate(zip(run.samples, run.rows, strict=True))
         if row is None or sample.kind == "unanswered"
     }
@@ -158,22 +158,17 @@ def harness_facts(
 
 
 def toolchain_of(
-    cases: Cases,
-    sample_ids: Iterable[SampleId],
-    verifier: Verifier,
-    on_event: OnStatus = ignore_events,
+    cases: Cases, ids: Iterable[SampleId], verifier: Verifier, on_event: OnStatus = ignore_events
 ) -> dict[str, Tool]:
     """Sets up and proves what grading runs. Raises SandboxError."""
-    records = [cases.records[number] for number in {sample_id.record for sample_id in sample_ids}]
+    records = [cases.records[number] for number in {sample_id.record for sample_id in ids}]
     return dict(cases.suite.toolchain(records, verifier, as_events(on_event)))
 
 
-def verifier_facts(
-    cases: Cases, sample_ids: Iterable[SampleId], verifier: Verifier
-) -> VerifierFacts:
+def verifier_facts(cases: Cases, ids: Iterable[SampleId], verifier: Verifier) -> VerifierFacts:
     toolchain = {}
     with contextlib.suppress(SandboxError):  # forced past preflight; its cases are pending
-        toolchain = toolchain_of(cases, sample_ids, verifier)
+        toolchain = toolchain_of(cases, ids, verifier)
     return VerifierFacts(
         sandbox=verifier.sandbox.describe(),
         image=verifier.sandbox.image,

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from pydantic import FiniteFloat
 
@@ -106,20 +107,12 @@ def try_controls(cases: Cases, numbers: Sequence[int], verifier: Verifier) -> li
 
 
 def measure_baselines(
-    cases: Cases, sample_ids: Iterable[SampleId], verifier: Verifier, on_event: OnStatus
+    cases: Cases, ids: Iterable[SampleId], verifier: Verifier, on_event: OnStatus
 ) -> dict[int, Baseline]:
     """Try each case's controls, whose verdicts are cached. Raises SandboxError."""
-    remembering, numbers = (
-        verifier.remembering(),
-        sorted({sample_id.record for sample_id in sample_ids}),
-    )
-    measured = map_batches(
-        lambda batch: try_controls(cases, batch, remembering),
-        numbers,
-        cases.suite.batch_size,
-        "Preparing the cases, trying controls",
-        on_event,
-    )
+    numbers, task = sorted({each.record for each in ids}), "Preparing the cases, trying controls"
+    trying = partial(try_controls, cases, verifier=verifier.remembering())
+    measured = map_batches(trying, numbers, cases.suite.batch_size, task, on_event)
     return {baseline.record: baseline for baseline in measured}
 
 

@@ -86,10 +86,9 @@ class ScoredRun:
         """Try the controls, and the model's other answers. Raises SandboxError."""
         if not self.complete:
             return self
-        sample_ids = [sample.id for sample in self.samples if sample.id.record not in self.tried]
-        rest = measure_baselines(
-            self.cases, sample_ids, verifier_for(self.method, verifier), on_event
-        )
+        ids = [sample.id for sample in self.samples if sample.id.record not in self.tried]
+        verifier = verifier_for(self.method, verifier)
+        rest = measure_baselines(self.cases, ids, verifier, on_event)
         baselines = dict(sorted({**self.tried, **rest}.items()))
         if not self.cases.suite.discounts_controls:
             return self.explained(baselines)
@@ -114,15 +113,11 @@ class ScoredRun:
         assert row
         pool = self._clean_answers[row["model"]]
         texts = [pool[n].scored_answer.content for n in sample_of_others(sample, pool)]
-        suite, record, tools = (
-            self.cases.suite,
-            self.record(number),
-            verifier_for(self.method, verifier),
-        )
+        suite, record = self.cases.suite, self.record(number)
         # The answer that solved it is not run again, in case the verdict varies.
         solving = {sample.scored_answer.content}
         for text in set(texts) - solving:
-            if suite.grade(record, Answer(content=text), tools).score >= 1:
+            if suite.grade(record, Answer(content=text), verifier).score >= 1:
                 solving.add(text)
         return 2 * sum(text in solving for text in texts) > len(texts)
 
@@ -165,24 +160,15 @@ def scored_run_of(
     return ScoredRun(cases, samples, own, request, method, roles, server=tested.server)
 
 
-def row_of(cases: Cases, sample: Sample, label: str) -> Record | None:
-    """A sample's row of the responses file. None while it is pending."""
-    if sample.kind == "unanswered":
-        return row_without_reply(cases, sample, label)
-    if sample.answer is None or sample.kind == "pending":
+def row_of(cases: Cases, sample: Sample, label: str, always: bool = False) -> Record | None:
+    """Make a sample's row of the responses file. A pending one has one only if `always`."""
+    case, epoch, record = sample.id.case, sample.id.epoch, sample.id.record
+    if sample.answer and sample.answered:
+        return cases.suite.response_row(cases.records[record], case, epoch, sample.answer, label)
+    # This holds its place, so that no file passes for the whole of a run that lacks it.
+    if not always and sample.kind != "unanswered":
         return None
-    sample_id = sample.id
-    return cases.suite.response_row(
-        cases.records[sample_id.record], sample_id.case, sample_id.epoch, sample.answer, label
-    )
-
-
-def row_without_reply(cases: Cases, sample: Sample, label: str) -> Record:
-    """Holds a case's place, so that no file passes for the whole of a run that lacks it."""
-    sample_id, record = sample.id, cases.records[sample.id.record]
-    row = cases.suite.response_row(
-        record, sample_id.case, sample_id.epoch, Answer(content=None), label
-    )
+    row = cases.suite.response_row(cases.records[record], case, epoch, Answer(content=None), label)
     return row | {NO_REPLY: sample.fault.cause if sample.fault else "not asked"}
 
 

@@ -13,10 +13,10 @@ SUBSET_CASES = 10
 FULL_FAULT_PERCENT = 10
 
 
-def samples_of_gate(gate: Gate, sample_ids: Sequence[SampleId]) -> list[SampleId]:
+def samples_of_gate(gate: Gate, ids: Sequence[SampleId]) -> list[SampleId]:
     if gate is Gate.FULL:
-        return list(sample_ids)
-    first_epoch = [sample_id for sample_id in sample_ids if sample_id.epoch == 0]
+        return list(ids)
+    first_epoch = [sample_id for sample_id in ids if sample_id.epoch == 0]
     return stride(first_epoch, 1 if gate is Gate.SINGLE else SUBSET_CASES)
 
 
