@@ -79,7 +79,7 @@ def _comparison_lines(comparison: Comparison) -> Iterator[Line]:
         yield field(label, f"{entrant.mean:.1%}, over a floor of {entrant.floor:.1%}")
         if repeats := entrant.repeats:
             scores = ", ".join(f"{score:.1%}" for score in repeats.scores)
-            yield field("  Passes", f"{scores}; cases that changed: {repeats.cases_changed}")
+            yield field("  Epochs", f"{scores}; cases that changed: {repeats.cases_changed}")
     yield prose()
     for name, values in comparison.figures.items():
         yield prose((f"{name}  ", QUIET), "  |  ".join(values))

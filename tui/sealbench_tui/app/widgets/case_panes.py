@@ -23,7 +23,7 @@ class CasePanes(Vertical):
         facts += [count_of(case.completion_tokens, "token")] if case.completion_tokens else []
         facts += [f"{case.seconds:.1f} s"] if case.seconds is not None else []
         score = "" if case.score is None else f", scored {case.score:.3g}"
-        title = f"{case.title}{f', pass {case.epoch}' if case.epoch else ''}: {case.why}{score}"
+        title = f"{case.title}{f', epoch {case.epoch}' if case.epoch else ''}: {case.why}{score}"
         self.query_one(Lines).show(
             [
                 prose((title, "bold"), "  ", " · ".join(facts)),
