@@ -135,7 +135,7 @@ def resume(
     work = _Work("resume", _RESUME, config, options, on_event, control)
     amend = partial(work.config.amended, one_of_several=bool(suites_in(Path(folder))))
     with work.context(Path(folder)) as context:
-        return work.signed(resume_run(context, amend))
+        return work.signed(resume_run(context, {*map(str, work.config.suite)}, amend))
 
 
 def score(

@@ -39,5 +39,7 @@ def asking_seconds(grade_seconds):
 
 if __name__ == "__main__":
     instant, slow = asking_seconds(0), asking_seconds(GRADE_SECONDS)
-    print(f"{REQUESTS} requests at concurrency {CONCURRENCY}: {instant:.2f} s with an instant grader")
+    print(
+        f"{REQUESTS} requests at concurrency {CONCURRENCY}: {instant:.2f} s with an instant grader"
+    )
     print(f"  {slow:.2f} s with one of {GRADE_SECONDS} s, a ratio of {slow / instant:.2f}")

@@ -101,6 +101,8 @@ def test_redaction_withholds_an_outside_suites_cases(run, sealbench, options):
         ("summary.json", lambda summary: summary["earned"].update(score=1.0)),
         ("provenance.json", lambda facts: facts["cases"].update(origin="pinned")),
         ("provenance.json", lambda facts: facts["cases"].update(suite="canary")),
+        ("provenance.json", lambda facts: facts["harness"].update(method="recovered")),
+        ("summary.json", lambda summary: summary.update(gates=[])),
     ],
 )
 def test_a_missing_suite_excuses_no_forgery(run, sealbench, file, forge):
@@ -182,6 +184,7 @@ def test_an_object_through_the_api(sealbench, endpoint):
     ("old", "new", "words"),
     [
         ("SUITE = ", "# ", "makes 0"),
+        ("measure = ", "roles = ", "field 'roles'"),
         ("PORTS = {", "1 / 0\nPORTS = {", "line 3, fails to load: ZeroDivisionError"),
         ("def controls", "def control", "abstract"),
         ('name="ports"', 'name="canary"', "sealbench's own"),
@@ -196,3 +199,39 @@ def test_a_mistake_in_the_file_is_named_before_anything_is_written(run, old, new
     ran = run()
     assert ran.code == 2 and words in ran.json["error"]
     assert not Path("out").exists()
+
+
+def test_a_missing_suite_does_not_let_an_error_pass_for_a_reply(run, sealbench):
+    files = bags.payload(run().json["bundle"])
+    files["cases.jsonl"] = files["cases.jsonl"].replace(b'"choices"', b'"error"')
+    assert "no reply" in sealbench("reproduce", bags.reseal(files, "forged.zip")).stdout
+
+
+def test_an_outside_suite_cannot_pass_for_a_built_in_one(run, sealbench):
+    files = bags.payload(run().json["bundle"])
+    bags.edit(files, "provenance.json", lambda facts: facts["harness"].update(suite=None))
+    assert sealbench("reproduce", bags.reseal(files, "a.zip"), "--suite", "ports.py").code == 1
+    bags.edit(files, "provenance.json", lambda facts: facts["cases"].update(suite="c\u0430nary"))
+    assert "malformed" in sealbench("report", bags.reseal(files, "b.zip")).json["error"]
+
+
+def test_other_wording_in_the_readers_copy_is_no_forgery(run, sealbench):
+    with_methods(ASK)
+    run()
+    with_methods(ASK.replace("Are you sure?", "Sure?"))
+    assert sealbench("reproduce", "out/out.zip", "--suite", "ports.py").code == 4
+
+
+def test_an_error_in_the_suite_names_its_line_and_costs_no_reply(run, sealbench, endpoint):
+    edit_suite("        right = ", '        assert answer.content != "22"\n        right = ')
+    ran = run()
+    assert ran.code == 2 and re.search(r"ports.py, line \d+, in grade: Assert", ran.json["error"])
+    sealbench("audit", "--suite", "ports.py")  # the broken code is now in memory
+    Path("ports.py").write_text(PORTS)
+    assert sealbench("resume", "out").json["earned"]["solved"] == 1
+    assert sum("SSH" in json.dumps(request) for request in endpoint.requests) == 1
+
+
+def test_a_judge_that_the_suite_does_not_declare(run):
+    with_methods(JUDGE)
+    assert "roles = ('judge',)" in run().json["error"]

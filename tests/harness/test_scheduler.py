@@ -123,3 +123,15 @@ def test_several_suites_share_one_load_of_the_model(sealbench, toy, profile, mon
         )
     )
     assert shared | {"profile": ""} == own | {"profile": ""}
+
+
+@pytest.mark.slow
+def test_roles_that_share_a_server_follow_it_through_a_swap(sealbench, toy, profile, monkeypatch):
+    judged.register(monkeypatch)
+    tested = profile(toy(plain="good").rename("tested.gguf").absolute())
+    victim = profile(toy(plain="hello").rename("victim.gguf").absolute())
+    ran = sealbench(
+        *("run", "--profile", tested, "--victim", victim, "--judge", "self,seed=5", "--out", "out"),
+        *("--suite", "chat", "--prompts", judged.write_quiz(2)),
+    )
+    assert (ran.json["earned"]["solved"], ran.json["counts"]["retries"]) == (2, 0)

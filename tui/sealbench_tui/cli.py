@@ -105,9 +105,13 @@ def execute(arguments: list[str]) -> int:
     except Exception as error:
         from sealbench_profiles import SetupError  # slow to import, so only now
 
-        if not isinstance(error, SealbenchError | SetupError | BundleError):
-            raise
-        return fail(str(error), as_json)
+        if isinstance(error, SealbenchError | SetupError | BundleError):
+            return fail(str(error), as_json)
+        from sealbench.suites.registry import blame_suite
+
+        if blamed := blame_suite(error):
+            return fail(blamed, as_json)
+        raise
 
 
 def main() -> None:

@@ -22,8 +22,9 @@ from sealbench.bundle.read import (
 from sealbench.records import migration
 from sealbench.records.folder import JUDGED, RESPONSES, UPSTREAM_FILES
 from sealbench.records.gates import Gate
-from sealbench.records.provenance import FORMAT_VERSION
+from sealbench.records.provenance import FORMAT_VERSION, Deviation
 from sealbench.records.sample import Sample
+from sealbench.scoring.deviations import methodology_of
 from sealbench.scoring.evaluation import (
     CASES,
     CONTROLS,
@@ -66,6 +67,8 @@ def check_consistency(bundle: Payload) -> Consistency:
     claimed, found = (
         _check_replies(bundle, sealed, ungraded) if readable else _check_figures(sealed, ungraded)
     )
+    if readable and sealed.provenance.harness.suite and not sealed.graded_as_now:
+        found = [d if d.file == PROMPTS else replace(d, conclusive=False) for d in found]
     found += history_differences(bundle, sealed)
     return Consistency(sealed, ungraded, claimed, named(found, sealed))
 
@@ -149,7 +152,24 @@ def _check_figures(sealed: SealedRun, run: ScoredRun) -> _Checked:
     has_cases = facts.request and not facts.cases.withheld
     differences = [*case_file_differences(sealed, sealed.cases)] if has_cases else []
     differences += _differing_fields(SUMMARY, stored, summary, sealed)
-    return Evaluation(run, facts, summary, {}), differences
+    claimed = Evaluation(run, facts, summary, {})
+    if not facts.redacted:
+        differences += (
+            *_readings(sealed, run),
+            *_statements(sealed, claimed),
+            *_needing_no_suite(sealed),
+        )
+    return claimed, differences
+
+
+def _needing_no_suite(sealed: SealedRun) -> Iterator[Difference]:
+    harness, asked = sealed.provenance.harness, sealed.provenance.request
+    label = methodology_of([*harness.deviations, Deviation(kind="method", label=harness.method)])
+    if {label} != {harness.methodology, sealed.summary.methodology}:
+        yield Difference(SUMMARY, None, "its label does not follow from its method")
+    for sample in sealed.samples if asked else ():
+        if sample.answered and not (sample.replies and all(t[-1].reply for t in sample.exchanges)):
+            yield Difference(CASES, sample.id.case, "it has a verdict, but no reply")
 
 
 def _differing_fields(

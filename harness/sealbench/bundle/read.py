@@ -123,7 +123,8 @@ def read_sealed(bundle: Payload) -> SealedRun:
 def _suite_of(provenance: Provenance) -> Suite:
     """Find the suite among those that the user has loaded or installed, or stand in for it."""
     source, outside = provenance.cases, provenance.harness.suite
-    if outside and (is_built_in(source.suite) or not source.private):
+    ours = is_built_in(source.suite)
+    if (ours or not source.private) if outside else (not ours and is_available(source.suite)):
         raise CheckFailed("The bundle passes off an outside suite, or its cases, as sealbench's.")
     if outside and not is_available(source.suite):
         return MissingSuite.recorded(source.suite, outside)

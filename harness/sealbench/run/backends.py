@@ -40,10 +40,6 @@ class Backend(ABC):
     def has_template(self, observed: Observation) -> bool: ...
 
     @property
-    def loaded(self) -> bool:
-        return True
-
-    @property
     def declares_thinking(self) -> bool:
         return False
 
@@ -53,6 +49,11 @@ class Backend(ABC):
     def start(self) -> Fault | None:
         """Load the model, unless it is loaded."""
         return None
+
+    def close(self) -> None:
+        """Drop the connections of the requests that are still under way."""
+        if hasattr(self, "client"):
+            self.client.close()
 
     def checks_after_start(self) -> Iterator[Check]:
         yield from ()

@@ -1,7 +1,7 @@
 """Starts and resumes runs. Of several suites, each has its own folder, and all share a bundle."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +29,7 @@ from sealbench.records.provenance import Session
 from sealbench.run.control import Context
 from sealbench.run.model_runner import ModelRunner
 from sealbench.run.pool import ModelPool
-from sealbench.suites.registry import is_available, load_suite
+from sealbench.suites.registry import file_of, load_suite
 from sealbench_bundles import open_bundle
 
 Amend = Callable[[Plan], Plan]
@@ -52,12 +52,18 @@ def start_run(plans: Sequence[Plan], context: Context) -> RunResult | MultiSuite
             save_plan(place, plan)
         if len(plans) > 1:
             write_atomically(folder / SUITE_LIST, strict_json([place.name for place in places]))
-    return resume_run(context)
+    return resume_run(context, [plan.source.suite for plan in plans])
 
 
-def resume_run(context: Context, amend: Amend = lambda plan: plan) -> RunResult | MultiSuiteResult:
-    """Go on with the run in the context's folder, up to the first suite that stops."""
+def resume_run(
+    context: Context, loaded: Container[str], change: Amend = lambda plan: plan
+) -> RunResult | MultiSuiteResult:
+    """Go on with a run, up to the first suite that stops. The caller has `loaded` some suites."""
     folder = context.host.folder
+
+    def amend(plan: Plan) -> Plan:
+        return change(_with_suite(plan, loaded))
+
     if not (names := suites_in(folder)):
         return _run_suite(folder, 1, 1, context, amend)
     results: dict[str, RunResult] = {}
@@ -89,23 +95,23 @@ def _run_suite(
         if (path := bundle_path(folder)).exists():  # it may have been shared, so it stays
             with open_result(path) as bundle:
                 return RunResult(folder, read_summary(bundle), path, bundle.id)
-        plan = amend(_with_suite(stored))
+        plan = amend(stored)
         context = replace(context, limits=plan.pacing)
         pool = ModelPool(plan.specs, plan.cases.suite, folder, context)
         pool.open(stack, began_as)
         return ModelRunner(stored, plan, pool).execute(keep_server=number < of)
 
 
-def _with_suite(plan: Plan) -> Plan:
+def _with_suite(plan: Plan, loaded: Container[str]) -> Plan:
     """Load the user's suite file again, and refuse it if it now asks other questions."""
-    if plan.suite_file and not is_available(plan.source.suite):
+    if plan.suite_file and plan.source.suite not in loaded:
         load_suite(plan.suite_file)
     if plan.prompts_sha256 and plan.prompts_sha256 != plan.cases.prompts_sha256(plan.selection):
         raise InputError(
             f"The suite {plan.source.suite} no longer asks what this run's replies answer. "
             "Restore its wording, or start a new run."
         )
-    return plan
+    return plan.but(suite_file=file_of(plan.source.suite))
 
 
 def _answered_in(place: Path) -> list[Session]:
@@ -118,7 +124,7 @@ def _answered_in(place: Path) -> list[Session]:
 def _amend_unasked(place: Path, amend: Amend) -> None:
     """A suite that has replies keeps a change only once its own preflight has seen it."""
     with locked(place):
-        plan = amend(stored := _with_suite(load_plan(place)))
+        plan = amend(stored := load_plan(place))
         if plan != stored and not _answered_in(place):
             save_plan(place, plan)
 

@@ -93,10 +93,6 @@ class ManagedBackend(Backend):
         return model.profile.model, self.file.sha256, model.server, model.port, self._dated
 
     @property
-    def loaded(self) -> bool:
-        return self._host.serving == self._wanted
-
-    @property
     def declares_thinking(self) -> bool:
         return bool(self.settings.thinks)
 
@@ -220,7 +216,9 @@ class ManagedBackend(Backend):
 
     def _make_room(self) -> None:
         """Stop the host's server, unless it is running and is just the one that is wanted."""
-        if (server := self._host.server) and not (self.loaded and server.running):
+        if (server := self._host.server) and (
+            self._host.serving != self._wanted or not server.running
+        ):
             self._host.stop()
 
     def _load(self, server: Server) -> None:

@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -67,13 +67,20 @@ class ModelHandle:
     """Builds one model's requests, and records its conditions. It is that model's ReplySource."""
 
     def __init__(
-        self, roles: Sequence[Role], spec: ModelSpec, suite: Suite, folder: Path, context: Context
+        self,
+        role: Role,
+        specs: Mapping[Role, ModelSpec],
+        suite: Suite,
+        folder: Path,
+        context: Context,
     ) -> None:
-        self.roles, self.role, self.spec, self.suite = roles, roles[0], spec, suite
+        spec = self.spec = specs[role]
+        self.role, self.roles, self.suite = role, [r for r in specs if specs[r] == spec], suite
+        logs_as = next(r for r in specs if specs[r].model == spec.model)  # they share a server
         self.folder = folder if self.role == "model" else folder / self.role
         self.context = context
         self.backend: Backend = (
-            ManagedBackend(spec.model, spec.label, self.role, context.host, context.on_event)
+            ManagedBackend(spec.model, spec.label, logs_as, context.host, context.on_event)
             if isinstance(spec.model, ManagedModel)
             else EndpointBackend(spec.model, spec.label, context.on_event)
         )
@@ -90,6 +97,7 @@ class ModelHandle:
         )
         self.began_as = began_as
         self.reconnect()
+        stack.callback(self.backend.close)
         stack.callback(lambda: self.client.close())
         # Keep the run's date, and the fields that this server was found to refuse.
         for past in (*began_as, *self.journal.sessions):

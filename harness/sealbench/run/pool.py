@@ -27,15 +27,14 @@ class ModelPool:
         self, specs: Mapping[Role, ModelSpec], suite: Suite, folder: Path, context: Context
     ) -> None:
         self.folder, self.context = folder, context
-        self.by_role: dict[Role, ModelHandle] = {}
-        for role, spec in specs.items():
-            if role not in self.by_role:
-                roles = [other for other in specs if specs[other] == spec]
-                handle = ModelHandle(roles, spec, suite, folder, context)
-                self.by_role |= dict.fromkeys(roles, handle)
-        self.by_role = {role: self.by_role[role] for role in specs}
+        first_of = {role: next(r for r in specs if specs[r] == specs[role]) for role in specs}
+        handles = {
+            r: ModelHandle(r, specs, suite, folder, context)
+            for r in dict.fromkeys(first_of.values())
+        }
+        self.by_role = {role: handles[first] for role, first in first_of.items()}
         # The tested model is first, and a judge comes after those whose replies it reads.
-        self.models = list(dict.fromkeys(self.by_role.values()))
+        self.models = list(handles.values())
         self.preflights: dict[ModelHandle, Preflight] = {}
 
     def prepare(self) -> None:

@@ -109,8 +109,9 @@ class Runner(ABC):
         self._refused = set()
 
     def checks(self, force: bool) -> Iterator[Check]:
-        yield verifier_check(self.cases, self.ids, self.grader.verifier, self.on_event)
-        if self.pool.models:
+        yield (tools := verifier_check(self.cases, self.ids, self.grader.verifier, self.on_event))
+        # A run goes on, to show all its faults at once. A judge is not loaded in vain.
+        if self.pool.models and (tools.passed or "model" in self.pool.by_role):
             yield from self.pool.preflight(self.cases, self.ids, self.answer_tokens(), force)
             self.reread()  # new conditions start an attempt with no replies
 
@@ -187,7 +188,7 @@ class Runner(ABC):
                 waiting = list(self.order)
 
     def _find_fix(self, stop: GateResult) -> Fix:
-        model = self.pool.by_role.get(stop.role)
+        model = self.pool.by_role.get(stop.role) if "model" in self.pool.by_role else None
         preflight = model and self.pool.preflights.get(model)
         return find_fix(stop, model, preflight.needed.prompt_tokens if preflight else None)
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeVar
 
-from sealbench.base.errors import Cancelled
+from sealbench.base.errors import Cancelled, InputError
 from sealbench.base.faults import Fault
 from sealbench.base.parallel import MAX_WORKERS, fair_batch, workers
 from sealbench.base.progress import Progress
@@ -63,6 +63,7 @@ class Scheduler:
         self._ungraded += (s for s in stored if s.kind != "pending" and not s.grade)
         try:
             failed = self._ask(due, task, len(ids))
+            self.context.control.check(idle=True)
             total = self._handed_out + len(self._ungraded)
             while self._graded < total:
                 self.context.control.check(idle=True)
@@ -70,7 +71,7 @@ class Scheduler:
                 self._take_news(asking=False)
             return failed
         finally:
-            self._graders.shutdown(cancel_futures=True)
+            self._graders.shutdown(wait=False, cancel_futures=True)
 
     def _ask(self, due: Sequence[SampleId], task: str, total: int) -> Fault | None:
         """Ask all of one model's turns before the next model's, since a swap takes minutes."""
@@ -82,8 +83,7 @@ class Scheduler:
         ):
             self._waiting = deque(self._later.pop(model))
             name = task if model.role == "model" else f"{task}: {model.role}"
-            failed = None if model.backend.loaded else model.start()
-            if failed := failed or self._ask_model(model, name, total):
+            if failed := model.start() or self._ask_model(model, name, total):
                 return failed.of(model.role)
         return None
 
@@ -151,6 +151,9 @@ class Scheduler:
         if not failed:
             self._health.add(Heard(key, sample.id, clean=looks_sound(sample)))
         following = None if failed else self._model_awaited(sample.id)
+        if sample.awaits and sample.awaits.role not in self.transcripts.sources:
+            role = sample.awaits.role
+            raise InputError(f"{model.suite.name} asks a {role}. Set roles = ({role!r},) in it.")
         if following:
             self._conversations[sample.id] = conversation
         if following is model:

@@ -16,7 +16,7 @@ from sealbench.base.storage import Record, strict_json, upstream_sha256
 from sealbench.base.text import quote
 from sealbench.suites.dialogue import Turn
 from sealbench.suites.outside import CaseLabel, MissingSuite
-from sealbench.suites.registry import find_suite
+from sealbench.suites.registry import SUITE_NAME, find_suite
 from sealbench.suites.suite import Suite
 from sealbench.suites.upstream import stride
 
@@ -43,7 +43,7 @@ class Withheld(Frozen, extra="forbid"):
 class CaseSource(Frozen):
     """Whose cases a result is on, with their hash."""
 
-    suite: str
+    suite: str = Field(pattern=SUITE_NAME)
     origin: Literal["built-in", "upstream", "pinned", "suite", "file", "bundle", "responses"]
     revision: int | None = None  # of a built-in suite
     commit: str | None = None  # of upstream
@@ -139,7 +139,7 @@ class Cases:
     def name(self, record: int) -> str | None:
         if self.labels:
             return self.labels[record].name
-        return self.suite.case_name(self.records[record])
+        return None if self.source.withheld else self.suite.case_name(self.records[record])
 
     def prompt(self, record: int) -> str:
         if self.source.withheld:

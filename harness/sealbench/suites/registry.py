@@ -18,6 +18,7 @@ from typing import get_args
 
 from sealbench.base.errors import InputError
 from sealbench.base.faults import Role
+from sealbench.base.storage import first_problem
 from sealbench.base.text import quote
 from sealbench.suites.outside import Origin, OutsideSuite
 from sealbench.suites.suite import Suite
@@ -109,7 +110,20 @@ def outside_facts(suite: Suite) -> OutsideSuite | None:
 
 
 def file_of(name: str) -> Path | None:
-    return _loaded[name][2] if name in _loaded else None
+    """Give the file that the user named for a suite, if that is where it came from."""
+    return _loaded[name][2] if name in _loaded and _loaded[name][1].origin == "file" else None
+
+
+def blame_suite(error: Exception) -> str | None:
+    """Say where in an outside suite's code an error arose, if it did."""
+    files = {str(code) for _, _, code in _loaded.values()}
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in files]
+    if not frames:
+        return None
+    where = f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}, in {frames[-1].name}"
+    return (
+        f"The suite failed at {where}: {error!a}. Mend it, or its cases; stored replies are kept."
+    )
 
 
 @cache
@@ -135,8 +149,8 @@ def _register(suite: Suite, origin: Origin, place: str, code: Path | None) -> Su
         raise InputError(
             f"A suite's name has up to 64 of a-z, 0-9, - and _, unlike {quote(suite.name)}."
         )
-    facts = OutsideSuite.of(suite, origin, place, code)
-    _loaded[suite.name] = suite, facts, code if origin == "file" else None
+    with _blamed_on(place):
+        _loaded[suite.name] = suite, OutsideSuite.of(suite, origin, place, code), code
     return suite
 
 
@@ -154,4 +168,5 @@ def _blamed_on(what: str) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if Path(frame.filename) == Path(what).absolute()]
         where = f", line {lines[-1]}," if lines else ""
-        raise InputError(f"{what}{where} fails to load: {type(error).__name__}: {error}") from error
+        why = first_problem(error) if isinstance(error, ValueError) else error
+        raise InputError(f"{what}{where} fails to load: {type(error).__name__}: {why}") from error

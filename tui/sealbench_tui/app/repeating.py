@@ -19,7 +19,7 @@ def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
     else:
         options = {"endpoint": model.url, "model": plan.label, "provider": request.provider}
         options |= {"key-variable": model.key_variable, "model-file": model.model_file}
-    options["prompts"] = bundle
+    options |= {"suite": plan.suite_file, "prompts": bundle}
     options |= {role: _role_text(plan, role, folder) for role in plan.roles}
     defaults = {
         "concurrency": (plan.pacing.concurrency, 1),

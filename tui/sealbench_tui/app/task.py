@@ -12,6 +12,7 @@ from sealbench.base.errors import SealbenchError
 from sealbench.records.events import Event
 from sealbench.records.gates import GateResult
 from sealbench.run.control import RunControl
+from sealbench.suites.registry import blame_suite
 from sealbench_bundles import BundleError
 from sealbench_profiles import SetupError
 
@@ -85,6 +86,8 @@ class Task(RunControl):
         except (SealbenchError, SetupError, BundleError, OSError) as error:
             self._news.append(Failed(str(error)))
         except Exception as error:
-            self._news.append(Failed(f"A fault in sealbench itself: {error!r}"))
+            self._news.append(
+                Failed(blame_suite(error) or f"A fault in sealbench itself: {error!r}")
+            )
         finally:
             self._running.discard(self)
