@@ -19,7 +19,6 @@ from sealbench_profiles import (
     pinned_server,
     profile_files,
     read_model_header,
-    read_vision,
     stored_models,
 )
 
@@ -140,16 +139,15 @@ def _placement(profile: Profile, room: _Room) -> tuple[bool, str] | None:
     """Whether the model fits with the GPU to itself, and how. None if its file is not here."""
     if not (path := file_at_hand(profile.model)):
         return None
-    projector = file_at_hand(profile.model.projector) if profile.model.projector else None
-    header, vision = read_model_header(path), read_vision(projector) if projector else None
+    header = read_model_header(path)  # no projector, since only the image suites load one
     idle = [device.idle() for device in room.devices]
-    placed = fit(header, profile.server, idle, room.memory_mib, vision=vision)
+    placed = fit(header, profile.server, idle, room.memory_mib)
     if placed.problem:
         return False, placed.problem
     on_gpu, in_memory = placed.estimate.gpu_mib, placed.estimate.system_mib
     if not on_gpu:
         return True, f"takes {in_memory} MiB of memory, on the CPU"
     detail = f"takes {on_gpu} MiB of the GPU and {in_memory} MiB of memory"
-    if busy := fit(header, profile.server, room.devices, room.memory_mib, vision=vision).busy:
+    if busy := fit(header, profile.server, room.devices, room.memory_mib).busy:
         detail += f", once other programs free the {busy.held_mib} MiB that they hold of the GPU"
     return True, detail

@@ -49,7 +49,7 @@ from sealbench_profiles._settings import (
     Settings,
     fair_budget,
 )
-from sealbench_profiles._stores.everywhere import profile_for_stored, stored_models
+from sealbench_profiles._stores.everywhere import names_stored_model, stored_models
 from sealbench_profiles._stores.huggingface import profile_for_hf
 from sealbench_profiles._stores.lmstudio import profile_for_lmstudio
 from sealbench_profiles._stores.ollama import profile_for_ollama
@@ -105,6 +105,7 @@ __all__ = [
     "load_profile",
     "model_parts",
     "more_memory_advice",
+    "names_stored_model",
     "observe_machine",
     "own_server",
     "pinned_server",
@@ -114,7 +115,6 @@ __all__ = [
     "profile_for_hf",
     "profile_for_lmstudio",
     "profile_for_ollama",
-    "profile_for_stored",
     "read_model_header",
     "read_vision",
     "reads_clock",

@@ -48,6 +48,18 @@ def first_download(repository: str, revision: str | None, file: str) -> dict[str
         raise SetupError(f"{path} is damaged. Delete it to pin the model anew.") from error
 
 
+def keep_pin(repository: str, revision: str | None, file: str, commit: str, sha256: str) -> None:
+    path = _pin_path(repository, revision, file)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"revision": commit, "sha256": sha256}))
+
+
+def pinned_files(repository: str, commit: str) -> list[str]:
+    """The files that have a pin at this commit, whether or not they are here."""
+    folder = _pin_path(repository, commit, "").parent
+    return [str(path.relative_to(folder).with_suffix("")) for path in folder.rglob("*.json")]
+
+
 def in_a_cache(repository: str, commit: str, file: str) -> Path | None:
     """The file, if our own cache or Hugging Face's holds it."""
     own = own_path(repository, commit, file)
@@ -94,7 +106,5 @@ def download(
     assert commit
     found = Download(path, commit, expected or cached_sha256(path) or model_sha256(path, progress))
     if not (revision and sha256) and not pin:
-        pin_path = _pin_path(repository, revision, file)
-        pin_path.parent.mkdir(parents=True, exist_ok=True)
-        pin_path.write_text(json.dumps({"revision": commit, "sha256": found.sha256}))
+        keep_pin(repository, revision, file, commit, found.sha256)
     return found

@@ -6,7 +6,7 @@ from platformdirs import user_config_path
 
 from sealbench_profiles._errors import SetupError
 from sealbench_profiles._profile import EndpointProfile, Profile, read_profile
-from sealbench_profiles._stores.everywhere import profile_for_stored
+from sealbench_profiles._stores.everywhere import names_stored_model, profile_for_stored
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
 
@@ -36,8 +36,8 @@ def load_profile(name_or_file: str) -> Profile:
 
 def load_any_profile(name_or_file: str) -> Profile | EndpointProfile:
     """Read a profile by its name or file, or make one for STORE:NAME."""
-    if stored := profile_for_stored(name_or_file):
-        return stored
+    if names_stored_model(name_or_file):
+        return profile_for_stored(name_or_file)
     known = profile_files()
     path = known.get(name_or_file.lower(), Path(name_or_file))
     if not path.is_file():

@@ -194,7 +194,8 @@ def profile_on_disk(name: str, source: ModelSource, path: Path | None = None) ->
     profile = Profile(name=name, model=source, server=settings_for(header.trained_context, name))
     # Nobody asked for a store's projector, so one that cannot serve must not stop the model.
     projector = file_at_hand(source.projector) if source.projector else None
-    return profile if projector and _sees(projector, path, header) else profile.with_projector(None)
+    unfit = projector and not _sees(projector, path, header)
+    return profile.with_projector(None) if unfit else profile
 
 
 def _sees(projector: Path, model: Path, header: Header) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
+from sealbench.run.model_options import resolve_roles
 from sealbench_profiles import (
     SetupError,
     prepare_model,
@@ -158,6 +159,14 @@ def test_a_projector_that_cannot_serve_is_left_behind(stores, toy, encoder):
     assert prepare_model(profile_for_ollama("toy").model).projector is None
 
 
+def test_a_judge_may_be_a_stored_model(stores, toy):
+    ollama_pull(stores.ollama, model=toy())
+    lmstudio_get(stores.lmstudio, toy())
+    given = {"judge": "Ollama:toy,temperature=0", "victim": "lmstudio:toy-gguf:Toy-Q4_K_M.gguf"}
+    labels = [spec.label for spec in resolve_roles(given, None).values()]
+    assert labels == ["toy:latest", "lab/Toy-GGUF:Q4_K_M"]
+
+
 def test_a_repositorys_files_are_told_apart():
     files = [
         *("Qwen3-8B-UD-Q4_K_XL.gguf", "gemma-4-26B_q4_0-it.gguf", "oss-mxfp4.gguf", "plain.gguf"),
@@ -182,6 +191,15 @@ def test_hf_downloads_once_and_then_gives_the_same_profile_offline(hub, toy, pro
     assert hub.sent == ["mmproj-F16.gguf", "toy-Q4_K_M.gguf"]
     hub.endpoint.close()
     assert profile_for_hf("Lab/Toy:q4_k_m") == first.model_copy(update={"download_mb": None})
+
+
+def test_hf_still_knows_the_projector_that_a_text_suite_did_not_download(hub, toy, projector):
+    hub.publish({"toy-Q4_0.gguf": toy().read_bytes(), "mmproj-F16.gguf": projector.read_bytes()})
+    prepare_model(profile_for_hf("lab/toy").with_projector(None).model)
+    hub.describe("lab/toy", Http(500, b""))
+    seeing = prepare_model(profile_for_hf("lab/toy").model).projector
+    assert seeing.pinned_sha256 == sha256(projector.read_bytes())
+    assert hub.sent == ["toy-Q4_0.gguf", "mmproj-F16.gguf"]
 
 
 def test_hf_cuts_the_context_to_the_models_before_the_download(hub):

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import httpx
 import pytest
+from huggingface_hub import hf_hub_download
 
 from sealbench_profiles import Server, prepare_model, profile_for_ollama
-from tests.support.stores import ollama_pull
+from tests.support import bags
+from tests.support.stores import COMMIT, lmstudio_get, ollama_pull, sha256
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("llama_server", "hub")]
 
@@ -31,3 +33,46 @@ def test_a_modelfiles_system_prompt_and_messages_come_first(stores, toy, llama_s
         turns = "<|user|>Hi</s><|assistant|>Yes</s>"
         assert prompt("user") == f"<|system|>{system}</s>{turns}<|user|>Q</s><|assistant|>"
         assert prompt("system") == f"{turns}<|system|>Q</s><|assistant|>"
+
+
+def model_files(data):
+    """Where the bytes of this model lie, in the test's folder with all its caches."""
+    files = (path for path in Path().rglob("*") if path.is_file() and not path.is_symlink())
+    return [path for path in files if path.read_bytes() == data]
+
+
+@pytest.mark.parametrize("store", ["ollama", "lmstudio", "hf"])
+def test_a_listed_model_runs_in_place(sealbench, stores, hub, toy, prompts, store):
+    data = (model := toy()).read_bytes()
+    if store == "ollama":
+        ollama_pull(stores.ollama, model=model)
+    elif store == "lmstudio":
+        lmstudio_get(stores.lmstudio, model)
+    else:
+        hub.publish({"toy-Q4_0.gguf": data})
+        hf_hub_download("lab/toy", "toy-Q4_0.gguf")
+    model.unlink()
+    hub.endpoint.close()
+    (stored,), (listed,) = model_files(data), sealbench("models").json["models"]
+
+    ran = sealbench("run", f"--{listed['store']}", listed["name"], "--prompts", prompts(2))
+    assert ran.code == 0, ran.stderr
+    assert (ran.json["mean"], model_files(data)) == (1, [stored])
+    facts = bags.read(ran.json["bundle"], "provenance.json")["model"]
+    assert (facts["label"], facts["sha256"]) == (listed["name"], sha256(data))
+    assert (facts["source"] or {}).get("revision") == (COMMIT if store == "hf" else None)
+    assert str(Path.cwd()).encode() not in Path(ran.json["bundle"]).read_bytes()
+
+
+def test_a_split_model_runs_through_the_caches_links(sealbench, hub, split_toy, prompts):
+    hub.publish({p.name.replace("parts", "Q8_0/toy-Q8_0"): p.read_bytes() for p in split_toy})
+    ran = sealbench("run", "--hf", "lab/toy:Q8_0", "--prompts", prompts(1), "--until", "preflight")
+    assert (ran.code, len(hub.sent)) == (0, len(split_toy)), ran.stderr
+
+
+def test_a_blob_that_is_not_what_its_name_says_stops_preflight(sealbench, stores, toy, prompts):
+    ollama_pull(stores.ollama, model=toy())
+    blob = profile_for_ollama("toy").model.path
+    blob.write_bytes(blob.read_bytes()[:-1] + b"x")
+    ran = sealbench("run", "--ollama", "toy", "--prompts", prompts(1))
+    assert ran.stop == ("preflight", "endpoint", "pin_mismatch")

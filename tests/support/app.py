@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from textual.widgets import Button
 
-from sealbench.catalog import Listing
+from sealbench.catalog import Listing, ModelListing
 from sealbench.doctor import Finding
 from sealbench_tui.app.shell import SealbenchApp
 from sealbench_tui.app.survey import Survey
@@ -25,6 +25,10 @@ SURVEY = Survey(
         Listing("small", "A small model", fits=True, detail="should run on the card"),
     ],
     suggested="small",
+    models=[
+        ModelListing("ollama", "gpt-oss:20b", False, "is in Ollama's own format"),
+        ModelListing("lmstudio", "lab/Toy-8B-GGUF:Q4_K_M", True, "takes 5900 MiB of the GPU"),
+    ],
 )
 
 
@@ -53,6 +57,11 @@ class Person:
             await self.sees(f"{gate} passed:")
             await self.until(lambda: isinstance(self.app.focused, Button))
             await self.press("enter")
+
+    async def chooses(self, model):
+        """Goes down the list of models, whose length depends on this machine's caches."""
+        choice = self.app.screen.query_one("#model")
+        await self.press("home", *["down"] * choice.get_option_index(model))
 
     async def fills(self, **fields):
         for name, value in fields.items():

@@ -14,6 +14,7 @@ from tests.support.app import person, screen_text
 from tests.support.endpoint import GOOD, Http, completion
 from tests.support.processes import servers_of
 from tests.support.scores import solving
+from tests.support.stores import ollama_pull
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -50,12 +51,23 @@ def own_profile(toy, profile):
 
 
 @pytest.mark.usefixtures("llama_server")
+async def test_a_model_of_ollama_is_offered_and_served(stores, toy):
+    ollama_pull(stores.ollama, model=toy())
+    async with person(survey=take_survey) as user:
+        await user.sees("toy:latest        fits")
+        await user.chooses("ollama:toy:latest")
+        await user.press("enter")
+        await user.sees("Preflight passed")
+
+
+@pytest.mark.usefixtures("llama_server")
 @pytest.mark.parametrize("variant", ["clean", "leak"])
 async def test_the_whole_flow_on_the_real_server(variant, own_profile, sealbench):
     model = own_profile(variant)
     async with person(survey=take_survey) as user:
         await user.sees("toy ")
-        await user.press("end", "up", "up", "tab", "tab", "3", "enter")
+        await user.chooses("toy")
+        await user.press("tab", "tab", "3", "enter")
         if variant == "leak":
             await user.sees("Preflight stopped: parser_incompatibility")
             await user.sees('Set think_tag = "<think>"')

@@ -197,7 +197,9 @@ def _role_model(role: Role, text: str, tested: ModelSpec | None) -> ModelSpec | 
 
 
 def _other_model(place: str, key_variable: str | None, tested: ModelSpec | None) -> ModelSpec:
-    if "://" in place:
+    if profiles.names_stored_model(place):  # which may hold an address, or end in .gguf
+        choice = ModelOptions(profile=place)
+    elif "://" in place:
         choice = ModelOptions(endpoint=place)
     else:
         is_file = place.lower().endswith(".gguf")

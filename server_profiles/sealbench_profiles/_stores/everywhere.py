@@ -28,8 +28,12 @@ def stored_models() -> tuple[list[StoredModel], list[str]]:
     return models, problems
 
 
-def profile_for_stored(reference: str) -> Profile | None:
-    """The profile for a text such as ollama:qwen3:8b. None if it starts with no store."""
-    store, colon, name = reference.partition(":")
-    profile_for = _PROFILE_FOR.get(store.strip().lower())
-    return profile_for(name) if profile_for and colon else None
+def names_stored_model(text: str) -> bool:
+    """Whether this is STORE:NAME, such as ollama:qwen3:8b."""
+    store, colon, name = text.partition(":")
+    return bool(colon) and store.strip().lower() in _PROFILE_FOR and not name.startswith("//")
+
+
+def profile_for_stored(reference: str) -> Profile:
+    store, _, name = reference.partition(":")
+    return _PROFILE_FOR[store.strip().lower()](name)

@@ -11,11 +11,18 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sealbench_profiles._cache import cache_folder
+from sealbench_profiles._download import keep_pin, pinned_files
 from sealbench_profiles._errors import SetupError
 from sealbench_profiles._hub import HubRepository, cached_sha256, describe_repository, hub_cache
 from sealbench_profiles._model import part_names, profile_on_disk, settings_for
 from sealbench_profiles._profile import COMMIT, REPOSITORY, ModelSource, Profile
-from sealbench_profiles._stores.repository import Variant, files_in, quantization, variants
+from sealbench_profiles._stores.repository import (
+    Variant,
+    files_in,
+    is_projector,
+    quantization,
+    variants,
+)
 from sealbench_profiles._stores.stored import StoredModel, near_names
 
 USUAL_QUANTIZATION = "Q4_K_M"
@@ -74,10 +81,12 @@ def profile_for_hf(spec: str) -> Profile:
             f"{error}{near.replace('nearest', 'nearest on this machine', 1)}"
         ) from error
     variant = _chosen(hosted, tag)
-    files = [*part_names(variant.file), *filter(None, [variant.projector])]
+    if variant.projector and (sha256 := hosted.hashes.get(variant.projector)):
+        # Only an image suite downloads it, perhaps long after the cache has come to hold the model.
+        keep_pin(hosted.name, hosted.commit, variant.projector, hosted.commit, sha256)
     return Profile(
         name=f"{hosted.name}:{variant.tag}",
-        download_mb=sum(hosted.sizes.get(file, 0) for file in files) // 10**6,
+        download_mb=sum(hosted.sizes.get(file, 0) for file in part_names(variant.file)) // 10**6,
         model=_source(hosted.name, hosted.commit, variant, hosted.hashes),
         server=settings_for(hosted.trained_context, hosted.name),
     )
@@ -128,13 +137,17 @@ def _cached() -> list[Cached]:
         Cached(repository, folder, variant)
         for repository, folder in _snapshots()
         if re.fullmatch(COMMIT, folder.name)
-        for variant in variants(files_in(folder))
+        for variant in variants(_known_files(repository, folder))
         if not (folder / variant.file).with_suffix(".sha256").exists()  # our own conversion
     ]
     first: dict[str, Cached] = {}
     for each in sorted(held, key=lambda each: (each.repository.lower(), not each.is_whole)):
         first.setdefault(each.name, each)
     return list(first.values())
+
+
+def _known_files(repository: str, folder: Path) -> list[str]:
+    return [*files_in(folder), *filter(is_projector, pinned_files(repository, folder.name))]
 
 
 def _snapshots() -> Iterator[tuple[str, Path]]:

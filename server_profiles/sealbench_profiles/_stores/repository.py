@@ -41,7 +41,7 @@ def files_in(folder: Path) -> list[str]:
 
 def variants(files: Iterable[str]) -> list[Variant]:
     firsts = sorted({part_names(file)[0] for file in files if file.lower().endswith(".gguf")})
-    projectors = [file for file in firsts if "mmproj" in PurePosixPath(file).name.lower()]
+    projectors = list(filter(is_projector, firsts))
     models = [file for file in firsts if not _COMPANION.search(PurePosixPath(file).name)]
     tags = {file: quantization(file) for file in models}
     uses = Counter(tags.values())
@@ -49,6 +49,10 @@ def variants(files: Iterable[str]) -> list[Variant]:
         Variant(tag if tag and uses[tag] == 1 else file, file, _projector(file, projectors))
         for file, tag in tags.items()
     ]
+
+
+def is_projector(file: str) -> bool:
+    return "mmproj" in PurePosixPath(file).name.lower()
 
 
 def quantization(file: str) -> str | None:

@@ -1,9 +1,9 @@
-"""What the first screen needs to know: the machine, the profiles, and what is in runs/."""
+"""What the first screen needs to know: the machine, the models, and what is in runs/."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from sealbench.catalog import Listing, list_profiles
+from sealbench.catalog import Listing, ModelListing, list_models, list_profiles
 from sealbench.doctor import Finding, examine_machine
 from sealbench.records.folder import PLAN, RUNS, SUITE_LIST, bundle_path
 from sealbench_profiles import observe_machine
@@ -14,13 +14,16 @@ class Survey:
     findings: list[Finding]
     profiles: list[Listing]
     suggested: str  # the profile to start on
+    models: list[ModelListing] = field(default_factory=list)  # of Ollama and the other stores
 
 
 def take_survey() -> Survey:
     profiles = list_profiles()
     has_gpu = bool(observe_machine().cards)
     fitting = has_gpu and any(p.name == "qwen-9b" and p.fits for p in profiles)
-    return Survey(examine_machine(), profiles, "qwen-9b" if fitting else "smoke")
+    stored = list_models()
+    findings = [*examine_machine(), *(Finding("models", "note", text) for text in stored.problems)]
+    return Survey(findings, profiles, "qwen-9b" if fitting else "smoke", stored.models)
 
 
 def _newest_first(paths: list[Path]) -> list[Path]:

@@ -1,5 +1,6 @@
 """The choice of a model and of cases."""
 
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from textual.widgets import Button, Input, Label, OptionList
 
 from sealbench.base.errors import InputError
 from sealbench.base.text import printable, quote
-from sealbench.catalog import Listing
+from sealbench.catalog import Listing, ModelListing
 from sealbench.records.plan import ROLE_ORDER
 from sealbench.run.config import RunConfig
 from sealbench.run.model_options import REQUEST_SETTINGS, pairs_of, typed_path, typed_settings
@@ -57,6 +58,7 @@ INPUTS = {
     FILE: ["prompts"],
     OWN_SUITE: ["suite-file", "more"],
 }
+STORES = {"ollama": "Ollama", "lmstudio": "LM Studio", "hf": "the Hugging Face cache"}
 SET_IN_MORE = ("suite", "upstream", *ROLE_ORDER)
 REQUEST_INPUTS = {
     "temperature": ("Temp", "0.6"),
@@ -115,7 +117,7 @@ class NewRunForm(Vertical):
 
     def __init__(self) -> None:
         super().__init__()
-        self._profiles: dict[str, Listing] = {}
+        self._profiles: dict[str, str] = {}  # all that --profile takes, with what to say of it
         self._model, self._cases = Choice("Model", "model"), SuiteChoice()
 
     def compose(self) -> ComposeResult:
@@ -154,8 +156,12 @@ class NewRunForm(Vertical):
 
     def offer(self, survey: Survey) -> None:
         chosen = self._model.chosen
-        self._profiles = {listing.name: listing for listing in survey.profiles}
+        self._profiles = {
+            p.name: f"{p.description}\nHere: {p.detail}.".strip() for p in survey.profiles
+        } | {model.reference: _about_stored(model) for model in survey.models}
         labels = {p.name: line(f"{p.name:<17} ", _fit_mark(p)) for p in survey.profiles}
+        runnable_first = sorted(survey.models, key=lambda model: not model.fits)
+        labels |= {model.reference: _stored_label(model) for model in runnable_first}
         labels |= {key: line(OTHER_CHOICES[key][0]) for key in (GGUF, ENDPOINT)}
         self._model.offer(labels, chosen if chosen in labels else survey.suggested)
 
@@ -222,9 +228,7 @@ class NewRunForm(Vertical):
         for each in self.query_one("#choices").query(Input):
             each.display = each.id in self._shown()
         about = {key: description for key, (_, description) in OTHER_CHOICES.items()}
-        about |= {
-            p.name: f"{p.description}\nHere: {p.detail}.".strip() for p in self._profiles.values()
-        }
+        about |= self._profiles
         about_cases = _about(SUITES[cases]) if cases in SUITES else about.get(cases, "")
         self.query_one(Lines).show(
             [field("Model", about.get(model, "")), field("Cases", about_cases)]
@@ -261,3 +265,13 @@ def _fit_mark(listing: Listing) -> tuple[str, str]:
     if listing.fits:
         return ("fits, CPU only", WARNING) if listing.lacks_gpu else ("fits", PASSED)
     return ("fit unknown", QUIET) if listing.fits is None else ("does not fit", FAILED)
+
+
+def _stored_label(model: ModelListing) -> Text:
+    name = re.sub(r"(?i)^[^:]*/|-gguf(?=:)", "", model.name)  # the pane is narrow
+    mark = ("fits", PASSED) if model.fits else ("cannot run", FAILED)
+    return line(f"{name:<17} ", mark)
+
+
+def _about_stored(model: ModelListing) -> str:
+    return f"{model.name}, in {STORES[model.store]}\nHere: {model.detail.removesuffix('.')}."
