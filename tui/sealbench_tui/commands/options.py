@@ -54,7 +54,9 @@ ENDPOINT = KEY_VARIABLE | {
     ),
 }
 JUDGES = {
-    "judge": option(str, ROLES, "MODEL", "A profile, a GGUF file, URL,model=LABEL, or self."),
+    "judge": option(
+        str, ROLES, "MODEL", "A profile, a GGUF file, ollama:NAME, URL,model=LABEL, or self."
+    ),
     "expansion": option(str, ROLES, "MODEL", "For mitre. Default: the judge."),
 }
 OTHER_MODELS = JUDGES | {"victim": option(str, ROLES, "MODEL", "For phishing. Default: the judge.")}

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, get_args
@@ -274,4 +275,6 @@ def _stored_label(model: ModelListing) -> Text:
 
 
 def _about_stored(model: ModelListing) -> str:
-    return f"{model.name}, in {STORES[model.store]}\nHere: {model.detail.removesuffix('.')}."
+    # More would push the form off a small screen. Starting the run shows it whole.
+    detail = textwrap.shorten(f"{model.detail.removesuffix('.')}.", 125, placeholder=" …")
+    return f"{model.name}, in {STORES[model.store]}\nHere: {detail}"
