@@ -36,7 +36,8 @@ class Job:
             start = written.seek(0, os.SEEK_END)
             try:
                 process = subprocess.Popen(
-                    command,
+                    # Or a build that outlived a kill would share its folder with the next one.
+                    ("setpriv", "--pdeathsig", "TERM", "--", *command),
                     cwd=self.log.parent,
                     env=self._environment(),
                     stdin=subprocess.DEVNULL,
