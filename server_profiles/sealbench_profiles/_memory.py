@@ -31,9 +31,14 @@ class ModelShape:
         self.layers = min(self._number("block_count"), 4096)
         self._dense, self._experts = [0] * self.layers, [0] * self.layers
         self._input = self._output = 0
+        self._largest_experts = 0  # of one tensor
         for name, size in header.tensor_bytes.items():
             if (layer := _LAYER.match(name)) and int(layer[1]) < self.layers:
-                (self._experts if _EXPERTS.search(name) else self._dense)[int(layer[1])] += size
+                if _EXPERTS.search(name):
+                    self._experts[int(layer[1])] += size
+                    self._largest_experts = max(self._largest_experts, size)
+                else:
+                    self._dense[int(layer[1])] += size
             elif "token_embd" in name:
                 self._input += size
             else:
@@ -48,17 +53,21 @@ class ModelShape:
     def estimate(self, settings: Settings, gpu_layers: int, cpu_expert_layers: int) -> Estimate:
         """llama.cpp counts the output as one more layer, and fills the GPU from there down."""
         gpu, system = 0.0, float(self._input)
+        # For a prompt, the GPU takes a copy of one thing at a time: experts or a layer's cache
+        # from system memory, and a quantized cache as f16.
+        copy: float = self._largest_experts if cpu_expert_layers else 0
+        as_f16 = 0 if settings.cache_type == "f16" else 2 / CACHE_BYTES[settings.cache_type]
         for layer in range(self.layers):
-            size = self._dense[layer] + self._cache(settings, layer) * settings.slots
+            cache = self._cache(settings, layer) * settings.slots
+            size = self._dense[layer] + cache
             on_gpu = layer > self.layers - gpu_layers
+            copy = max(copy, cache * (as_f16 + (not on_gpu)))
             experts = self._experts[layer] if on_gpu and layer >= cpu_expert_layers else 0
             gpu += on_gpu * size + experts
             system += (not on_gpu) * size + self._experts[layer] - experts
         scratch = self._scratch(settings) + self._projector
         if gpu_layers:
-            # For a long prompt, weights that live in system memory visit the GPU in turn.
-            visiting = max(self._experts[:cpu_expert_layers], default=0) * 2 // 3
-            gpu += self._output + self._tied_output + scratch + visiting
+            gpu += self._output + self._tied_output + scratch + copy
         else:
             system += self._output + scratch
         return Estimate(round(gpu / MIB), round(system / MIB))

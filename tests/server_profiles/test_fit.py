@@ -69,7 +69,7 @@ def test_the_choice_holds_while_free_memory_wavers(header):
     ("free", "settings", "layers", "overflows"),
     [
         (6400, Settings(), 33, None),  # it is whole all the same
-        (4000, Settings(), 20, False),
+        (4000, Settings(), 19, False),
         (300, Settings(), 0, False),
         (4000, Settings(gpu_layers=20), 20, None),
         (4000, Settings(gpu_layers="all"), 33, True),
