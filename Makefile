@@ -8,7 +8,7 @@ LOCKED := $(UV_PROJECT_ENVIRONMENT)/locked.txt
 BENCHMARKS := scoring overhead slow_grader startup verify scale key_latency
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test test-quick lint bench bench-sandbox check-model stack-demo install setup
+.PHONY: demo test test-quick lint bench bench-sandbox check-model check-gpu pack-gpu-check stack-demo install setup
 
 demo: setup
 	"$(BIN)/sealbench" run --profile smoke --limit 5 --out runs/$(DEMO)
@@ -40,6 +40,12 @@ bench-sandbox: setup
 
 check-model: setup
 	"$(BIN)/python" -m tests.checks.real_model "$(GGUF)" "$(PURPLELLAMA)"
+
+check-gpu: setup
+	"$(BIN)/python" -m tests.checks.gpu $(OPTIONS)
+
+pack-gpu-check: setup
+	"$(BIN)/python" -m tests.checks.gpu.pack "$(PYTHON_VERSION)"
 
 install: setup
 	"$(UV)" export --quiet --frozen --no-dev --no-emit-project --output-file "$(LOCKED)"

@@ -113,6 +113,16 @@ def pinned_source(progress: OnProgress = ignore_progress) -> Path:
     return _fetched(fetch_source, ["source", "binding"], progress)
 
 
+def pinned_tools(progress: OnProgress = ignore_progress) -> Path:
+    """The folder that holds CMake and Ninja, downloaded first if need be."""
+    return _fetched(fetch_tools, ["tools"], progress)
+
+
+def compiler_jobs() -> int:
+    """How many compilers this machine can run at a time."""
+    return max(1, min(usable_cores(), psutil.virtual_memory().total // BYTES_PER_COMPILER))
+
+
 def own_server(path: Path) -> ServerBinary:
     if server_channel():
         raise SetupError(
@@ -206,7 +216,7 @@ def _build(part: _Part, progress: OnProgress) -> None:
         with _job(part.folder, progress, way_out) as job:
             if part.prove:
                 part.prove(job, work)
-            job = replace(job, tools=_fetched(fetch_tools, ["tools"], progress))
+            job = replace(job, tools=pinned_tools(progress))
             part.build(job, pinned_source(progress), work, work / "out")
         shutil.rmtree(part.folder, ignore_errors=True)
         (work / "out").rename(part.folder)
@@ -225,9 +235,8 @@ def _fetched(fetch: Callable[[Job, Path], None], sets: list[str], progress: OnPr
 def _job(folder: Path, progress: OnProgress, way_out: str) -> Iterator[Job]:
     log = folder.with_suffix(".log")
     log.unlink(missing_ok=True)
-    jobs = max(1, min(usable_cores(), psutil.virtual_memory().total // BYTES_PER_COMPILER))
     try:
-        yield Job(log, progress, jobs, uv=find_uv_bin())
+        yield Job(log, progress, compiler_jobs(), uv=find_uv_bin())
     except BuildFailed as error:
         raise SetupError(
             f"{str(error).rstrip('.')}. The log is {log}. Fix: mend it and run again, or {way_out}"
