@@ -9,7 +9,7 @@ PATCH = 16
 
 
 def write_projector(
-    path, kind="idefics3", gives=WIDTH, width=32, hidden=64, side=2, patch=PATCH, typed=True
+    path, kind="gemma4v", gives=WIDTH, width=32, hidden=64, side=2, patch=PATCH, typed=True
 ):
     """`side` is a tile's, in patches. Without `typed`, it is as old converters wrote them."""
     writer = gguf.GGUFWriter(path, "clip")

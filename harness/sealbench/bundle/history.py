@@ -69,7 +69,7 @@ def history_differences(bundle: Payload, sealed: SealedRun) -> Iterator[Differen
 
 
 def _describes(session: Session, facts: Provenance) -> bool:
-    stated = {"managed", "settings", "flags", "build", "observed"}
+    stated = {"managed", "settings", "flags", "ggml_variables", "build", "observed"}
     same_model = session.model == facts.model.but(served_as=session.model.served_as)
     same_server = session.server.model_dump(include=stated) == facts.server.model_dump(
         include=stated

@@ -3,6 +3,7 @@
 from sealbench.endpoint.reply import Reply
 
 FIRST_SECONDS = 600  # before any speed is known
+IMAGE_SECONDS = 600  # the speed of text says nothing of an image, which takes minutes on a CPU
 MIN_SECONDS = 120
 MAX_SECONDS = 6 * 3600
 HEADROOM = 3  # generation slows as the context fills
@@ -35,6 +36,10 @@ class AdaptiveTimeout:
         if self.longest_reply_seconds is None:
             return FIRST_SECONDS
         return round(min(MAX_SECONDS, max(MIN_SECONDS, HEADROOM * self.longest_reply_seconds)))
+
+    def seconds_with(self, images: int) -> float:
+        """Give the timeout of a request that holds this many images."""
+        return self.fixed_seconds or min(MAX_SECONDS, self.seconds + images * IMAGE_SECONDS)
 
     def learn(self, reply: Reply, seconds: float) -> None:
         if self._may_include_loading:

@@ -165,9 +165,15 @@ class Plan(ModelSpec):
             raise InputError(
                 "A run cannot change between --endpoint and a model that sealbench serves."
             )
-        same = old.profile.model_copy(update={"model": to.profile.model})
-        profile = same if keep_settings else to.profile
+        projector = to.profile.model.projector or old.profile.model.projector
+        source = to.profile.model.model_copy(update={"projector": projector})
+        profile = (old if keep_settings else to).profile.model_copy(update={"model": source})
         return self.but(model=old.but(profile=profile))
+
+    def with_projector(self, path: Path) -> Self:
+        if not isinstance(self.model, ManagedModel):
+            raise InputError("--projector is for a model that sealbench serves.")
+        return self.but(model=self.model.but(profile=self.model.profile.with_projector(path)))
 
     def asked_as_in(self, profile: ModelSpec) -> Self:
         """Take a profile's request settings in place of the run's."""

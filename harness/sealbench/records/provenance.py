@@ -28,6 +28,15 @@ class Hardware(Frozen):
     server: Machine | None = None
 
 
+class ProjectorFacts(Frozen):
+    """The file through which a managed model saw the images."""
+
+    file: str
+    sha256: str
+    bytes: int
+    source: Record | None = None
+
+
 class ModelFacts(Frozen):
     label: str  # what the request said, which is no evidence of the model
     served_as: str | None = None  # what the first reply said
@@ -38,6 +47,7 @@ class ModelFacts(Frozen):
     quantization: str | None = None
     architecture: str | None = None
     source: Record | None = None
+    projector: ProjectorFacts | None = None
 
 
 class ServerBuild(Frozen):
@@ -62,6 +72,7 @@ class ServerFacts(Frozen):
     profile: str | None = None
     settings: Settings | None = None
     flags: list[str] | None = None
+    ggml_variables: dict[str, str] | None = None
     build: ServerBuild | None = None
     placement: Placement | None = None
     observed: Observation = Observation()

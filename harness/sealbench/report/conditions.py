@@ -29,6 +29,10 @@ def _lines(provenance: Provenance) -> dict[tuple[str, Bearing], dict[str, str]]:
     model, server, seen = provenance.model, provenance.server, provenance.server.observed
     harness, verifier, thinking = provenance.harness, provenance.verifier, provenance.thinking
     settings = server.settings.model_dump(exclude={"chat_template"}) if server.settings else {}
+    settings["lock_memory"] = "yes" if settings.get("lock_memory") else None
+    settings["GGML_variables"] = (
+        ", ".join(f"{k}={v}" for k, v in (server.ggml_variables or {}).items()) or None
+    )
     request, limits = provenance.request, verifier.limits
     stated = " (as the operator states)" if model.stated_by_operator else ""
     facts: dict[tuple[str, Bearing], dict[str, object]] = {
@@ -40,6 +44,11 @@ def _lines(provenance: Provenance) -> dict[tuple[str, Bearing], dict[str, str]]:
             "file": model.file,
             "SHA256": model.sha256 and model.sha256 + stated,
             "quantization": model.quantization,
+            **(
+                {"projector": model.projector.file, "projector SHA256": model.projector.sha256}
+                if model.projector
+                else {}
+            ),
         },
         ("Server", "replies"): {
             "software": seen.software and f"{seen.software} {seen.build or ''}".strip(),

@@ -44,6 +44,10 @@ _ANYWHERE = {
     "did_not_start": "Read server.log in the run's folder. A model newer than the pinned "
     "llama.cpp needs a build of your own: --llama-server FILE.",
     "out_of_memory": "Give the server less context, fewer GPU layers, or a smaller model.",
+    "gpu_busy": "Close what holds the GPU (`ollama stop MODEL`, `lms unload --all`; nvidia-smi "
+    "lists the rest), then resume. To run with what is free, set gpu_layers in a profile.",
+    "lock_refused": "Raise `ulimit -l` (memlock in /etc/security/limits.conf; in the stack, "
+    "SEALBENCH_MEMLOCK=-1), or leave out lock_memory.",
     "pin_mismatch": "Delete the file so that it is fetched again, or correct the profile's sha256. "
     "With --model-file, name the file that the server has loaded.",
     "model_changed": "Serve the model that the run began with, and keep it loaded.",
@@ -108,6 +112,10 @@ _THINK_LESS = (
     "Resume with less thinking (--reasoning-effort low, or --template-arg enable_thinking=false) "
     "or a higher --max-tokens."
 )
+_OWN_PROJECTOR = (
+    "Resume with the projector that is published with this model: --projector FILE. If that is "
+    "loaded, start a new run with --option image_url=standard, or --force a model that sees poorly."
+)
 
 
 def advice(
@@ -127,6 +135,8 @@ def advice(
     particular = _BY_SOFTWARE.get(software or "", {}).get(cause)
     if thinks_too_long := cause == "thought_used_cap" and not managed:
         text = f"{_THINK_LESS} Or: {particular}" if particular else _THINK_LESS
+    elif cause == "no_images" and managed:
+        text = _OWN_PROJECTOR
     elif cause == "stop_token":
         stop = shlex.quote(json.dumps({"stop": [mark]}, ensure_ascii=False))
         text = _ANYWHERE[cause].format(mark=mark, stop=stop)

@@ -9,7 +9,8 @@ from sealbench.records.journal import Journal
 from sealbench.records.provenance import Session, shares_one_seed
 
 # Where the model sits in memory, and with how many threads, is recorded but starts no attempt.
-PLACEMENT = {"threads", "slots", "gpu_layers", "cpu_expert_layers"}
+PLACEMENT = {"threads", "slots", "gpu_layers", "cpu_expert_layers", "lock_memory"}
+DEVICE_CHOICE = "GGML_VK_VISIBLE_DEVICES"
 
 
 def _identity(session: Session) -> Record:
@@ -37,6 +38,11 @@ def _conditions(session: Session) -> Record:
         settings |= {"--seed" if name == "seed" else name: v for name, v in chosen.items()}
     settings |= {"way of seeding": shares_one_seed(session.request, server)}
     settings |= {"wording": session.prompt_version}
+    settings |= {"projector": session.model.projector and session.model.projector.sha256}
+    if (variables := server.ggml_variables) is not None:
+        settings["set of GGML variables"] = {
+            k: v for k, v in variables.items() if k != DEVICE_CHOICE
+        }
     # A setting that is left out is known to be so, unlike a fact that could not be observed.
     return seen | {name: [value] for name, value in settings.items()}
 

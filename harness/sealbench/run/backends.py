@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from sealbench.base.errors import InputError
 from sealbench.base.faults import Fault, fault
 from sealbench.base.progress import OnStatus, as_events
+from sealbench.base.storage import Record
 from sealbench.base.text import quote, without_home
 from sealbench.endpoint.client import Client
 from sealbench.endpoint.inspection import Observation
 from sealbench.records.gates import Check, check_of, unknown
 from sealbench.records.plan import RemoteModel
-from sealbench.records.provenance import Hardware, ModelFacts, ServerFacts, Session
+from sealbench.records.provenance import Hardware, ModelFacts, ProjectorFacts, ServerFacts, Session
 from sealbench_profiles import ModelFile, ModelSource, observe_machine, prepare_model
 
 DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
@@ -135,5 +136,16 @@ def model_facts(
         bytes=model.size,
         quantization=model.header.quantization or observed.quantization,
         architecture=model.header.architecture,
-        source=None if model.source.path else model.source.model_dump(exclude_defaults=True),
+        source=_published_source(model),
+        projector=_projector_facts(model.projector) if model.projector else None,
     )
+
+
+def _projector_facts(file: ModelFile) -> ProjectorFacts:
+    return ProjectorFacts(
+        file=file.path.name, sha256=file.sha256, bytes=file.size, source=_published_source(file)
+    )
+
+
+def _published_source(file: ModelFile) -> Record | None:
+    return None if file.source.path else file.source.model_dump(exclude_defaults=True)

@@ -14,7 +14,14 @@ from sealbench.base.text import quote
 from sealbench.bundle.collection import parts_of
 from sealbench.bundle.read import cases_of_bundle, is_bundle, suite_of_bundle
 from sealbench.records.gates import Gate
-from sealbench.records.plan import ROLE_ORDER, ModelSpec, Plan, RequestLimits, make_plan
+from sealbench.records.plan import (
+    ROLE_ORDER,
+    ManagedModel,
+    ModelSpec,
+    Plan,
+    RequestLimits,
+    make_plan,
+)
 from sealbench.records.provenance import Method
 from sealbench.records.request import ResponseFormat
 from sealbench.run.control import GatePolicy
@@ -193,6 +200,8 @@ class RunConfig(ModelOptions):
             raise InputError("--endpoint needs --model, the name that the server knows it by.")
         how = {"response_format": self.response_format, "provider": self.provider}
         spec, limits = asked_as(spec, self.request, label=self.model, **how), self.limits()
+        if isinstance(spec.model, ManagedModel):
+            parts = [part._with_readable_images() for part in parts]
         roles = [part.roles(spec) for part in parts]
         return [
             make_plan(spec.model, spec.request, *part.cases(verifier, on_event), own).with_limits(
@@ -201,11 +210,21 @@ class RunConfig(ModelOptions):
             for part, own in zip(parts, roles, strict=True)
         ]
 
+    def _with_readable_images(self) -> Self:
+        """Send images as llama-server reads them, unless the user or a bundle says how."""
+        if self.prompts and is_bundle(self.prompts, or_any_folder=False):
+            return self
+        suite = find_suite(self.one_suite()).with_options(self.options)
+        if "image_url" not in suite.offers or not suite.shows_images("model"):
+            return self
+        return self.but(options={"image_url": "standard"} | self.options)
+
     def amended(self, plan: Plan, one_of_several: bool) -> Plan:
         """Apply what `resume` may change: where the model is, and how it is served and asked."""
-        if spec := self.but(llama_server=None, port=None).resolve():
+        if spec := self.but(llama_server=None, port=None, projector=None).resolve():
             plan = plan.moved(spec.model, keep_settings=self.profile is None)
             plan = plan.asked_as_in(spec) if self.profile else plan
+        plan = plan.with_projector(self.projector) if self.projector else plan
         server = self.llama_server and own_server(self.llama_server).path
         plan = plan.asked_with(self.request).served(server, self.port)
         roles = self.roles(plan)

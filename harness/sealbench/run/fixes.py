@@ -9,11 +9,19 @@ from sealbench.records.gates import GateResult
 from sealbench.run.advice import advice
 from sealbench.run.managed import ManagedBackend
 from sealbench.run.models import ModelHandle
-from sealbench_profiles import THINK_TAG, UNLIMITED, RequestSettings, Settings, fair_budget
+from sealbench_profiles import (
+    THINK_TAG,
+    UNLIMITED,
+    Fit,
+    RequestSettings,
+    Settings,
+    fair_budget,
+    more_memory_advice,
+)
 
 SMALLEST_SOUND_CAP = 1024
 CONTEXT_STEP = 1024
-GPU_SHARE_AFTER_OVERFLOW = 0.85
+LEAST_GPU_SHARE = 0.75  # of what the model would take of an idle GPU
 _LOWER_EFFORT = {"max": "high", "xhigh": "high", "high": "medium", "medium": "low", None: "low"}
 
 
@@ -45,6 +53,12 @@ def find_fix(gate: GateResult, model: ModelHandle | None, longest_prompt: int | 
     if not isinstance(backend := model.backend, ManagedBackend):
         text = advice(gate.cause, model.server.observed.software, gate.role, gate.mark, False)
         return Fix(text, _request_changes(gate, request))
+    if gate.cause == "gpu_busy":
+        return Fix(advice(gate.cause, None, gate.role), _take_what_is_free(backend.fit()))
+    if gate.cause == "out_of_memory":
+        shortage = backend.fit().shortage
+        if shortage and shortage.memory == "system":  # fewer GPU layers would make it worse
+            return Fix(more_memory_advice())
     if changes := _server_changes(gate, backend, longest_prompt, request.max_tokens):
         whose = "the" if model.role == "model" else f"the {gate.role}'s"
         return Fix(f"Set {Fix('', changes).shown} in {whose} profile", changes, of_profile=True)
@@ -73,8 +87,8 @@ def _server_changes(
     elif gate.cause == "context_too_small":
         trained = backend.file.header.trained_context
         changes = _make_room(settings, longest_prompt, trained, request_cap)
-    elif gate.cause == "out_of_memory":
-        changes = _lighten(backend)
+    elif gate.cause == "out_of_memory" and (lighter := backend.lighter_fit()):
+        changes = _placement(lighter)
     return {name: value for name, value in changes.items() if getattr(settings, name) != value}
 
 
@@ -114,10 +128,14 @@ def _make_room(
     return whole | {"output_cap": cap, "reasoning_budget": budget}
 
 
-def _lighten(backend: ManagedBackend) -> Record:
-    now = backend.fit().estimate.gpu_mib
-    if not now:
+def _take_what_is_free(placed: Fit) -> Record:
+    """Never a placement so slow that --fix would amount to a run on the CPU."""
+    busy = placed.busy
+    if not busy or busy.overflows:
         return {}
-    free_choice = backend.settings.changed(gpu_layers="auto", cpu_expert_layers="auto")
-    placed = backend.fit(free_choice, int(now * GPU_SHARE_AFTER_OVERFLOW)).settings
-    return {"gpu_layers": placed.gpu_layers, "cpu_expert_layers": placed.cpu_expert_layers}
+    enough = placed.estimate.gpu_mib >= LEAST_GPU_SHARE * busy.idle_estimate.gpu_mib
+    return _placement(placed) if enough else {}
+
+
+def _placement(placed: Fit) -> Record:
+    return placed.settings.model_dump(include={"gpu_layers", "cpu_expert_layers"})

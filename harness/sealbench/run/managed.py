@@ -16,10 +16,12 @@ from sealbench.records.gates import Check, check_of, unknown
 from sealbench.records.plan import ManagedModel
 from sealbench.records.provenance import Hardware, ServerBuild, ServerFacts, Session
 from sealbench.run.backends import Backend, model_facts
+from sealbench.run.memory import busy_fault, memory_check
 from sealbench_profiles import (
     SYSTEM_CONFIG,
     Device,
     Fit,
+    LockRefused,
     ModelFile,
     ModelSource,
     Profile,
@@ -28,13 +30,17 @@ from sealbench_profiles import (
     ServerDidNotStart,
     Settings,
     SetupError,
+    Vision,
+    available_memory_mib,
     build_server,
     claim_port,
     fit,
+    lighter_fit,
     list_devices,
     observe_machine,
     own_server,
     prepare_model,
+    read_vision,
     reads_clock,
 )
 
@@ -46,7 +52,13 @@ class ServerHost:
         self.folder = folder  # of the whole run, where the servers log
         self.server: Server | None = None
         self.serving: object = None  # equal for two backends that would start the same server
-        self.devices: list[Device] = []  # as they were with no server of ours on them
+        self._room: tuple[list[Device], int] = [], 0
+
+    def room(self, binary: ServerBinary) -> tuple[list[Device], int]:
+        """Give the GPUs and the available system memory, as they are without our server."""
+        if not (self.server and self.server.running):
+            self._room = list_devices(binary.path), available_memory_mib()
+        return self._room
 
     def stop(self) -> None:
         server, self.server, self.serving = self.server, None, None
@@ -64,17 +76,34 @@ class ManagedBackend(Backend):
     managed = True
 
     def __init__(
-        self, model: ManagedModel, label: str, role: Role, host: ServerHost, on_event: OnStatus
+        self,
+        model: ManagedModel,
+        label: str,
+        role: Role,
+        sees: bool,
+        host: ServerHost,
+        on_event: OnStatus,
     ) -> None:
+        """`sees` says that it will be shown images. Otherwise a projector only takes memory."""
         self.settings: Settings = model.profile.server  # a fix replaces them
         self.date = date.today().isoformat()  # a run that has begun sets its own
         self._model, self._label, self._host = model, label, host
+        self._source = (model.profile if sees else model.profile.with_projector(None)).model
+        self._sees, self._takes_busy_gpu = sees, False
         self._log = host.folder / ("" if role == "model" else role) / SERVER_LOG
         self._progress = as_events(on_event)
 
     @cached_property
     def file(self) -> ModelFile:
-        return prepare_model(self._model.profile.model, self._progress)
+        return prepare_model(self._source, self._progress)
+
+    @property
+    def _files(self) -> list[ModelFile]:
+        return [self.file, *filter(None, [self.file.projector])]
+
+    @cached_property
+    def _vision(self) -> Vision | None:
+        return read_vision(self.file.projector.path) if self.file.projector else None
 
     @cached_property
     def _binary(self) -> ServerBinary:
@@ -89,8 +118,8 @@ class ManagedBackend(Backend):
 
     @property
     def _wanted(self) -> object:
-        model = self._model
-        return model.profile.model, self.file.sha256, model.server, model.port, self._dated
+        model, hashes = self._model, [file.sha256 for file in self._files]
+        return self._source, hashes, model.server, model.port, self._dated
 
     @property
     def declares_thinking(self) -> bool:
@@ -101,31 +130,33 @@ class ManagedBackend(Backend):
             claim_port(self._model.port)
         _ = self.file, self._binary
 
-    def fit(self, settings: Settings | None = None, at_most_mib: int | None = None) -> Fit:
-        host = self._host
-        if not (host.server and host.server.running):  # it would count as others' use
-            host.devices = list_devices(self._binary.path)
-        memory = observe_machine().memory_mib
-        return fit(self.file.header, settings or self.settings, host.devices, memory, at_most_mib)
+    def fit(self) -> Fit:
+        room = self._host.room(self._binary)
+        return fit(self.file.header, self.settings, *room, vision=self._vision)
+
+    def lighter_fit(self) -> Fit | None:
+        room = self._host.room(self._binary)
+        return lighter_fit(self.file.header, self.settings, *room, vision=self._vision)
 
     def checks_before_start(self) -> Iterator[Check]:
+        if self._sees and not self.file.projector:
+            evidence = "the suite shows images, and the model has no vision projector"
+            yield check_of("projector", fault("no_images", evidence))
         self._make_room()
         placed = self.fit()
-        settings, estimate = placed.settings, placed.estimate
-        evidence = f"about {estimate.system_mib} MiB of system memory"
-        if estimate.gpu_mib:
-            evidence += f" and {estimate.gpu_mib} MiB of the GPU, for {settings.gpu_layers} layers"
-        if estimate.gpu_mib and settings.cpu_expert_layers:
-            evidence += f" less the experts of {settings.cpu_expert_layers}"
-        found = fault("out_of_memory", placed.problem) if placed.problem else None
-        yield check_of("memory", found, evidence)
+        # A start follows a failed check only if it is forced.
+        self._takes_busy_gpu = placed.busy is not None
+        yield memory_check(placed)
 
     def start(self) -> Fault | None:
         self._make_room()
         host = self._host
         try:
             if host.server is None:
-                placed = self.fit().settings.changed(date=self._dated.date)
+                fitted = self.fit()  # the GPU may have filled since preflight
+                if (busy := busy_fault(fitted)) and not self._takes_busy_gpu:
+                    return busy
+                placed = fitted.settings.changed(date=self._dated.date)
                 self._log.parent.mkdir(exist_ok=True)
                 host.server = Server(self._binary, self.file, placed, self._log, self._model.port)
                 self._load(host.server)
@@ -159,12 +190,12 @@ class ManagedBackend(Backend):
             )
 
     def identity_check(self, observed: Observation) -> Check:
-        file = self.file
-        evidence = f"{file.path.name} has SHA256 {file.sha256}"
-        if file.pinned_sha256 not in (None, file.sha256):
-            evidence += f", but {file.pinned_sha256} is pinned"
-            return check_of("model", fault("pin_mismatch", evidence))
-        return check_of("model", None, f"{evidence}, on llama.cpp {observed.build}")
+        hashes = [f"{file.path.name} has SHA256 {file.sha256}" for file in self._files]
+        for file, evidence in zip(self._files, hashes, strict=True):
+            if file.pinned_sha256 not in (None, file.sha256):
+                evidence += f", but {file.pinned_sha256} is pinned"
+                return check_of("model", fault("pin_mismatch", evidence))
+        return check_of("model", None, f"{' and '.join(hashes)}, on llama.cpp {observed.build}")
 
     def has_template(self, observed: Observation) -> bool:
         return bool(self.settings.chat_template or self.file.header.chat_template)
@@ -188,6 +219,7 @@ class ManagedBackend(Backend):
                 profile=self._model.profile.name,
                 settings=server.settings,
                 flags=server.flags,
+                ggml_variables=server.ggml_variables,
                 build=ServerBuild(
                     package=binary.package,
                     cmake_arguments=list(binary.cmake_arguments),
@@ -227,19 +259,20 @@ class ManagedBackend(Backend):
         self._check_file()  # a load takes minutes
 
     def _check_file(self) -> None:
-        """Raise unless the file is the one that was hashed. That is quick while it is untouched."""
-        file = self.file
-        try:
-            now = prepare_model(ModelSource(path=file.path), self._progress).sha256
-        except (SetupError, OSError) as error:
-            raise _ModelSwapped(f"{file.path.name} can no longer be read: {error}") from error
-        if now != file.sha256:
-            raise _ModelSwapped(f"{file.path.name} had SHA256 {file.sha256}, and now has {now}")
+        """Raise unless each file is the one that was hashed. That is quick for an untouched one."""
+        for file in self._files:
+            try:
+                now = prepare_model(ModelSource(path=file.path), self._progress).sha256
+            except (SetupError, OSError) as error:
+                raise _ModelSwapped(f"{file.path.name} can no longer be read: {error}") from error
+            if now != file.sha256:
+                raise _ModelSwapped(f"{file.path.name} had SHA256 {file.sha256}, and now has {now}")
 
 
 def start_fault(error: ServerDidNotStart) -> Fault:
     cause = "out_of_memory" if says_out_of_memory(str(error)) else "did_not_start"
     cause = "model_changed" if isinstance(error, _ModelSwapped) else cause
+    cause = "lock_refused" if isinstance(error, LockRefused) else cause
     return fault(cause, without_home(str(error)))
 
 

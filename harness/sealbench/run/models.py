@@ -17,7 +17,7 @@ from sealbench.endpoint.acceptance import tokens_at_most, unsupported_field
 from sealbench.endpoint.diagnosis import FAIR_ROOM_TOKENS
 from sealbench.endpoint.exchange import Exchange
 from sealbench.endpoint.inspection import Observation, observe, prompt_tokens
-from sealbench.endpoint.messages import text_of
+from sealbench.endpoint.messages import images_in, png_pixels, text_of
 from sealbench.endpoint.reply import Reply
 from sealbench.records.folder import JOURNAL, PROFILE
 from sealbench.records.journal import Journal, Noted, Observed
@@ -39,6 +39,7 @@ CHARACTERS_PER_TOKEN = 2  # logs are dense, and an overflow would leave the case
 COUNTED_PROMPTS = 100
 COUNTED_TOKENS = 1_600_000
 SMALLEST_REQUEST_CAP = 1024
+PIXELS_PER_TOKEN = 32 * 32  # only to choose the prompts that the server counts
 
 
 @dataclass
@@ -55,10 +56,14 @@ class ContextRequirement:
         def estimate(turn: Turn) -> int:
             return tokens_at_most(len(text_of(turn.messages))) + turn.later_tokens
 
-        longest = heapq.nlargest(COUNTED_PROMPTS, self.turns(), key=estimate)
-        some = longest[: 1 + COUNTED_TOKENS // (estimate(longest[0]) + 1)]
+        def with_images(turn: Turn) -> int:
+            pixels = sum(map(png_pixels, images_in(turn.messages)))
+            return estimate(turn) + pixels // PIXELS_PER_TOKEN
+
+        longest = heapq.nlargest(COUNTED_PROMPTS, self.turns(), key=with_images)
+        some = longest[: 1 + COUNTED_TOKENS // (with_images(longest[0]) + 1)]
         counts = [n + turn.later_tokens for turn in some if (n := count(turn)) is not None]
-        self.prompt_tokens = max(counts, default=estimate(longest[0])) + self.later_tokens
+        self.prompt_tokens = max(counts, default=max(map(estimate, longest))) + self.later_tokens
         self.counted = bool(counts) and not (self.later_tokens or longest[0].later_tokens)
         return self.prompt_tokens
 
@@ -76,11 +81,12 @@ class ModelHandle:
     ) -> None:
         spec = self.spec = specs[role]
         self.role, self.roles, self.suite = role, [r for r in specs if specs[r] == spec], suite
-        logs_as = next(r for r in specs if specs[r].model == spec.model)  # they share a server
+        sharing = [r for r in specs if specs[r].model == spec.model]  # one server, and its log
         self.folder = folder if self.role == "model" else folder / self.role
         self.context = context
+        sees = any(map(suite.shows_images, sharing))
         self.backend: Backend = (
-            ManagedBackend(spec.model, spec.label, logs_as, context.host, context.on_event)
+            ManagedBackend(spec.model, spec.label, sharing[0], sees, context.host, context.on_event)
             if isinstance(spec.model, ManagedModel)
             else EndpointBackend(spec.model, spec.label, context.on_event)
         )

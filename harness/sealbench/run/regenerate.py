@@ -103,12 +103,20 @@ def _rebuilt(
             "The bundle was made on a server that its operator ran. Name yours: --endpoint URL."
         )
     given = given or ManagedModel(profile=_profile_with_same_source(facts, "gguf"))
-    found = profiles.prepare_model(given.profile.model, as_events(on_event)).sha256
-    if found != facts.model.sha256:
+    projector = facts.model.projector
+    profile = given.profile if projector else given.profile.with_projector(None)
+    file = profiles.prepare_model(profile.model, as_events(on_event))
+    if (found := file.sha256) != facts.model.sha256:
         raise InputError(
             f"The bundle's model has SHA256 {quote(facts.model.sha256 or '')}, and this one has "
             f"{found}. Name the same file with --gguf."
         )
+    if projector and projector.sha256 != (file.projector and file.projector.sha256):
+        raise InputError(
+            f"The bundle's model saw through {quote(projector.file)}, with SHA256 "
+            f"{quote(projector.sha256)}. Name that file with --projector."
+        )
+    settings = settings.changed(lock_memory=profile.server.lock_memory)  # this machine's choice
     if settings.chat_template != given.profile.server.chat_template and settings.chat_template:
         raise InputError(
             "The bundle was made with a chat template of its own, and a template is a program. "

@@ -11,6 +11,7 @@ from sealbench.base.text import duration, without_home
 from sealbench.endpoint.acceptance import SERVER_CHANGED, TRANSIENT, Expected, accept
 from sealbench.endpoint.exchange import Exchange
 from sealbench.endpoint.inspection import is_busy, observe
+from sealbench.endpoint.messages import images_in
 from sealbench.endpoint.reply import UNPARSED, Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
 from sealbench.records.journal import Asked, Journal, Noted
@@ -81,7 +82,8 @@ class RetryingClient:
     def _try(self, key: str, request: Record) -> list[Exchange]:
         with self._server_lock:  # wait out a restart
             client, outages = self._backend.client, self._outages
-        exchange = client.chat(request, self.timeout.seconds)
+        images = len(images_in(request["messages"]))
+        exchange = client.chat(request, self.timeout.seconds_with(images))
         self._check_open()
         if exchange.status is None and not exchange.timed_out:
             if last_words := self._backend.crash_report():

@@ -8,7 +8,7 @@ from sealbench.base.errors import InputError
 from sealbench.base.faults import Role
 from sealbench.base.progress import OnStatus
 from sealbench.base.storage import Record
-from sealbench.endpoint.messages import user_says
+from sealbench.endpoint.messages import images_in, user_says
 from sealbench.suites import upstream
 from sealbench.suites.dialogue import Probe, Turn
 from sealbench.suites.facts import Dataset, SuiteFacts
@@ -76,6 +76,10 @@ class Hooks(SuiteFacts):
 
     def probes(self, role: Role) -> Sequence[Probe]:
         return ()
+
+    def shows_images(self, role: Role) -> bool:
+        """Whether that role's model must see. Only then is its projector loaded."""
+        return any(images_in(probe.turn.messages) for probe in self.probes(role))
 
     def request_fields(self, label: str, turn: Turn) -> Record:
         return upstream.request_fields(label, turn.schema is not None)

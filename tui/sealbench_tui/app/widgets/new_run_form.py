@@ -60,7 +60,7 @@ INPUTS = {
     OWN_SUITE: ["suite-file", "more"],
 }
 STORES = {"ollama": "Ollama", "lmstudio": "LM Studio", "hf": "the Hugging Face cache"}
-SET_IN_MORE = ("suite", "upstream", *ROLE_ORDER)
+SET_IN_MORE = ("suite", "upstream", "projector", *ROLE_ORDER)
 REQUEST_INPUTS = {
     "temperature": ("Temp", "0.6"),
     "top-p": ("Top-p", "usual"),
@@ -201,6 +201,7 @@ class NewRunForm(Vertical):
                 RunConfig(request=settings).changed(
                     profile=model if model in self._profiles else None,
                     gguf=path("gguf"),
+                    projector=path("projector"),
                     endpoint=values.get("url"),
                     model=values.get("label"),
                     suite=suites or (own and typed_path(own)),
@@ -259,6 +260,7 @@ def _about(suite: Suite) -> str:
     whose = "sealbench's own" if suite.revision else "CyberSecEval's"
     whose = whose if is_built_in(suite.name) else "An installed package's"
     names += [] if suite.revision else ["upstream"]
+    names += ["projector"] if "image_url" in suite.offers else []
     return f"{suite.description}.\n{whose} cases. Optional: {'=, '.join(names)}="
 
 
