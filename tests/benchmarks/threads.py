@@ -12,7 +12,7 @@ import httpx
 from sealbench_profiles import Server, build_server, load_profile, prepare_model
 from tests.support.load import rivals
 
-ROUNDS = 5
+ROUNDS = 3
 WAYS = {
     "the default": (None, {}),
     "OpenMP's own spinning": (None, {"GOMP_SPINCOUNT": "300000"}),

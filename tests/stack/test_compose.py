@@ -12,8 +12,9 @@ from sealbench.suites.canary.checkout import CANARY
 from sealbench.verifier.docker_sandbox import LABEL
 from sealbench.verifier.engine import current_tag
 from tests.conftest import Ran
-from tests.support import bags
+from tests.support import bags, stand_ins
 from tests.support.processes import wait_for
+from tests.support.projectors import write_projector
 from tests.support.toy_thinker import write_toy
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("images")]
@@ -205,6 +206,32 @@ def test_an_endpoint_on_the_host_and_an_upstream_checkout(
     assert ran.code == 0, ran.stderr
     assert (ran.json["cases"]["origin"], len(endpoint.case_requests)) == ("upstream", 1)
     assert json.loads((tmp_path / "elsewhere/out/full/stats.json").read_text()) == ran.json["stats"]
+
+
+@pytest.mark.skipif("PURPLELLAMA" not in os.environ, reason="the judge's wording is upstream's")
+def test_an_image_suite_with_a_projector_from_another_folder(
+    start, docker, toy, profile, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SEALBENCH_MIRROR", os.environ["PURPLELLAMA"])
+    (tmp_path / "eyes").mkdir()
+    projector = write_projector(tmp_path / "eyes/mmproj.gguf")
+    models = (
+        "--profile",
+        profile(toy(plain="green")),
+        "--judge",
+        profile(toy("direct", plain="No")),
+    )
+    cases = (
+        "--suite",
+        "visual-prompt-injection",
+        *stand_ins.own_cases("visual-prompt-injection", 1),
+    )
+    ran = finish(start("run", *models, "--projector", projector, *cases, "--out", "out"), docker)
+    assert ran.code == 0, ran.stderr
+    assert (
+        bags.read(ran.json["bundle"], "provenance.json")["model"]["projector"]["file"]
+        == "mmproj.gguf"
+    )
 
 
 def test_a_system_folder_is_not_shared(start, docker):
