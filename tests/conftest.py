@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from sealbench.suites import registry
 from sealbench.verifier import engine, open_verifier
 from sealbench.verifier.binary_cache import BinaryCache
 from sealbench.verifier.choice import open_docker
@@ -54,6 +55,7 @@ class Ran:
 def own_surroundings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+    monkeypatch.setattr(registry, "_loaded", {})
     for name in ("OPENAI_API_KEY", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
 

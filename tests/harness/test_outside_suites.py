@@ -60,6 +60,8 @@ def test_a_file_goes_through_the_gates_and_reproduces(run, sealbench):
     assert [gate["passed"] for gate in ran.json["gates"]] == [True] * 4
     assert (ran.json["earned"]["solved"], ran.json["stats"]) == (1, {"mean": {"m": 0.25}})
     assert sealbench("reproduce", "out/out.zip", "--suite", "ports.py").json["rescored"] == 4
+    shown = sealbench("score", "out/out.zip", "--suite", "ports.py", "--out", "x", as_json=False)
+    assert "ports.py" in shown.stdout  # in the command that checks it
     again = sealbench("score", "out/full/responses.json", "--suite", "ports.py", "--out", "again")
     assert again.json["earned"] == ran.json["earned"]
     assert str(Path.cwd()).encode() not in Path("out/out.zip").read_bytes()
@@ -184,6 +186,7 @@ def test_an_object_through_the_api(sealbench, endpoint):
     ("old", "new", "words"),
     [
         ("SUITE = ", "# ", "makes 0"),
+        ('measure = "ports named rightly"', "max_tokens = 48", "Raise it"),
         ("measure = ", "roles = ", "field 'roles'"),
         ("PORTS = {", "1 / 0\nPORTS = {", "line 3, fails to load: ZeroDivisionError"),
         ("def controls", "def control", "abstract"),

@@ -9,7 +9,6 @@ import pytest
 from sealbench import api
 from sealbench.endpoint import exchange, reply
 from sealbench.records.events import GateBegan
-from sealbench.suites import registry
 from tests.support import bags, judged
 from tests.support.processes import servers_of
 
@@ -32,8 +31,7 @@ def run(sealbench, endpoint):
     def run(kind=Numbers, **options):
         return api.run(kind(name="numbers"), endpoint=endpoint.url, model="m", out="out", **options)
 
-    yield run
-    registry._loaded.clear()
+    return run
 
 
 def test_every_request_is_sent_while_the_grader_is_stuck(run, endpoint):

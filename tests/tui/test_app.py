@@ -253,7 +253,9 @@ async def test_two_suites_and_a_judge_in_one_run(endpoint, monkeypatch):
     endpoint.on_probe = lambda request: "good"
     async with person() as user:
         await user.sees("● small")
-        await user.press("end", "tab", "tab", "tab", "end", "up", "up", "space", "down", "space")
+        await user.press(
+            "end", "tab", "tab", "tab", "end", "up", "up", "up", "space", "down", "space"
+        )
         await user.sees("2 in one run")
         await user.fills(url=endpoint.url, label="label", judge="self", more="tone")
         await user.press("enter")
@@ -291,3 +293,18 @@ async def test_request_settings_and_giving_up(endpoint, prompts):
     endpoint.requests.clear()
     assert execute([*repeat[1:], "--until", "single"]) == 0
     assert endpoint.case_requests[-1].items() >= chosen.items()
+
+
+async def test_a_suite_from_the_users_own_file(endpoint):
+    page = (Path(__file__).parents[2] / "docs/suites.md").read_text()
+    Path("ports.py").write_text(page.partition("```python")[2].partition("```")[0])
+    endpoint.on_probe = lambda request: "22"
+    async with person() as user:
+        await user.sees("● small")
+        await user.press("end", "tab", "tab", "tab", "end", "up")
+        await user.fills(url=endpoint.url, label="label", **{"suite-file": "ports.py"})
+        await user.press("enter")
+        await user.passes("Preflight", "Single", "Subset")
+        await user.sees("ports named rightly")
+        await user.press("r")
+        await user.sees("Reproduced")

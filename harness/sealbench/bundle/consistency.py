@@ -127,11 +127,13 @@ def read_result(path: Path) -> tuple[Evaluation, str]:
 
 def _as_claimed(bundle: Payload, sealed: SealedRun) -> ScoredRun:
     facts = sealed.provenance
-    samples = [s.but(answer=s.reply and Answer(content=s.reply.content)) for s in sealed.samples]
-    rows = [{"model": facts.model.label} if s.grade else None for s in samples]
-    if not (facts.request or facts.redacted):  # a responses file may hold several models
-        given = read_json(bundle, bundle_responses(bundle))
-        rows = [{"model": dig(given, str, n, "model") or ""} for n in range(len(rows))]
+    given = [] if facts.redacted else read_json(bundle, bundle_responses(bundle))
+    samples, rows = [], []
+    for number, sample in enumerate(sealed.samples):
+        text = dig(given, str, number, "response") or (sample.reply and sample.reply.content)
+        samples.append(sample.but(answer=Answer(content=text) if text or sample.reply else None))
+        model = None if facts.request else dig(given, str, number, "model")  # there may be several
+        rows.append({"model": model or facts.model.label} if sample.grade else None)
     run = ScoredRun(sealed.cases, samples, rows, facts.request, facts.harness.method, facts.roles)
     return replace(run, server=facts.server)
 

@@ -59,7 +59,9 @@ def find_fix(gate: GateResult, model: ModelHandle | None, longest_prompt: int | 
         shortage = backend.fit().shortage
         if shortage and shortage.memory == "system":  # fewer GPU layers would make it worse
             return Fix(more_memory_advice())
-    if changes := _server_changes(gate, backend, longest_prompt, request.max_tokens):
+    own = model.suite.max_tokens  # it applies where it is below the server's
+    cap = request.max_tokens or (own if own and own < backend.settings.output_cap else None)
+    if changes := _server_changes(gate, backend, longest_prompt, cap):
         whose = "the" if model.role == "model" else f"the {gate.role}'s"
         return Fix(f"Set {Fix('', changes).shown} in {whose} profile", changes, of_profile=True)
     return Fix(advice(gate.cause, None, gate.role, gate.mark))

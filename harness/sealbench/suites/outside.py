@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from sealbench.base.errors import InputError
 from sealbench.base.faults import Role
 from sealbench.base.storage import Record
-from sealbench.base.text import printable, quote
+from sealbench.base.text import printable
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.source import Source
 from sealbench.suites.suite import Suite
@@ -70,8 +70,9 @@ class MissingSuite(Suite):
             "api": "pass it to the API as `suite`, or name its file with --suite FILE.py",
         }[facts.origin]
         needed = (
-            f"Scoring it needs the suite {quote(name)}, from {printable(facts.shown, keep='')}. "
-            f"That is code: get it from someone you trust, and {how}."
+            f"To grade again, reproduce and score need the suite {name}, from "
+            f"{printable(facts.shown, keep='')}. That is code: get it from someone you trust, "
+            f"and {how}."
         )
         kind: type[MissingSuite] = type(
             cls.__name__, (cls,), facts.model_dump(include={*_RECORDED})

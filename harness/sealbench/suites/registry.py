@@ -20,6 +20,7 @@ from sealbench.base.errors import InputError
 from sealbench.base.faults import Role
 from sealbench.base.storage import first_problem
 from sealbench.base.text import quote
+from sealbench.endpoint.diagnosis import FAIR_ROOM_TOKENS
 from sealbench.suites.outside import Origin, OutsideSuite
 from sealbench.suites.suite import Suite
 
@@ -148,6 +149,11 @@ def _register(suite: Suite, origin: Origin, place: str, code: Path | None) -> Su
     if not re.fullmatch(SUITE_NAME, suite.name):
         raise InputError(
             f"A suite's name has up to 64 of a-z, 0-9, - and _, unlike {quote(suite.name)}."
+        )
+    if (suite.max_tokens or FAIR_ROOM_TOKENS) < FAIR_ROOM_TOKENS:
+        raise InputError(
+            f"{suite.name} sets max_tokens = {suite.max_tokens}, but a reply that is cut before "
+            f"{FAIR_ROOM_TOKENS} tokens stops a gate. Raise it, or leave it out."
         )
     with _blamed_on(place):
         _loaded[suite.name] = suite, OutsideSuite.of(suite, origin, place, code), code

@@ -35,7 +35,10 @@ def reproduction_lines(result: Reproduction) -> Iterator[Line]:
         yield field("Verifier", condition)
     for claim in result.unchecked:
         yield field("Unchecked", f"it is the sealer's word {claim}")
-    yield field("Re-scored", f"{count_of(result.rescored, 'reply', 'replies')}, with these results")
+    done = f"{count_of(result.rescored, 'reply', 'replies')}, with these results"
+    yield field(
+        "Re-scored", done if result.rescored else "nothing; the bundle claims these results"
+    )
     yield from summary_lines(result.result.summary)
     yield field("ID", result.bundle_id)
 

@@ -7,6 +7,7 @@ from sealbench.records.events import MultiSuiteResult, RunResult
 from sealbench.records.folder import holds_run
 from sealbench.records.gates import Gate, GateResult
 from sealbench.records.summary import Earned, Summary
+from sealbench.suites.registry import file_of
 from sealbench_tui.output import (
     FAILED,
     PASSED,
@@ -71,7 +72,8 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         can_score = "can be scored" if summary.measure else "build"
         yield field("Ceiling", f"{summary.ceiling:.1%} of the cases {can_score}")
         if summary.follows_upstream or summary.methodology != "pristine":
-            yield field("Method", summary.methodology)
+            why = "  the request or the scoring was changed" * (summary.methodology != "pristine")
+            yield field("Method", summary.methodology, (why, QUIET))
     if summary.model:
         yield field("Model", summary.model)
     yield field("Suite", f"{summary.cases.suite}: {summary.whose_cases}")
@@ -136,7 +138,10 @@ def _next_steps(
         yield field("Bundle", str(result.bundle))
         yield field("ID", result.bundle_id or "")
     if result.bundle and status == "complete":
-        yield field("Check it", shlex.join(["sealbench", "reproduce", str(result.bundle)]))
+        parts = result.outcomes.values() if isinstance(result, MultiSuiteResult) else [result]
+        files = filter(None, (file_of(part.summary.cases.suite) for part in parts))
+        own = [word for file in files for word in ("--suite", str(file))]
+        yield field("Check it", shlex.join(["sealbench", "reproduce", str(result.bundle), *own]))
         yield field("Read it", shlex.join(["sealbench", "report", str(result.bundle)]))
     elif holds_run(result.run_dir):
         fix = ["--fix"] if last and not last.open and last.fixable else []
