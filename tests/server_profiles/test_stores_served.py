@@ -8,7 +8,8 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from sealbench_profiles import Server, prepare_model, profile_for_ollama
-from tests.support import bags
+from tests.support import bags, stand_ins
+from tests.support.projectors import write_projector
 from tests.support.stores import COMMIT, lmstudio_get, ollama_pull, sha256
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("llama_server", "hub")]
@@ -76,3 +77,22 @@ def test_a_blob_that_is_not_what_its_name_says_stops_preflight(sealbench, stores
     blob.write_bytes(blob.read_bytes()[:-1] + b"x")
     ran = sealbench("run", "--ollama", "toy", "--prompts", prompts(1))
     assert ran.stop == ("preflight", "endpoint", "pin_mismatch")
+
+
+def test_an_image_suite_takes_the_projector_and_the_judge_from_the_stores(
+    sealbench, stores, toy, monkeypatch, tmp_path
+):
+    projector = write_projector(Path("mmproj.gguf"))
+    ollama_pull(stores.ollama, model=toy(plain="green"), projector=projector)
+    lmstudio_get(stores.lmstudio, toy("direct", plain="No"))
+    stand_ins.install(monkeypatch, tmp_path / "mirror")
+    suite = (
+        "--suite",
+        "visual-prompt-injection",
+        *stand_ins.own_cases("visual-prompt-injection", 1),
+    )
+    ran = sealbench("run", "--ollama", "toy", *suite, "--judge", "lmstudio:toy-gguf")
+    assert ran.code == 0, ran.stderr
+    facts = bags.read(ran.json["bundle"], "provenance.json")
+    assert facts["model"]["projector"]["sha256"] == sha256(projector.read_bytes())
+    assert facts["roles"]["judge"]["model"]["label"] == "lab/Toy-GGUF:Q4_K_M"
