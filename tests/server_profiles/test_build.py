@@ -26,6 +26,7 @@ from sealbench_profiles._recipe import packages
 from sealbench_profiles._recipe.cuda import agree_with_glibc
 from sealbench_profiles._recipe.vulkan import prove_vulkan
 from sealbench_profiles._vulkan_devices import VulkanDevice
+from tests.support import bags
 
 x86_64 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="these pins are for x86-64")
 
@@ -166,6 +167,33 @@ def test_without_a_compiler_profiles_are_listed_and_a_build_says_so(
     assert sealbench("profiles").code == 0
     with pytest.raises(SetupError, match=r"apt-get install g\+\+"):
         build_server()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (
+            "--endpoint http://127.0.0.1:9/v1 --model m --backend cpu",
+            "a model that sealbench serves",
+        ),
+        ("--profile smoke --llama-server /bin/true --backend cpu", "Leave out --backend"),
+        ("--profile smoke --backend cuda", "install NVIDIA's driver"),
+    ],
+)
+def test_a_run_refuses_a_back_end_before_it_downloads(machine, sealbench, prompts, options, words):
+    ran = sealbench("run", *options.split(), "--prompts", prompts(1), "--out", "out")
+    assert ran.code == 2 and words in ran.stdout
+    assert "Downloading" not in ran.stderr and not Path("cache/sealbench/models").exists()
+
+
+@pytest.mark.slow
+def test_resume_keeps_the_back_end(sealbench, toy, profile, prompts, llama_server, monkeypatch):
+    built = llama_server.backend
+    options = ("--profile", profile(toy()), "--prompts", prompts(1), "--out", "out")
+    assert sealbench("run", *options, "--backend", built, "--until", "preflight").code == 0
+    monkeypatch.setenv("SEALBENCH_BACKEND", "none that exists")
+    facts = bags.read(sealbench("resume", "out").json["bundle"], "provenance.json")
+    assert facts["server"]["build"]["backend"] == built
 
 
 @pytest.fixture

@@ -50,14 +50,16 @@ def own_profile(toy, profile):
     return install
 
 
-@pytest.mark.usefixtures("llama_server")
-async def test_a_model_of_ollama_is_offered_and_served(stores, toy):
+async def test_a_model_of_ollama_is_offered_and_served(stores, toy, llama_server):
     ollama_pull(stores.ollama, model=toy())
     async with person(survey=take_survey) as user:
         await user.sees("toy:latest        fits")
         await user.chooses("ollama:toy:latest")
+        await user.fills(backend=llama_server.backend)
         await user.press("enter")
         await user.sees("Preflight passed")
+    plan = json.loads((only_run() / "run.json").read_bytes())
+    assert plan["model"]["backend"] == llama_server.backend
 
 
 @pytest.mark.usefixtures("llama_server")

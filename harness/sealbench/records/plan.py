@@ -16,7 +16,7 @@ from sealbench.records.request import RequestFacts
 from sealbench.suites.case_files import own_sha256
 from sealbench.suites.cases import Cases, CaseSource, Selection, records_sha256
 from sealbench.suites.registry import file_of, is_built_in
-from sealbench_profiles import Profile, RequestSettings, Settings
+from sealbench_profiles import Backend, Profile, RequestSettings, Settings
 
 ROLE_ORDER: Sequence[Role] = ("victim", "expansion", "judge")  # each reads what those before said
 
@@ -27,6 +27,13 @@ class ManagedModel(Frozen):
     profile: Profile
     server: Path | None = None  # the user's own binary
     port: int | None = None
+    backend: Backend = "auto"  # what the pinned binary is built for
+
+    def on_build_of(self, other: object) -> Self:
+        """Take another model's llama-server, if sealbench serves that one too."""
+        if not isinstance(other, ManagedModel):
+            return self
+        return self.but(server=other.server, backend=other.backend)
 
 
 class RemoteModel(Frozen):
@@ -145,14 +152,17 @@ class Plan(ModelSpec):
         plan = self.but(pacing=pacing, roles=roles)
         return plan.with_slots(pacing.concurrency)
 
-    def served(self, server: Path | None, port: int | None) -> Self:
-        """Use another llama-server binary or port, where one is given."""
-        given = {k: v for k, v in {"server": server, "port": port}.items() if v is not None}
+    def served(self, server: Path | None, port: int | None, backend: Backend | None) -> Self:
+        """Use another llama-server binary, port or back end, where one is given."""
+        build = {"server": server, "backend": backend or "auto"} if server or backend else {}
+        given = build | ({} if port is None else {"port": port})
         if given and not isinstance(self.model, ManagedModel):
-            raise InputError("--llama-server and --port are for a model that sealbench serves.")
+            raise InputError(
+                "--llama-server, --backend and --port are for a model that sealbench serves."
+            )
         plan = self.but(model=self.model.but(**given))
-        if server and isinstance(self.model, ManagedModel):
-            return plan._with_followers("server", self.model.server, server)
+        for name, value in build.items():
+            plan = plan._with_followers(name, getattr(self.model, name), value)
         return plan
 
     def moved(self, to: ManagedModel | RemoteModel, keep_settings: bool) -> Self:

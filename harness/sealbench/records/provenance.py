@@ -56,6 +56,8 @@ class ServerBuild(Frozen):
     code_sha256: str
     system_config: list[str] | None  # the options in /etc/llama.cpp/config.ini, read unasked
     image: str | None = None  # the ID of the stack's server image
+    backend: str | None = None  # cpu, cuda or vulkan
+    toolchain: str | None = None
 
 
 class Learned(Frozen):

@@ -53,6 +53,7 @@ def _lines(provenance: Provenance) -> dict[tuple[str, Bearing], dict[str, str]]:
         ("Server", "replies"): {
             "software": seen.software and f"{seen.software} {seen.build or ''}".strip(),
             "binary": server.build and server.build.code_sha256[:16],
+            **({"back end": server.build.backend} if server.build and server.build.backend else {}),
             **_image(server.build.image if server.build else None),
             "context": seen.context,
             "output cap": "none" if seen.output_cap == -1 else seen.output_cap,

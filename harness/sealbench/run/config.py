@@ -40,7 +40,7 @@ from sealbench.suites.registry import find_suite, load_suite
 from sealbench.suites.source import Source
 from sealbench.suites.suite import Suite
 from sealbench.verifier.verifier import Verifier
-from sealbench_profiles import RequestSettings, own_server
+from sealbench_profiles import RequestSettings
 
 DEFAULT_SUITE = "canary"
 
@@ -221,12 +221,11 @@ class RunConfig(ModelOptions):
 
     def amended(self, plan: Plan, one_of_several: bool) -> Plan:
         """Apply what `resume` may change: where the model is, and how it is served and asked."""
-        if spec := self.but(llama_server=None, port=None, projector=None).resolve():
+        if spec := self.but(llama_server=None, backend=None, port=None, projector=None).resolve():
             plan = plan.moved(spec.model, keep_settings=self.profile is None)
             plan = plan.asked_as_in(spec) if self.profile else plan
         plan = plan.with_projector(self.projector) if self.projector else plan
-        server = self.llama_server and own_server(self.llama_server).path
-        plan = plan.asked_with(self.request).served(server, self.port)
+        plan = plan.asked_with(self.request).served(self.own_binary(), self.port, self.backend)
         roles = self.roles(plan)
         if one_of_several:
             roles = {role: one for role, one in roles.items() if role in plan.cases.suite.roles}

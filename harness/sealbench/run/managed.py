@@ -33,6 +33,7 @@ from sealbench_profiles import (
     Vision,
     available_memory_mib,
     build_server,
+    check_gpu_found,
     claim_port,
     fit,
     lighter_fit,
@@ -58,6 +59,7 @@ class ServerHost:
         """Give the GPUs and the available system memory, as they are without our server."""
         if not (self.server and self.server.running):
             self._room = list_devices(binary.path), available_memory_mib()
+            check_gpu_found(binary, self._room[0])
         return self._room
 
     def stop(self) -> None:
@@ -108,7 +110,7 @@ class ManagedBackend(Backend):
     @cached_property
     def _binary(self) -> ServerBinary:
         own = self._model.server
-        return own_server(own) if own else build_server(self._progress)
+        return own_server(own) if own else build_server(self._progress, self._model.backend)
 
     @property
     def _dated(self) -> Settings:
@@ -119,7 +121,7 @@ class ManagedBackend(Backend):
     @property
     def _wanted(self) -> object:
         model, hashes = self._model, [file.sha256 for file in self._files]
-        return self._source, hashes, model.server, model.port, self._dated
+        return self._source, hashes, model.server, model.backend, model.port, self._dated
 
     @property
     def declares_thinking(self) -> bool:
@@ -128,6 +130,8 @@ class ManagedBackend(Backend):
     def prepare(self) -> None:
         if self._host.server is None:  # or the port may be taken by our own
             claim_port(self._model.port)
+        if self._source.repository:  # a toolchain must fail before the download
+            _ = self._binary
         _ = self.file, self._binary
 
     def fit(self) -> Fit:
@@ -225,6 +229,8 @@ class ManagedBackend(Backend):
                     cmake_arguments=list(binary.cmake_arguments),
                     code_sha256=server.code_sha256,
                     image=binary.image,
+                    backend=binary.backend,
+                    toolchain=binary.toolchain,
                     system_config=None if config is None else _option_names(config),
                 ),
                 placement=server.placement(),

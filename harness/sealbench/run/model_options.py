@@ -17,7 +17,7 @@ from sealbench.base.text import quote
 from sealbench.endpoint.client import base_url
 from sealbench.records.plan import ManagedModel, ModelSpec, RemoteModel
 from sealbench.records.request import RequestFacts
-from sealbench_profiles import EndpointProfile, Profile, RequestSettings
+from sealbench_profiles import Backend, EndpointProfile, Profile, RequestSettings
 
 REQUEST_SETTINGS = tuple(
     name.replace("_", "-").removesuffix("s" if name == "template_args" else "")
@@ -47,6 +47,7 @@ class ModelOptions(Frozen, extra="forbid"):
     projector: Path | None = None
     key_variable: str | None = None
     llama_server: Path | None = None
+    backend: Backend | None = None
     port: int | None = None
     model_file: Path | None = None
 
@@ -59,14 +60,18 @@ class ModelOptions(Frozen, extra="forbid"):
         remote = self.endpoint is not None or isinstance(profile, EndpointProfile)
         if (self.key_variable or self.model_file) and not remote:
             raise InputError("--key-variable and --model-file go with --endpoint.")
-        if (self.llama_server or self.port or self.projector) and not isinstance(profile, Profile):
+        serving = self.llama_server or self.backend or self.port or self.projector
+        if serving and not isinstance(profile, Profile):
             raise InputError(
-                "--llama-server, --port and --projector go with a model that sealbench serves."
+                "--llama-server, --backend, --port and --projector go with a model that "
+                "sealbench serves."
             )
         if isinstance(profile, Profile):
             profile = profile.with_projector(self.projector) if self.projector else profile
-            server = profiles.own_server(self.llama_server).path if self.llama_server else None
-            model = ManagedModel(profile=profile, server=server, port=self.port)
+            backend = profiles.asked_backend(self.backend or "auto")
+            model = ManagedModel(
+                profile=profile, server=self.own_binary(), port=self.port, backend=backend
+            )
             return ModelSpec(
                 model=model, request=RequestFacts(label=profile.name, settings=profile.request)
             )
@@ -81,6 +86,11 @@ class ModelOptions(Frozen, extra="forbid"):
             response_format=described.response_format,
             settings=profile.request,
         )
+
+    def own_binary(self) -> Path | None:
+        if self.llama_server and self.backend:
+            raise InputError("--llama-server takes the place of a build. Leave out --backend.")
+        return profiles.own_server(self.llama_server).path if self.llama_server else None
 
     def _remote(self, url: str, key_variable: str | None, **request: object) -> ModelSpec:
         model = RemoteModel(
@@ -208,8 +218,7 @@ def _other_model(place: str, key_variable: str | None, tested: ModelSpec | None)
     assert spec
     model = spec.model
     if isinstance(model, ManagedModel):
-        server = theirs.server if isinstance(theirs, ManagedModel) else None
-        model = model.but(server=server)
+        model = model.on_build_of(theirs)
     elif not model.key_variable:
         # The usual key is the tested endpoint's, and must not reach another server unasked.
         same = isinstance(theirs, RemoteModel) and theirs.url == model.url

@@ -58,8 +58,7 @@ def regenerate(path: Path, config: RunConfig, context: Context) -> Regeneration:
         if (theirs := facts.roles[role]).is_tested_model:
             roles[role] = None
         elif theirs.server.managed:
-            server = model.server if isinstance(model, ManagedModel) else None
-            same = ManagedModel(profile=_profile_with_same_source(theirs, role), server=server)
+            same = ManagedModel(profile=_profile_with_same_source(theirs, role)).on_build_of(model)
             _check_extra_body(theirs.request, None)
             rebuilt = _rebuilt(theirs, same, facts.finished, on_event)
             roles[role] = ModelSpec(model=rebuilt, request=theirs.request)

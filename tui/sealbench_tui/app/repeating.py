@@ -16,6 +16,7 @@ def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
     if isinstance(model, ManagedModel):
         label = None if plan.label == model.profile.name else plan.label
         options = {"profile": folder / PROFILE, "model": label, "llama-server": model.server}
+        options["backend"] = None if model.server or model.backend == "auto" else model.backend
     else:
         options = {"endpoint": model.url, "model": plan.label, "provider": request.provider}
         options |= {"key-variable": model.key_variable, "model-file": model.model_file}

@@ -1,16 +1,12 @@
 """doctor and setup."""
 
 from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
+from sealbench_tui.commands.options import BackendOption
 from sealbench_tui.output import FAILED, PASSED, WARNING, AsJson, ExitCode, print_json, say
-
-BackendOption = Annotated[
-    Literal["auto", "cpu", "cuda", "vulkan"],
-    Option(help="What llama-server is built for: CUDA for NVIDIA, Vulkan for AMD and Intel."),
-]
 
 
 def doctor(backend: BackendOption = "auto", as_json: AsJson = False) -> int:

@@ -26,6 +26,10 @@ def _flag(panel: str, name: str, help: str) -> object:
     return Annotated[bool | None, Option(name, help=help, rich_help_panel=panel)]
 
 
+_Backend = Literal["auto", "cpu", "cuda", "vulkan"]
+_BACKEND_HELP = "What llama-server is built for: CUDA for NVIDIA, Vulkan for AMD and Intel."
+BackendOption = Annotated[_Backend, Option(help=_BACKEND_HELP)]
+
 SERVED = {
     "profile": option(str, MODEL, "NAME|FILE", "A model to serve, or an endpoint."),
     "gguf": option(Path, MODEL, "FILE", "A GGUF model to serve."),
@@ -34,6 +38,7 @@ SERVED = {
     "hf": option(str, MODEL, "REPO:QUANT", "One on Hugging Face, or in its cache."),
     "projector": option(Path, MODEL, "FILE", "The model's vision projector, for image suites."),
     "endpoint": option(str, MODEL, "URL", "An OpenAI-compatible server."),
+    "backend": option(_Backend, MODEL, "auto|cpu|cuda|vulkan", _BACKEND_HELP),
     "llama_server": option(Path, MODEL, "FILE", "Your own build, in place of the pinned one."),
 }
 PORT = {

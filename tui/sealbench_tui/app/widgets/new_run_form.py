@@ -13,7 +13,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
-from textual.widgets import Button, Input, Label, OptionList
+from textual.widgets import Button, Input, Label, OptionList, Select
 
 from sealbench.base.errors import InputError
 from sealbench.base.text import printable, quote
@@ -25,7 +25,7 @@ from sealbench.suites.cases import Facet
 from sealbench.suites.registry import all_suites, is_built_in
 from sealbench.suites.source import CLONE
 from sealbench.suites.suite import Suite
-from sealbench_profiles import RequestSettings
+from sealbench_profiles import BACKENDS, RequestSettings
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.marked_list import MarkedList
@@ -120,6 +120,7 @@ class NewRunForm(Vertical):
         super().__init__()
         self._profiles: dict[str, str] = {}  # all that --profile takes, with what to say of it
         self._model, self._cases = Choice("Model", "model"), SuiteChoice()
+        self._backend = Select.from_values(BACKENDS, allow_blank=False, compact=True, id="backend")
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="choices"):
@@ -150,6 +151,8 @@ class NewRunForm(Vertical):
             yield Input(placeholder="1", id="epochs", restrict=r"[0-9]{0,3}", compact=True)
             yield Label("Shuffle")
             yield Input(placeholder="no seed", id="shuffle", restrict=r"[0-9]{0,9}", compact=True)
+            yield Label("Back end")
+            yield self._backend
             yield Button("Start (Enter)", variant="primary", compact=True)
 
     def on_mount(self) -> None:
@@ -195,6 +198,7 @@ class NewRunForm(Vertical):
             return typed_path(values[name]) if name in values else None
 
         suites = [suite.name for suite in self._cases.suites]
+        backend = self._backend.value
         own = values.get("suite") or values.get("suite-file")
         self.post_message(
             self.Submitted(
@@ -202,6 +206,7 @@ class NewRunForm(Vertical):
                     profile=model if model in self._profiles else None,
                     gguf=path("gguf"),
                     projector=path("projector"),
+                    backend=None if backend == "auto" else backend,
                     endpoint=values.get("url"),
                     model=values.get("label"),
                     suite=suites or (own and typed_path(own)),
