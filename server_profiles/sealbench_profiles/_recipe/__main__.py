@@ -67,8 +67,9 @@ def build(options: argparse.Namespace) -> None:
         arguments = cuda.arguments
     # SEALBENCH_SERVER_BUILD reads these two.
     (out / "package").write_text(f"{PACKAGE}\n")
-    with (out / "cmake-arguments").open("a") as note:
-        note.write(f"{' '.join(arguments)}\n")
+    note = out / "cmake-arguments"
+    earlier = note.read_text().splitlines() if note.exists() else []
+    note.write_text("".join(f"{line}\n" for line in dict.fromkeys([*earlier, " ".join(arguments)])))
 
 
 if __name__ == "__main__":
