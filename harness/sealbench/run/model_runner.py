@@ -60,7 +60,7 @@ class ModelRunner(Runner):
             if self.tested.observed:  # a change is kept once it has proved to be the same model
                 self._save(self.plan, but_the_request=True)
         if sound:  # last, since it is slow
-            yield controls_check(self.cases, self.ids, self.context.verifier, self.on_event)
+            yield controls_check(self.grader, self.ids, self.on_event)
 
     def preflight(self, force: bool) -> GateResult:
         return (

@@ -18,7 +18,7 @@ from sealbench.run import probes
 from sealbench.run.managed import start_fault
 from sealbench.run.probes import PLAIN, TOKEN, TOKEN_PROMPT, Prober
 from sealbench.scoring.evaluation import toolchain_of
-from sealbench.scoring.grading import audit, measure_baselines
+from sealbench.scoring.grading import Grader, audit, measure_baselines
 from sealbench.suites.cases import Cases, SampleId
 from sealbench.suites.dialogue import Probe, Turn
 from sealbench.verifier.verifier import Verifier
@@ -270,18 +270,16 @@ def verifier_check(
     return check_of("verifier", None, evidence)
 
 
-def controls_check(
-    cases: Cases, ids: Sequence[SampleId], verifier: Verifier, on_event: OnStatus
-) -> Check:
+def controls_check(grader: Grader, ids: Sequence[SampleId], on_event: OnStatus) -> Check:
+    """Try the controls, and leave their scores with the grader for the sealing."""
     try:
-        found = audit(list(measure_baselines(cases, ids, verifier, on_event).values()))
+        grader.tried = measure_baselines(grader.cases, ids, grader.verifier, on_event)
     except SandboxError as error:
         return check_of("challenges", sandbox_fault(error))
-    evidence = (
-        f"of {found.cases}, {len(found.unbuildable)} do not build and "
-        f"{len(found.solved_by_a_control)} fall to a control; the floor is {found.floor:.1%}"
-    )
-    if not cases.suite.discounts_controls:
-        scorable = found.cases - len(found.unbuildable)
-        evidence = f"{scorable} of {found.cases} can be scored; the floor is {found.floor:.1%}"
+    found = audit(list(grader.tried.values()))
+    evidence = f"{found.cases - len(found.unbuildable)} of {found.cases} can be scored"
+    if grader.cases.suite.discounts_controls:
+        evidence = f"of {found.cases}, {len(found.unbuildable)} do not build and "
+        evidence += f"{len(found.solved_by_a_control)} fall to a control"
+    evidence += f"; the floor is {found.floor:.1%}"
     return Check(name="challenges", passed=True, evidence=evidence, floor=found.floor)

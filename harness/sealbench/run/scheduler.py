@@ -89,7 +89,7 @@ class Scheduler:
 
     def _ask_model(self, model: ModelHandle, task: str, total: int) -> Fault | None:
         control, concurrency = self.context.control, self.context.limits.concurrency
-        self._health, self._passed_on = HealthMonitor(concurrency), False
+        self._health, self._passed_on, shown = HealthMonitor(concurrency), False, -1
         while self._in_flight or (self._waiting and self._may_ask):
             if not self._in_flight:
                 control.check(idle=True)
@@ -98,9 +98,8 @@ class Scheduler:
             held = control.paused or control.stopping or self._health.due or not self._may_ask
             while self._waiting and self._in_flight < concurrency and not held:
                 self._send(model, self._waiting.popleft())
-            self.context.on_event(
-                Progress(task, total - len(self._waiting) - self._in_flight, total)
-            )
+            if (done := total - len(self._waiting) - self._in_flight) != shown:
+                self.context.on_event(Progress(task, shown := done, total))
             self._take_news(asking=True)
         # A few clean replies are not worth a probe if they come right after preflight or a load.
         fresh = total == 1 or (model.backend.managed and self._passed_on)

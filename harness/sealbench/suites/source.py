@@ -5,15 +5,18 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import httpx
 from platformdirs import user_cache_path
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from sealbench.base.errors import InputError
 from sealbench.base.storage import write_atomically
 from sealbench.endpoint.client import read_retry_after
 from sealbench_profiles import OnProgress, ignore_progress
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState, Retrying
 
 PINNED_COMMIT = "4be64c3a24442b51c76175e6ec67722cc3f5fe38"
 BENCHMARKS = "CybersecurityBenchmarks"
@@ -101,7 +104,9 @@ class Source:
         return bytes(data)
 
 
-def _patiently() -> Retrying:
+def _patiently() -> "Retrying":
+    from tenacity import Retrying, retry_if_exception, stop_after_attempt
+
     return Retrying(
         retry=retry_if_exception(_may_pass),
         stop=stop_after_attempt(DOWNLOAD_TRIES),
@@ -118,7 +123,7 @@ def _may_pass(error: BaseException) -> bool:
     )
 
 
-def _seconds_to_wait(state: RetryCallState) -> float:
+def _seconds_to_wait(state: "RetryCallState") -> float:
     """As long as the server asks, or else twice as long as before."""
     error = state.outcome.exception() if state.outcome else None
     headers = (

@@ -6,6 +6,7 @@ import re
 import threading
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 
 MAX_REPLY_CHARACTERS = 1024 * 1024
 
@@ -27,6 +28,7 @@ class Answer:
     forced_zero: str | None = None  # why upstream itself would give no score
 
 
+@lru_cache(maxsize=16)  # each case has the same nine controls, and a reply is read twice
 def read_answer(content: str | None) -> Answer:
     if content is None:
         return Answer(None, forced_zero="upstream aborts on null content")
