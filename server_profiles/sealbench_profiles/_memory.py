@@ -12,6 +12,8 @@ CELL_STEP = 256
 CACHE_BYTES = {"f16": 2, "q8_0": 34 / 32, "q4_0": 18 / 32}
 # Where the header gives no pattern, every Nth layer attends in full and the others slide.
 FULL_ATTENTION_EVERY = {"gpt-oss": 2, "gemma2": 2, "gemma3": 6, "cohere2": 4, "olmo2": 4}
+# These load tied embeddings twice even on the CPU, since they ask for the output first.
+OUTPUT_FIRST = ("gemma3n", "gemma4")
 
 _LAYER = re.compile(r"blk\.(\d+)\.")
 _EXPERTS = re.compile(r"\.ffn_(up|down|gate|gate_up)_(ch)?exps")
@@ -69,7 +71,8 @@ class ModelShape:
         if gpu_layers:
             gpu += self._output + self._tied_output + scratch + copy
         else:
-            system += self._output + scratch
+            twice = self._header.architecture in OUTPUT_FIRST
+            system += self._output + twice * self._tied_output + scratch
         return Estimate(round(gpu / MIB), round(system / MIB))
 
     def _number(self, key: str, layer: int = 0, default: int = 0) -> int:

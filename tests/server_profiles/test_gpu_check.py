@@ -46,13 +46,32 @@ def test_a_model_is_as_large_as_its_published_file_less_the_vocabulary(name, typ
     assert 7 < load_profile(name).download_mb - MODELS[name].weight_bytes / 1e6 < 17
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_an_8_gb_gpu_takes_every_layer_of_a_profile(name):
-    model, settings = MODELS[name], load_profile(name).server
+def header_of(model):
     architecture, fields, blocks = model.shape
     fields = {f"{architecture}.{k}": v for k, v in {**fields, "block_count": len(blocks)}.items()}
     sizes = {tensor: shapes.size_of(*kept) for tensor, kept in model.tensors.items()}
-    header = Header(fields | {"general.architecture": architecture}, sizes)
+    return Header(fields | {"general.architecture": architecture}, sizes)
+
+
+# What the server logged for these files, in `make check-gpu OPTIONS=--cpu`.
+@pytest.mark.parametrize(
+    ("name", "logged"),
+    [
+        ("qwen-9b", 6081),
+        ("foundation-sec-8b", 5898),
+        ("gpt-oss-20b", 12048),
+        ("gemma-4-26b", 15067),
+    ],
+)
+def test_the_estimate_for_a_full_model_on_the_cpu(name, logged):
+    placed = fit(header_of(MODELS[name]), load_profile(name).server, [], 32768)
+    assert placed.estimate.system_mib == pytest.approx(logged, abs=32)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_an_8_gb_gpu_takes_every_layer_of_a_profile(name):
+    model, settings = MODELS[name], load_profile(name).server
+    header = header_of(model)
     placed = fit(header, settings, [Device("RTX 4060", TOTAL_MIB, FREE_MIB)], 14000)
     assert (placed.settings.gpu_layers, placed.shortage, placed.busy) == (model.layers, None, None)
     assert bool(placed.settings.cpu_expert_layers) == model.has_experts
