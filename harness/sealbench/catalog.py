@@ -84,8 +84,8 @@ def list_models() -> ModelListings:
 
 
 def _room() -> _Room:
-    cards = observe_machine().cards
-    devices = [Device(card.name, card.memory_mib or 0, card.memory_mib or 0) for card in cards]
+    gpus = observe_machine().cards
+    devices = [Device(gpu.name, gpu.memory_mib or 0, gpu.memory_mib or 0) for gpu in gpus]
     with suppress(SetupError):  # doctor says why there can be no server
         if (server := pinned_server()).path.exists() or server.backend == "cpu":
             devices = list_devices(server.path)

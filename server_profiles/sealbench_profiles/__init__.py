@@ -15,7 +15,7 @@ from sealbench_profiles._errors import LockRefused, ServerDidNotStart, SetupErro
 from sealbench_profiles._fit import BusyGpu, Fit, Shortage, fit, lighter_fit
 from sealbench_profiles._lookup import load_any_profile, load_profile, profile_files
 from sealbench_profiles._machine import (
-    Card,
+    Gpu,
     Machine,
     available_memory_mib,
     gpu_makers,
@@ -66,10 +66,10 @@ __all__ = [
     "UNLIMITED",
     "Backend",
     "BusyGpu",
-    "Card",
     "Device",
     "EndpointProfile",
     "Fit",
+    "Gpu",
     "LockRefused",
     "Machine",
     "ModelFile",

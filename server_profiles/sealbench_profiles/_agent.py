@@ -21,7 +21,7 @@ from sealbench_profiles._channel import AGENT_SOCKET
 from sealbench_profiles._devices import list_devices
 from sealbench_profiles._environment import ggml_variables
 from sealbench_profiles._errors import SetupError
-from sealbench_profiles._machine import gpu_memory_in_use, nvidia_cards
+from sealbench_profiles._machine import gpu_memory_in_use, nvidia_gpus
 from sealbench_profiles._process import Launch, LocalProcess
 from sealbench_profiles._settings import Table
 
@@ -59,7 +59,7 @@ class Visit(socketserver.StreamRequestHandler):
             case "devices", _:
                 return [asdict(device) for device in list_devices(pinned_server().path)]
             case "cards", _:
-                return [card.model_dump() for card in nvidia_cards()]
+                return [gpu.model_dump() for gpu in nvidia_gpus()]
             case "gpu_memory", _:
                 return gpu_memory_in_use()
             case "ggml_variables", _:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from sealbench_profiles._errors import SetupError
-from sealbench_profiles._machine import nvidia_capabilities, nvidia_cards
+from sealbench_profiles._machine import nvidia_capabilities, nvidia_gpus
 from sealbench_profiles._recipe.cuda import RELEASES, Cuda, Release
 from sealbench_profiles._vulkan_devices import vulkan_devices
 
@@ -45,7 +45,7 @@ def choose_backend(backend: Backend = "auto") -> Choice:
         case "vulkan":
             _check_vulkan()
             return Choice("vulkan")
-    if nvidia_cards():
+    if nvidia_gpus():
         try:
             return Choice("cuda", _cuda())
         except SetupError as error:
@@ -56,8 +56,8 @@ def choose_backend(backend: Backend = "auto") -> Choice:
 
 
 def _cuda() -> Cuda:
-    cards = nvidia_cards()
-    driver = cards[0].driver if cards else None
+    gpus = nvidia_gpus()
+    driver = gpus[0].driver if gpus else None
     if named := re.findall(r"[^\s;,]+", os.environ.get("CUDA_ARCHITECTURES", "")):
         found = [_ARCHITECTURE.fullmatch(name) for name in named]
         if not all(found):
@@ -66,8 +66,8 @@ def _cuda() -> Cuda:
                 "Fix: unset it, or name compute capabilities as in 86-real;89-real"
             )
         release = cuda_release(driver, [int(match[1]) for match in found if match])
-        return Cuda(release, tuple(named), run_probe=bool(cards))
-    if not cards:
+        return Cuda(release, tuple(named), run_probe=bool(gpus))
+    if not gpus:
         raise SetupError(
             f"No NVIDIA GPU answers nvidia-smi. Fix: install NVIDIA's driver, or {USE_THE_CPU}"
         )

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from sealbench_profiles._channel import AgentGone, ask_agent, server_channel
 
 
-class Card(BaseModel, frozen=True):
+class Gpu(BaseModel, frozen=True):
     name: str
     memory_mib: int | None
     driver: str
@@ -25,7 +25,7 @@ class Machine(BaseModel, frozen=True):
     cpu: str
     cores: int
     memory_mib: int
-    cards: list[Card]
+    cards: list[Gpu]
 
 
 class GpuUse(NamedTuple):
@@ -41,7 +41,7 @@ def observe_machine() -> Machine:
         cpu=cpu_field("model name") or platform.machine(),
         cores=usable_cores(),
         memory_mib=psutil.virtual_memory().total >> 20,
-        cards=nvidia_cards(),
+        cards=nvidia_gpus(),
     )
 
 
@@ -74,9 +74,9 @@ def cpu_field(name: str) -> str:
 
 
 def _ask_driver(*fields: str) -> list[list[str]]:
-    """A row for each card. Only the first field may hold a comma."""
+    """A row for each GPU. Only the first field may hold a comma."""
     query = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader,nounits"]
-    with contextlib.suppress(OSError, subprocess.SubprocessError):  # no driver, so no card
+    with contextlib.suppress(OSError, subprocess.SubprocessError):  # no driver, so no GPU
         lines = subprocess.check_output(query, text=True, timeout=30, stderr=subprocess.DEVNULL)
         rows = (line.rsplit(", ", len(fields) - 1) for line in lines.splitlines())
         return [row for row in rows if len(row) == len(fields)]
@@ -84,22 +84,22 @@ def _ask_driver(*fields: str) -> list[list[str]]:
 
 
 def _ask_stack(folder: Path, verb: str) -> Any:
-    """There only the server's container sees the cards, and scoring needs no server."""
+    """There only the server's container sees the GPUs, and scoring needs no server."""
     with contextlib.suppress(AgentGone):
         return ask_agent(folder, verb)
 
 
-def nvidia_cards() -> list[Card]:
+def nvidia_gpus() -> list[Gpu]:
     if channel := server_channel():
-        return [Card(**card) for card in _ask_stack(channel, "cards") or ()]
+        return [Gpu(**gpu) for gpu in _ask_stack(channel, "cards") or ()]
     return [
-        Card(name=name, memory_mib=int(memory) if memory.isdigit() else None, driver=driver)
+        Gpu(name=name, memory_mib=int(memory) if memory.isdigit() else None, driver=driver)
         for name, memory, driver in _ask_driver("name", "memory.total", "driver_version")
     ]
 
 
 def gpu_memory_in_use() -> tuple[int, int] | None:
-    """MiB used and in all, over every card."""
+    """MiB used and in all, over every GPU."""
     if channel := server_channel():
         memory = _ask_stack(channel, "gpu_memory")
         return (memory[0], memory[1]) if memory else None

@@ -12,10 +12,10 @@ import yaml
 from sealbench.base.errors import InputError, SandboxError
 from sealbench.doctor import stack_gpu_finding
 from sealbench.verifier import engine, open_verifier
-from sealbench_profiles import Card, SetupError, own_server, pinned_server
+from sealbench_profiles import Gpu, SetupError, own_server, pinned_server
 
 ROOT = Path(__file__).parents[2]
-CARD = Card(name="A card", memory_mib=8188, driver="580.65.06")
+CARD = Gpu(name="A card", memory_mib=8188, driver="580.65.06")
 
 
 @pytest.fixture

@@ -7,24 +7,28 @@ from contextlib import asynccontextmanager
 from textual.widgets import Button
 
 from sealbench.catalog import Listing, ModelListing
-from sealbench.doctor import Finding
+from sealbench.doctor import Diagnostic
+from sealbench_profiles import Machine
 from sealbench_tui.app.shell import SealbenchApp
 from sealbench_tui.app.survey import Survey
 from sealbench_tui.app.task import Task
 
 SURVEY = Survey(
     findings=[
-        Finding("sandbox", "ok", "bubblewrap 0.12.0"),
-        Finding("cpp", "ok", "g++-12 (Debian 12.2.0) 12.2.0"),
-        Finding("javascript", "note", "node is not in /usr/bin.", "sudo apt-get install nodejs"),
-        Finding("machine", "ok", "A CPU, 8 cores, 16 GiB"),
-        Finding("gpu", "ok", "A card (8188 MiB)"),
+        Diagnostic("sandbox", "ok", "bubblewrap 0.12.0"),
+        Diagnostic("cpp", "ok", "g++-12 (Debian 12.2.0) 12.2.0"),
+        Diagnostic("javascript", "note", "node is not in /usr/bin.", "sudo apt-get install nodejs"),
+        Diagnostic("machine", "ok", "A CPU, 8 cores, 16 GiB"),
+        Diagnostic("gpu", "ok", "A card (8188 MiB)"),
     ],
     profiles=[
         Listing("large", "A large model", fits=False, detail="is too large for this machine"),
         Listing("small", "A small model", fits=True, detail="should run on the card"),
     ],
     suggested="small",
+    machine=Machine(
+        system="Linux", architecture="x86_64", cpu="A CPU", cores=8, memory_mib=16384, cards=[]
+    ),
     models=[
         ModelListing("ollama", "gpt-oss:20b", False, "is in Ollama's own format"),
         ModelListing("lmstudio", "lab/Toy-8B-GGUF:Q4_K_M", True, "takes 5900 MiB of the GPU"),

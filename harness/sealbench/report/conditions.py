@@ -157,8 +157,8 @@ def _image(identifier: str | None) -> dict[str, str]:
 def _machine(machine: Machine | None) -> str | None:
     if machine is None:
         return None
-    cards = "".join(f", {card.name} ({card.memory_mib} MiB)" for card in machine.cards)
-    return f"{machine.cpu}, {machine.cores} cores, {machine.memory_mib >> 10} GiB{cards}"
+    gpus = "".join(f", {gpu.name} ({gpu.memory_mib} MiB)" for gpu in machine.cards)
+    return f"{machine.cpu}, {machine.cores} cores, {machine.memory_mib >> 10} GiB{gpus}"
 
 
 def _digest(value: object) -> str | None:

@@ -127,7 +127,7 @@ def _rebuilt(
     if settings.threads:
         settings = settings.changed(threads=min(settings.threads, machine.cores))
     their_gpus = facts.hardware.server.cards if facts.hardware.server else []
-    if [card.name for card in their_gpus] != [card.name for card in machine.cards]:
+    if [gpu.name for gpu in their_gpus] != [gpu.name for gpu in machine.cards]:
         settings = settings.changed(gpu_layers="auto", cpu_expert_layers="auto")
     return given.but(profile=given.profile.with_settings(settings))
 

@@ -4,26 +4,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sealbench.catalog import Listing, ModelListing, list_models, list_profiles
-from sealbench.doctor import Finding, examine_machine
+from sealbench.doctor import Diagnostic, examine_machine
 from sealbench.records.folder import PLAN, RUNS, SUITE_LIST, bundle_path
-from sealbench_profiles import observe_machine
+from sealbench_profiles import Machine, observe_machine
 
 
 @dataclass(frozen=True)
 class Survey:
-    findings: list[Finding]
+    findings: list[Diagnostic]
     profiles: list[Listing]
     suggested: str  # the profile to start on
+    machine: Machine
     models: list[ModelListing] = field(default_factory=list)  # of Ollama and the other stores
 
 
 def take_survey() -> Survey:
     profiles = list_profiles()
-    has_gpu = bool(observe_machine().cards)
-    fitting = has_gpu and any(p.name == "qwen-9b" and p.fits for p in profiles)
+    machine = observe_machine()
+    fitting = machine.cards and any(p.name == "qwen-9b" and p.fits for p in profiles)
     stored = list_models()
-    findings = [*examine_machine(), *(Finding("models", "note", text) for text in stored.problems)]
-    return Survey(findings, profiles, "qwen-9b" if fitting else "smoke", stored.models)
+    findings = [
+        *examine_machine(),
+        *(Diagnostic("models", "note", text) for text in stored.problems),
+    ]
+    return Survey(findings, profiles, "qwen-9b" if fitting else "smoke", machine, stored.models)
 
 
 def _newest_first(paths: list[Path]) -> list[Path]:

@@ -12,7 +12,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, TabbedContent, TabPane
 
 from sealbench.bundle.compare import compare_suites
-from sealbench.doctor import Finding
+from sealbench.doctor import Diagnostic
 from sealbench.records.comparison import Comparison
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.screens.result import open_result
@@ -145,14 +145,16 @@ class StartScreen(Screen[None]):
             if missing
             else ("ready", PASSED)
         )
-        card = found["gpu"].detail if found["gpu"].state == "ok" else "no GPU in use"
-        machine = f" · {card} · {found['machine'].detail.partition(', ')[2]}"
+        gpu = found["gpu"].detail if found["gpu"].state == "ok" else "no GPU in use"
+        machine = (
+            f" · {gpu} · {survey.machine.cores} cores, {survey.machine.memory_mib / 1024:.0f} GiB"
+        )
         self.query_one("#title", Lines).show(
             [prose(("sealbench  ", "bold"), state, (machine, QUIET))]
         )
 
 
-def _finding_lines(findings: list[Finding]) -> Iterator[Line]:
+def _finding_lines(findings: list[Diagnostic]) -> Iterator[Line]:
     for finding in findings:
         fix = f"\nFix: {finding.fix}" if finding.fix else ""
         yield field(
