@@ -54,7 +54,7 @@ class Report(BaseModel):
 
     def markdown(self):
         verdicts = [result.verdict for result in self.results]
-        summary = f"Of {len(self.steps)} steps, {verdicts.count('passed')} passed, "
+        summary = f"Steps: {verdicts.count('passed')} passed, "
         summary += f"{verdicts.count('FAILED')} failed and {verdicts.count('unchecked')} "
         summary += "could not be checked here."
         if self.remaining:

@@ -29,9 +29,9 @@ MOST_FIXES = 3
 
 @dataclass(frozen=True)
 class Load:
-    """Tokens to read and to write. With one slot, the longest prompt that the profile takes."""
+    """Tokens to read and to write."""
 
-    longest_prompt: int
+    longest_prompt: int  # with one slot
     prompt: int
     reply: int
 
