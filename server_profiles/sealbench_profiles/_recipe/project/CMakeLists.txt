@@ -43,21 +43,21 @@ function(compile_apart target level)
 endfunction()
 
 # The arithmetic is in ggml, which stays at -O3. So does what works through the whole vocabulary
-# or cache for each token. The rest does little for a token, and compiles far faster at -O1.
+# or cache for each token. The rest does little for a token, and compiles far faster at -O1 or -Og.
 compile_apart(ggml-base -O1 ggml-backend-meta.cpp ggml-opt.cpp gguf.cpp)
 
 compile(llama -O1 96)
 compile_apart(llama -O3 llama-grammar.cpp llama-kv-cache.cpp llama-sampler.cpp)
 compile_apart(llama -O1 llama-kv-cache-dsv4.cpp models/glm5-next.cpp)  # they repeat others' names
 
-compile(llama-common -O1 44)  # a larger batch would use jinja's templates before they are defined
+compile(llama-common -Og 44)  # a larger batch would use jinja's templates before they are defined
 compile_apart(llama-common -O3 sampling.cpp)
-compile_apart(llama-common -O1 json.cpp)  # it sets a macro of its JSON library
+compile_apart(llama-common -Og json.cpp)  # it sets a macro of its JSON library
 
-compile(mtmd -O1 0)
+compile(mtmd -Og 0)
 compile_apart(mtmd -Og mtmd-helper.cpp mtmd-helper-gen.cpp)  # they refuse its private headers
 
-compile(server-context -O1 0)
-foreach(target cpp-httplib llama-server-impl llama-quantize-impl llama-batched-bench-impl)
+foreach(target cpp-httplib server-context llama-server-impl llama-quantize-impl
+        llama-batched-bench-impl)
     compile(${target} -Og 0)
 endforeach()
