@@ -5,16 +5,15 @@ import json
 import pytest
 import yaml
 
-from sealbench.records.gates import Check
 from sealbench.suites.blueteam.grading.infra.bounds import metered
-from sealbench.suites.blueteam.grading.infra.checks import run_checks
+from sealbench.suites.blueteam.grading.infra.checks import SystemCheck, run_checks
 from sealbench.suites.blueteam.grading.infra.terraform.module import Module
 
 GAP = "valid, but not evaluated"
 
 
 def ask(files, question, **fields):
-    checked = run_checks(files, [Check(ask=question, expect=True, **fields)], [])
+    checked = run_checks(files, [SystemCheck(ask=question, expect=True, **fields)], [])
     return GAP if checked.undecided else None if checked.broken else not checked.unsafe
 
 

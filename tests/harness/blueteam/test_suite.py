@@ -95,8 +95,13 @@ def test_a_hostile_record_is_refused_by_name(change, named):
 
 def test_prompts_can_import_neither_the_truth_nor_a_way_to_read_it():
     allowed = {"collections.abc", "dataclasses", "itertools", "json", "re", "typing"}
-    allowed |= {"sealbench.endpoint.reply", "sealbench.suites.dialogue", "sealbench.text"}
-    names = {"sealbench.storage.Record", "sealbench.storage.dig", "sealbench.storage.parse_json"}
+    allowed |= {"sealbench.endpoint.reply", "sealbench.suites.dialogue", "sealbench.base.text"}
+    allowed |= {"sealbench.endpoint.messages"}
+    names = {
+        "sealbench.base.storage.Record",
+        "sealbench.base.storage.dig",
+        "sealbench.base.storage.parse_json",
+    }
     for path in Path(prompts.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
