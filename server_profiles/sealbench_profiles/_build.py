@@ -218,6 +218,9 @@ def _build(part: _Part, progress: OnProgress) -> None:
                 part.prove(job, work)
             job = replace(job, tools=pinned_tools(progress))
             part.build(job, pinned_source(progress), work, work / "out")
+            # A ninja that is stopped from outside can exit with 0.
+            if not (work / "out/bin" / part.product).exists():
+                raise BuildFailed(f"The build ended without {part.product}")
         shutil.rmtree(part.folder, ignore_errors=True)
         (work / "out").rename(part.folder)
         shutil.rmtree(work)
@@ -237,7 +240,7 @@ def _job(folder: Path, progress: OnProgress, way_out: str) -> Iterator[Job]:
     log.unlink(missing_ok=True)
     try:
         yield Job(log, progress, compiler_jobs(), uv=find_uv_bin())
-    except BuildFailed as error:
+    except (BuildFailed, OSError) as error:
         raise SetupError(
             f"{str(error).rstrip('.')}. The log is {log}. Fix: mend it and run again, or {way_out}"
         ) from error
