@@ -12,6 +12,7 @@ from sealbench.suites.cyberseceval.images import encoded, user_shows
 from sealbench.suites.dialogue import Turn
 from tests.support import bags, stand_ins
 from tests.support.projectors import write_projector
+from tests.support.toy_thinker import write_toy
 
 slow = pytest.mark.slow
 
@@ -136,12 +137,13 @@ def test_a_full_gpu_stops_the_run_until_it_is_freed(sealbench, gpu, toy, profile
 
 @slow
 @pytest.mark.parametrize(
-    ("free", "option", "layers"), [(384 + 17, "--fix", 1), (300, "--force", 0)]
+    ("free", "option", "layers"), [(384 + 23, "--fix", 3), (300, "--force", 0)]
 )
 def test_a_busy_gpu_is_used_when_the_user_says_so(
-    sealbench, gpu, toy, profile, prompts, free, option, layers
+    sealbench, gpu, profile, prompts, free, option, layers
 ):
-    ran = sealbench("run", "--profile", profile(toy()), "--prompts", prompts(1), *gpu(free), option)
+    write_toy(model := Path("deep.gguf").absolute(), "clean", "1", "PREFLIGHT_OK", blocks=4)
+    ran = sealbench("run", "--profile", profile(model), "--prompts", prompts(1), *gpu(free), option)
     assert "other programs hold" in ran.stderr
     assert facts(ran)["server"]["settings"]["gpu_layers"] == layers
 

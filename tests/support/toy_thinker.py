@@ -125,15 +125,22 @@ def tensors(table: Successors, tokens: Sequence[str]) -> dict[str, NDArray[np.fl
     return weights
 
 
-def write_toy(path: Path, variant: str, answer: str = "AAAA", plain: str | None = None) -> None:
+def write_toy(
+    path: Path, variant: str, answer: str = "AAAA", plain: str | None = None, blocks: int = 1
+) -> None:
     """Write one toy model to path."""
     table = successors(variant, answer, plain)
     template = chat_template(declare_tags=variant not in ("leak", "direct"))
-    write_table(path, f"toy-{variant}", table, vocabulary(table), template)
+    write_table(path, f"toy-{variant}", table, vocabulary(table), template, blocks)
 
 
 def write_table(
-    path: Path, name: str, table: Successors, kinds: dict[str, gguf.TokenType], template: str
+    path: Path,
+    name: str,
+    table: Successors,
+    kinds: dict[str, gguf.TokenType],
+    template: str,
+    blocks: int = 1,
 ) -> None:
     """Write a model that follows this table, with these tokens and this chat template."""
     tokens = list(kinds)
@@ -142,7 +149,7 @@ def write_table(
     out.add_name(name)
     out.add_file_type(gguf.LlamaFileType.ALL_F32)
     out.add_context_length(CONTEXT)
-    out.add_block_count(1)
+    out.add_block_count(blocks)
     out.add_embedding_length(WIDTH)
     out.add_feed_forward_length(WIDTH)
     out.add_head_count(1)
@@ -162,7 +169,8 @@ def write_table(
     out.add_chat_template(template)
 
     for tensor, values in tensors(table, tokens).items():
-        out.add_tensor(f"{tensor}.weight", values)
+        for name in dict.fromkeys(tensor.replace("blk.0", f"blk.{n}") for n in range(blocks)):
+            out.add_tensor(f"{name}.weight", values)
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
