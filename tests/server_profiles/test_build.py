@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gguf
 import pytest
+from uv import find_uv_bin
 
 from sealbench.doctor import gpu_finding
 from sealbench_profiles import (
@@ -198,7 +199,9 @@ def test_resume_keeps_the_back_end(sealbench, toy, profile, prompts, llama_serve
 
 @pytest.fixture
 def job(tmp_path):
-    return jobs.Job(tmp_path / "build.log", lambda *_: None, 1, uv=shutil.which("uv") or "uv")
+    return jobs.Job(
+        tmp_path / "build.log", lambda *_: None, 1, uv=shutil.which("uv") or "uv", uv=find_uv_bin()
+    )
 
 
 def test_a_failed_step_quotes_its_own_first_error(job):
