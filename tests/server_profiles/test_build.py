@@ -200,7 +200,7 @@ def test_resume_keeps_the_back_end(sealbench, toy, profile, prompts, llama_serve
 @pytest.fixture
 def job(tmp_path):
     return jobs.Job(
-        tmp_path / "build.log", lambda *_: None, 1, uv=shutil.which("uv") or "uv", uv=find_uv_bin()
+        tmp_path / "build.log", lambda *_: None, 1, uv=find_uv_bin()
     )
 
 
