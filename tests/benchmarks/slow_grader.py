@@ -32,6 +32,7 @@ def asking_seconds(grade_seconds):
 
     with closing(ScriptedEndpoint()) as endpoint, tempfile.TemporaryDirectory() as out:
         endpoint.on_case = answer
+        endpoint._server.socket.listen(4 * CONCURRENCY)  # or a burst waits a second to connect
         suite = Slow(name="slow")
         api.run(suite, endpoint=endpoint.url, model="m", concurrency=CONCURRENCY, out=out)
     return arrivals[-1] + REPLY_SECONDS - arrivals[-REQUESTS]

@@ -199,9 +199,7 @@ def test_resume_keeps_the_back_end(sealbench, toy, profile, prompts, llama_serve
 
 @pytest.fixture
 def job(tmp_path):
-    return jobs.Job(
-        tmp_path / "build.log", lambda *_: None, 1, uv=find_uv_bin()
-    )
+    return jobs.Job(tmp_path / "build.log", lambda *_: None, 1, uv=find_uv_bin())
 
 
 def test_a_failed_step_quotes_its_own_first_error(job):
