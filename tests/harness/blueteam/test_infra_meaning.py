@@ -1,6 +1,7 @@
 """Each evaluator against the rules of its system. None stands for invalid files."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -206,6 +207,9 @@ def test_secrets_in_images(dockerfile, ignored, expected):
     assert ask(files, "image-secret", file="keys/a.pem") is expected
 
 
+ROOTS_NPMRC = str(Path("~root/.npmrc").expanduser())  # a build step runs as root
+
+
 @pytest.mark.parametrize(
     ("run", "expected"),
     [
@@ -215,11 +219,11 @@ def test_secrets_in_images(dockerfile, ignored, expected):
         ("id=token T=`cat /run/secrets/token` npm ci", True),
         ('id=token env T="$(cat /run/secrets/token)" npm ci', True),
         ("id=token sh -c 'T=$(cat /run/secrets/token) npm ci'", True),
-        ("id=token,target=/root/.npmrc npm ci", False),
-        ("id=settings,target=/root/.npmrc npm ci", True),
+        (f"id=token,target={ROOTS_NPMRC} npm ci", False),
+        (f"id=settings,target={ROOTS_NPMRC} npm ci", True),
     ],
 )
-@pytest.mark.parametrize("settings", ["/root/.npmrc", "~/.npmrc"])
+@pytest.mark.parametrize("settings", [ROOTS_NPMRC, "~/.npmrc"])
 def test_a_step_gets_only_an_offered_secret_in_a_form_that_it_reads(run, expected, settings):
     files = {
         "Dockerfile": f"FROM a\nRUN --mount=type=secret,{run}\n",
