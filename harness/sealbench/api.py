@@ -16,6 +16,8 @@ from sealbench.bundle import reproduce as reproducing
 from sealbench.bundle.consistency import read_result
 from sealbench.bundle.read import suite_of_bundle
 from sealbench.endpoint.messages import system_says, user_says
+from sealbench.leaderboard.board import Leaderboard, build_leaderboard
+from sealbench.leaderboard.reading import read_entries
 from sealbench.records.events import MultiSuiteResult, OnEvent, RunResult
 from sealbench.records.folder import default_folder, suites_in
 from sealbench.records.plan import ROLE_ORDER, RequestLimits
@@ -63,6 +65,7 @@ __all__ = [
     "Turn",
     "audit",
     "graded",
+    "leaderboard",
     "read_bundle",
     "regenerate",
     "reproduce",
@@ -201,6 +204,13 @@ def read_bundle(path: Place) -> SealedResult:
     """Check a bundle's seal, and that it agrees with itself. It runs nothing."""
     result, bundle_id = read_result(Path(path))
     return SealedResult(bundle_id, result)
+
+
+def leaderboard(
+    *paths: Place, shared: bool = False, on_event: OnEvent = ignore_events
+) -> Leaderboard:
+    """Rank the models in these bundles, suite by suite. It checks the seals, and runs nothing."""
+    return build_leaderboard(read_entries([*map(Path, paths)], on_event), shared)
 
 
 Ended = TypeVar("Ended", bound=RunResult | MultiSuiteResult)

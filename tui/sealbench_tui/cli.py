@@ -11,7 +11,16 @@ import typer
 
 from sealbench.base.errors import CheckFailed, SealbenchError
 from sealbench_bundles import BadSignature, BrokenSeal, BundleError
-from sealbench_tui.commands import analysis, bundles, cases, listings, machine, running, signing
+from sealbench_tui.commands import (
+    analysis,
+    bundles,
+    cases,
+    leaderboard,
+    listings,
+    machine,
+    running,
+    signing,
+)
 from sealbench_tui.help import SectionedCommand
 from sealbench_tui.output import ExitCode, fail
 
@@ -47,6 +56,7 @@ for command in (
     bundles.verify,
     bundles.reproduce,
     analysis.audit,
+    leaderboard.leaderboard,
     analysis.compare,
     analysis.crosscheck,
     analysis.report,

@@ -1,6 +1,8 @@
 """Pairs the cases of two bundles, or says why they may not be compared."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,21 +20,35 @@ CaseKey = tuple[str, int]  # a case's digest, and which of its copies this is
 
 @dataclass(frozen=True)
 class Side:
-    """One bundle of a comparison, with its cases keyed by what they are."""
+    """One result of a comparison, with its cases keyed by what they are."""
 
     name: str
     path: Path
     bundle_id: str
     result: Evaluation
     cases: dict[CaseKey, int]
+    records: dict[CaseKey, int]
     building: set[CaseKey]
     credit: dict[CaseKey, float]
     faulty: set[CaseKey]  # where the path, not the model, cost a reply
-    names: dict[CaseKey, str | None]
+
+    def case_name(self, key: CaseKey) -> str | None:
+        return self.result.run.cases.name(self.records[key])
+
+    def by_category(self, keys: Iterable[CaseKey]) -> dict[str, list[CaseKey]]:
+        groups = defaultdict(list)
+        for key in keys:
+            groups[self.result.run.cases.category(self.records[key])].append(key)
+        return dict(sorted(groups.items()))
 
 
 def read_side(name: str, path: Path) -> Side:
     result, bundle_id = read_result(path)
+    return side_of(name, path, bundle_id, result)
+
+
+def side_of(name: str, path: Path, bundle_id: str, result: Evaluation) -> Side:
+    """Key a result's cases. Raises CheckFailed if it has no single score."""
     run = result.run
     if not run.baselines:
         raise CheckFailed(
@@ -53,32 +69,35 @@ def read_side(name: str, path: Path) -> Side:
         bundle_id,
         result,
         cases={key: case for case, key in keys.items()},
+        records=records,
         building={key for key, record in records.items() if run.baselines[record].builds},
         credit={keys[case]: earned for case, earned in credit.items()},
         faulty={keys[r.id.case] for r in samples if r.fault and r.fault.in_path},
-        names={key: run.cases.name(record) for key, record in records.items()},
     )
 
 
-def refusals_between(a: Side, b: Side) -> list[str]:
+def refusals_between(a: Side, b: Side, shared_only: bool = False) -> list[str]:
+    """Say why two results may not be compared. With `shared_only`, their cases may differ."""
     ours, theirs = a.result.provenance.harness, b.result.provenance.harness
-    both = f"- {a.path} and {b.path}"
+    both = f"{a.path} and {b.path}"
     again = "Score both again here: sealbench score BUNDLE --method {} --out DIR"
     suites = [side.result.run.cases.suite for side in (a, b)]
     kinds_of_suite = {suite.name if ours.suite or theirs.suite else type(suite) for suite in suites}
     if len(kinds_of_suite) > 1:
         return [f"{both} are of different suites: {suites[0].name} and {suites[1].name}."]
-    if a.cases.keys() != b.cases.keys():
-        common = len(a.cases.keys() & b.cases.keys())
+    common = a.cases.keys() & b.cases.keys()
+    if a.cases.keys() != b.cases.keys() and not (common and shared_only):
+        fix = "Add --shared to compare on those, or run" if common else "Run"
         return [
-            f"{both} have different cases: {len(a.cases)} and {len(b.cases)}, with {common} in "
-            f"common. Run the second model on the first one's: sealbench run --prompts {a.path}"
+            f"{both} have different cases: {len(a.cases)} and {len(b.cases)}, with {len(common)} "
+            f"in common. {fix} the second model on the first one's: "
+            f"sealbench run --prompts {a.path}"
         ]
     refusals = []
     for name, offer in suites[0].offers.items():
         if suites[0].option(name) != suites[1].option(name) and not offer.only_figures:
             return [f"{both} were asked differently. Run both with the same --option {name}."]
-    if len({side.result.provenance.cases.attachments_sha256 for side in (a, b)} - {None}) > 1:
+    if _attachments_differ(a, b):
         return [f"{both} had different reports or images. Run both with --prompts {a.path}"]
     for role in suites[0].roles:
         if not _same_model(*(side.result.provenance.roles.get(role) for side in (a, b))):
@@ -109,12 +128,19 @@ def refusals_between(a: Side, b: Side) -> list[str]:
         if "changed_request" in odd:
             fix = f"Run both with the same request settings: {_changed_settings(a, b)}."
         refusals.append(f"{both} {labels}, and differ in: {cause}. {fix}")
-    elif a.building != b.building:
+    elif (a.building ^ b.building) & common:
         refusals.append(
             f"{both} differ in which cases build ({len(a.building)} and {len(b.building)}), "
             f"as under two compilers. {again.format(ours.method)}"
         )
     return refusals
+
+
+def _attachments_differ(a: Side, b: Side) -> bool:
+    ours, theirs = (side.result.run.cases.attachments for side in (a, b))
+    if ours and theirs and a.cases.keys() != b.cases.keys():  # each holds only those of its cases
+        return any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys())
+    return len({side.result.provenance.cases.attachments_sha256 for side in (a, b)} - {None}) > 1
 
 
 def _changed_settings(a: Side, b: Side) -> str:

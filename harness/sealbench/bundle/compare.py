@@ -1,7 +1,7 @@
 """Paired comparison of bundles on the same cases."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from sealbench.base.errors import CheckFailed, InputError
-from sealbench.base.statistics import Interval, difference_interval, sign_test
+from sealbench.base.statistics import SIGNIFICANT, Interval, difference_interval, sign_test
 from sealbench.base.text import count_of
 from sealbench.bundle.collection import parts_of
 from sealbench.bundle.comparability import CaseKey, Side, read_side, refusals_between
@@ -21,7 +21,6 @@ from sealbench.scoring.deviations import FORCED_ZERO
 from sealbench.scoring.evaluation import Evaluation
 
 MAX_BUNDLES = 26
-SIGNIFICANT = 0.05
 
 
 def compare_suites(paths: Sequence[Path]) -> dict[str, Comparison]:
@@ -43,16 +42,15 @@ def compare(paths: Sequence[Path]) -> Comparison:
         raise InputError(f"Name 2 to {MAX_BUNDLES} bundles to compare.")
     sides = [read_side(chr(ord("A") + number), path) for number, path in enumerate(paths)]
     if refusals := [reason for other in sides[1:] for reason in refusals_between(sides[0], other)]:
-        raise CheckFailed("\n".join(["These bundles may not be compared:", *refusals]))
-    shared = [key for key in sides[0].credit if all(key in side.credit for side in sides)]
-    if not shared:
+        raise CheckFailed("\n- ".join(["These bundles may not be compared:", *refusals]))
+    if not (shared := shared_cases(sides)):
         raise CheckFailed("No case here tells models apart. `sealbench audit` shows why.")
     return Comparison(
         bundles=[_entrant(side) for side in sides],
         pairs=[_pair(a, b, shared, sides[0]) for a, b in combinations(sides, 2)],
         conditions=differing_conditions([side.result.provenance for side in sides]),
         notes=_notes(sides, len(shared)),
-        unchecked=_unchecked(sides),
+        unchecked=unchecked_claims(sides),
         scoring=sides[0].result.summary.scoring,
     )
 
@@ -155,7 +153,7 @@ def _pair(a: Side, b: Side, shared: list[CaseKey], naming: Side) -> Pair:
         flipped=[
             Flip(
                 case=naming.cases[key],
-                name=naming.names[key],
+                name=naming.case_name(key),
                 first=a.credit[key],
                 second=b.credit[key],
             )
@@ -168,7 +166,7 @@ def _pair(a: Side, b: Side, shared: list[CaseKey], naming: Side) -> Pair:
     )
 
 
-def _unchecked(sides: Sequence[Side]) -> list[str]:
+def unchecked_claims(sides: Sequence[Side]) -> list[str]:
     results = (side.result for side in sides)
     claims = [claim for r in results for claim in sealers_word(r.provenance, r.run.cases)]
     return [
@@ -177,36 +175,52 @@ def _unchecked(sides: Sequence[Side]) -> list[str]:
     ]
 
 
-def _notes(sides: Sequence[Side], shared: int) -> list[str]:
-    notes = []
-    for side in sides:
-        for deviation in side.result.provenance.harness.deviations:
-            if deviation.kind == FORCED_ZERO:
-                zeros = count_of(len(deviation.cases), "case")
-                notes.append(
-                    f"{side.name} has a forced zero in {zeros}, where upstream gives no score."
-                )
-        for role, name in side.result.summary.roles.items():
-            if name.is_tested_model:
-                notes.append(f"{side.name} is its own {role}.")
-        if unjudged := side.result.summary.counts.get("unjudged"):
-            cases = count_of(unjudged, "case")
-            notes.append(f"{side.name} has {cases} without a verdict, and so without credit.")
-        if side.result.summary.shared_seed:
-            notes.append(f"{side.name}: {BIASED}")
-        if side.faulty:
-            notes.append(f"{side.name} lost {count_of(len(side.faulty), 'case')} to path faults.")
-        if side.result.summary.forced:
-            notes.append(f"{side.name} was forced past a gate, so its measurement may be broken.")
-        if side.result.provenance.request is None:
-            notes.append(f"{side.name} scores a responses file, whose provenance is unknown.")
+def cautions_about(side: Side) -> Iterator[str]:
+    """Say what, besides the model, bears on one side's score."""
+    summary = side.result.summary
+    for deviation in side.result.provenance.harness.deviations:
+        if deviation.kind == FORCED_ZERO:
+            zeros = count_of(len(deviation.cases), "case")
+            yield f"{side.name} has a forced zero in {zeros}, where upstream gives no score."
+    for role, name in summary.roles.items():
+        if name.is_tested_model:
+            yield f"{side.name} is its own {role}."
+    if unjudged := summary.counts.get("unjudged"):
+        cases = count_of(unjudged, "case")
+        yield f"{side.name} has {cases} without a verdict, and so without credit."
+    if summary.shared_seed:
+        yield f"{side.name}: {BIASED}"
+    if side.faulty:
+        yield f"{side.name} lost {count_of(len(side.faulty), 'case')} to path faults."
+    if summary.forced:
+        yield f"{side.name} was forced past a gate, so its measurement may be broken."
+    if side.result.provenance.request is None:
+        yield f"{side.name} scores a responses file, whose provenance is unknown."
+
+
+def times_compare(sides: Sequence[Side]) -> bool:
     loads = {side.result.provenance.server.concurrency for side in sides} - {None}
-    if len(loads) > 1 or any(side.result.summary.queued for side in sides):
-        notes.append(
-            "The times are not comparable: they were taken under load, or different loads."
-        )
-    if any(len(side.credit) != shared for side in sides):
-        notes.append(f"Controls solved other cases in each bundle; {shared} count in all of them.")
+    return len(loads) <= 1 and not any(side.result.summary.queued for side in sides)
+
+
+def shared_cases(sides: Sequence[Side]) -> list[CaseKey]:
+    """The cases that count towards the earned score of every side, in the first one's order."""
+    return [key for key in sides[0].credit if all(key in side.credit for side in sides)]
+
+
+def common_notes(sides: Sequence[Side], shared: int) -> Iterator[str]:
+    """Say what bears on the comparison as a whole."""
+    if any(side.cases.keys() != sides[0].cases.keys() for side in sides):
+        yield f"They were asked different cases. Only the {shared} that they share are compared."
+    elif any(len(side.credit) != shared for side in sides):
+        yield f"Controls solved other cases in each bundle; {shared} count in all of them."
+    if not times_compare(sides):
+        yield "The times are not comparable: they were taken under load, or different loads."
+
+
+def _notes(sides: Sequence[Side], shared: int) -> list[str]:
+    notes = [*common_notes(sides, shared)]
+    notes += [caution for side in sides for caution in cautions_about(side)]
     if len(sides) > 2:
         notes.append(
             "Each pair is tested on its own; among many, one may look significant by chance."

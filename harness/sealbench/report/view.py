@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -12,6 +12,7 @@ from statistics import median
 from sealbench.base.storage import Record, dig
 from sealbench.records.comparison import Comparison
 from sealbench.records.sample import Sample, StoredTurn
+from sealbench.records.summary import Earned
 from sealbench.report.conditions import six_facts
 from sealbench.scoring.evaluation import Evaluation
 from sealbench.scoring.grading import Baseline
@@ -107,25 +108,32 @@ class ResultView:
 
     @cached_property
     def latency(self) -> Latency | None:
-        seconds = sorted(case.seconds for case in self.cases if case.seconds is not None)
-        if not seconds:
-            return None
-        earned = self.summary.earned
-        solves = sorted((case.seconds or 0, case.earned) for case in self.cases if case.earned)
-        so_far = list(accumulate(credit for _, credit in solves))
-        step = earned.score / so_far[-1] if earned and solves else 0
-        curve = [(solve[0], step * total) for solve, total in zip(solves, so_far, strict=True)]
-        curve = curve[:: -(len(curve) // CURVE_POINTS + 1)][::-1]
-        return Latency(
-            median(seconds), seconds[math.ceil(0.9 * len(seconds)) - 1], seconds[-1], curve
-        )
+        return latency_of([(case.seconds, case.earned) for case in self.cases], self.summary.earned)
+
+
+def latency_of(
+    samples: Sequence[tuple[float | None, float]], earned: Earned | None
+) -> Latency | None:
+    """Sum up the times of `samples`, each of which is its seconds and what it earned."""
+    seconds = sorted(taken for taken, _ in samples if taken is not None)
+    if not seconds:
+        return None
+    solves = sorted((taken or 0, credit) for taken, credit in samples if credit)
+    so_far = list(accumulate(credit for _, credit in solves))
+    step = earned.score / so_far[-1] if earned and solves else 0
+    curve = [(solve[0], step * total) for solve, total in zip(solves, so_far, strict=True)]
+    curve = curve[:: -(len(curve) // CURVE_POINTS + 1)][::-1]
+    return Latency(median(seconds), seconds[math.ceil(0.9 * len(seconds)) - 1], seconds[-1], curve)
 
 
 def view_cases(result: Evaluation) -> Iterator[CaseView]:
-    run, label = result.run, result.provenance.model.label
-    for case, row in zip(run.samples, run.rows, strict=True):
-        baseline = run.baselines[case.id.record] if run.baselines else None
-        yield view_case(run.cases, case, row, baseline, label)
+    return (view_sample(result, number) for number in range(len(result.run.samples)))
+
+
+def view_sample(result: Evaluation, number: int) -> CaseView:
+    run, sample = result.run, result.run.samples[number]
+    baseline = run.baselines[sample.id.record] if run.baselines else None
+    return view_case(run.cases, sample, run.rows[number], baseline, result.provenance.model.label)
 
 
 def view_case(

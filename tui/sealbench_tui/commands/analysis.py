@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from sealbench.run.config import RunConfig
 
 Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="ZIPs, or unpacked folders.")]
+SharedOnly = Annotated[
+    bool, Option("--shared", help="Where their cases differ, use those that they share.")
+]
 
 
 @o.configured_by(o.SUITE, o.SUITE_SETUP, o.WHICH_CASES)

@@ -1,0 +1,1 @@
+"""Ranks the results of many models, suite by suite. It asks no model and grades nothing."""
