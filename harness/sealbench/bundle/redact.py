@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from sealbench.base.errors import InputError
 from sealbench.base.faults import Fault
 from sealbench.base.storage import Record, dig, strict_json
-from sealbench.bundle.collection import parts_of
+from sealbench.bundle.collection import parts_of, study_of
 from sealbench.bundle.consistency import read_result
 from sealbench.bundle.write import check_outside, write_collection, write_result
 from sealbench.endpoint.exchange import Exchange
@@ -41,7 +41,7 @@ def write_redacted(path: Path, folder: Path) -> tuple[Path, str]:
         files = {suite: Path(scratch, f"{number}.zip") for number, suite in enumerate(parts)}
         for suite, file in files.items():
             write_result(file, results[suite], {})
-        return target, write_collection(target, files)
+        return target, write_collection(target, files, study_of(path))
 
 
 def redacted(result: Evaluation, bundle_id: str) -> Evaluation:

@@ -6,10 +6,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sealbench.base.errors import InputError
-from sealbench.base.storage import Content, atomic_file, write_atomically
-from sealbench.bundle.collection import SUITES, split_name
+from sealbench.base.storage import Content, atomic_file, strict_json, write_atomically
+from sealbench.bundle.collection import STUDY, folder_of, split_name
 from sealbench.records.events import RunResult
 from sealbench.records.folder import bundle_path
+from sealbench.records.study import StudyRecord
 from sealbench.report import render_result
 from sealbench.scoring.evaluation import REPORT, Evaluation
 from sealbench_bundles import open_bundle, portable_name, seal_to
@@ -32,13 +33,15 @@ def write_result(path: Path, result: Evaluation, other_files: Mapping[str, Conte
         return seal_to(file, path.stem, files, info)
 
 
-def write_collection(path: Path, bundles: Mapping[str, Path]) -> str:
-    """One bundle from one for each suite."""
-    files: dict[str, Content] = {}
+def write_collection(
+    path: Path, bundles: Mapping[str, Path], study: StudyRecord | None = None
+) -> str:
+    """Seal one bundle from one for each part."""
+    files: dict[str, Content] = {STUDY: strict_json(study, indent=2)} if study else {}
     with ExitStack() as stack:
-        for suite, each in bundles.items():
+        for part, each in bundles.items():
             bundle = stack.enter_context(open_bundle(each))
-            files |= {f"{SUITES}{suite}/{name}": bundle.chunks(name) for name in bundle.paths}
+            files |= {folder_of(part) + name: bundle.chunks(name) for name in bundle.paths}
         info = {"Bag-Software-Agent": f"sealbench {version('sealbench')}"}
         return seal_to(stack.enter_context(atomic_file(path)), path.stem, files, info)
 
