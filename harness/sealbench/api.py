@@ -19,7 +19,7 @@ from sealbench.endpoint.messages import system_says, user_says
 from sealbench.leaderboard.board import Leaderboard, build_leaderboard
 from sealbench.leaderboard.reading import read_entries
 from sealbench.records.events import MultiSuiteResult, OnEvent, RunResult
-from sealbench.records.folder import default_folder, suites_in
+from sealbench.records.folder import RUNS, default_folder, suites_in
 from sealbench.records.plan import ROLE_ORDER, RequestLimits
 from sealbench.records.provenance import Provenance
 from sealbench.records.summary import Summary
@@ -33,6 +33,9 @@ from sealbench.run.model_options import ModelOptions
 from sealbench.run.rescoring import score_stored
 from sealbench.scoring import grading
 from sealbench.scoring.evaluation import Evaluation, toolchain_of
+from sealbench.study.file import read_study
+from sealbench.study.result import StudyResult
+from sealbench.study.stages import run_study
 from sealbench.suites.cases import Cases, Facet
 from sealbench.suites.dialogue import Answer, Judgement, Turn
 from sealbench.suites.facts import Option
@@ -72,6 +75,7 @@ __all__ = [
     "resume",
     "run",
     "score",
+    "study",
     "system_says",
     "user_says",
 ]
@@ -87,6 +91,7 @@ _RUN = {*RunConfig.model_fields} - {"method"}
 _RESUME = {*_SERVED, *_ASKING, "victim", "request", "until", "fix", "force", "give_up"} - {
     "key_variable"
 }
+_STUDY = {*RequestLimits.model_fields, "until", "fix", "force", "give_up", "out", "sign"}
 _SCORE = {*_ASKING, "options", "upstream", "model", "method", "out"}
 _REGENERATE = {*_SERVED, *ROLE_ORDER, "suite", "model", "out"}
 
@@ -139,6 +144,21 @@ def resume(
     amend = partial(work.config.amended, one_of_several=bool(suites_in(Path(folder))))
     with work.context(Path(folder)) as context:
         return work.signed(resume_run(context, {*map(str, work.config.suite)}, amend))
+
+
+def study(
+    file: Place,
+    *,
+    config: RunConfig | None = None,
+    on_event: OnEvent = ignore_events,
+    control: RunControl | None = None,
+    **options: object,
+) -> StudyResult:
+    """Take the models of a study file through its suites, or go on with that in `out`."""
+    described = read_study(Path(file))
+    work = _Work("study", _STUDY, config, options, on_event, control)
+    with work.context(work.config.out or RUNS / bundles.portable_name(Path(file).stem)) as context:
+        return work.signed(run_study(described, work.config, context))
 
 
 def score(
@@ -213,7 +233,7 @@ def leaderboard(
     return build_leaderboard(read_entries([*map(Path, paths)], on_event), shared)
 
 
-Ended = TypeVar("Ended", bound=RunResult | MultiSuiteResult)
+Ended = TypeVar("Ended", bound=RunResult | MultiSuiteResult | StudyResult)
 
 
 class _Work:

@@ -51,6 +51,7 @@ app = typer.Typer(
 for command in (
     running.run,
     running.resume,
+    running.study,
     running.score,
     signing.sign,
     bundles.verify,

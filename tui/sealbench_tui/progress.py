@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 from typing import Self
 
 from rich.progress import BarColumn, SpinnerColumn, TaskID, TextColumn
@@ -9,12 +10,13 @@ from rich.progress import Progress as ProgressBar
 
 from sealbench.base.progress import Notice, Progress
 from sealbench.base.text import duration, printable
-from sealbench.records.events import Event, SuiteBegan
+from sealbench.records.events import Event, ModelBegan, PartResult, SuiteBegan
 from sealbench.records.gates import Check, GateResult
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, Piece, console, line
 
 LOG_EVERY_SECONDS = 15
 MEGABYTE = 1_000_000
+STAGES = {"preflight": "Preflight", "suites": "Model", "finalists": "Finalist"}
 
 
 class Pace:
@@ -100,6 +102,53 @@ class EventPrinter:
         if not self._console.is_terminal and now - self._logged >= LOG_EVERY_SECONDS:
             self._logged = now
             self._print(f"{event.task} {state}")
+
+
+class StudyPrinter(EventPrinter):
+    """Gives each model and suite a line or two, where a single run shows every check."""
+
+    _model = ""
+    _suite = ""
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, ModelBegan):
+            self._model = event.name
+            self._print(
+                (f"{STAGES[event.stage]} {event.number} of {event.of}: {event.name}", "bold")
+            )
+        elif isinstance(event, SuiteBegan):
+            self._suite = event.name
+        elif isinstance(event, PartResult):
+            self._part(event)
+        elif isinstance(event, Progress):
+            super().__call__(
+                replace(event, task=f"{self._model} {self._suite} {event.task}".strip())
+            )
+        elif isinstance(event, Notice) or _needs_a_look(event):
+            super().__call__(event)
+
+    def _part(self, part: PartResult) -> None:
+        name = f"{part.model} on {part.suite}"
+        if part.status == "blocked":
+            self._print(
+                ("  BLOCKED ", FAILED),
+                f"{name}: ",
+                part.stop.evidence if part.stop else part.error or "",
+            )
+            if part.stop and part.stop.fix:
+                self._print(("      Fix ", QUIET), part.stop.fix)
+        elif part.bundle:
+            self._print(
+                ("  sealed  ", PASSED), name, f": {part.earned.score:.1%}" if part.earned else ""
+            )
+        else:
+            self._print(("  passed  ", PASSED), name)
+
+
+def _needs_a_look(event: Event) -> bool:
+    return (isinstance(event, Check) and event.warning) or (
+        isinstance(event, GateResult) and event.forced
+    )
 
 
 def _amount(event: Progress) -> str:

@@ -1,15 +1,16 @@
 """What a run tells whoever started it, and what it hands back. The harness prints nothing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from sealbench.base.progress import Notice, Progress
 from sealbench.base.storage import Record, plain
 from sealbench.records.gates import Check, Gate, GateResult
 from sealbench.records.plan import Plan
 from sealbench.records.sample import Sample
-from sealbench.records.summary import Status, Summary
+from sealbench.records.summary import Earned, Status, Summary
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,46 @@ class GateBegan:
     gate: Gate
 
 
-Event = Progress | Notice | SuiteBegan | GateBegan | Check | Sample | GateResult
+Stage = Literal["preflight", "suites", "finalists"]
+
+
+@dataclass(frozen=True)
+class StudyBegan:
+    models: Sequence[str]
+    suites: Sequence[str]
+    run_dir: Path
+
+
+@dataclass(frozen=True)
+class ModelBegan:
+    """A stage of a study has turned to one of its models. The events of its runs follow."""
+
+    name: str
+    stage: Stage
+    number: int
+    of: int
+
+
+@dataclass(frozen=True)
+class PartResult:
+    """How far one model of a study got on one suite. After only a preflight there is no bundle."""
+
+    model: str
+    suite: str
+    status: Status
+    bundle: Path | None = None
+    earned: Earned | None = None
+    stop: GateResult | None = None  # the gate that blocked it
+    error: str | None = None  # or else what did
+
+    @property
+    def cause(self) -> str:
+        stop = self.stop
+        return f"stopped at the {stop.name} gate ({stop.failure})" if stop else "it could not run"
+
+
+StudyEvent = StudyBegan | ModelBegan | PartResult
+Event = Progress | Notice | SuiteBegan | GateBegan | Check | Sample | GateResult | StudyEvent
 OnEvent = Callable[[Event], None]
 
 
@@ -50,7 +90,7 @@ class RunResult:
     def as_json(self) -> Record:
         more: Record = {"private_text": self.summary.private_text if self.bundle else None}
         more |= {} if self.overturned is None else {"overturned": self.overturned}
-        return _places(self) | dict(plain(self.summary.model_dump() | more))
+        return places_of(self) | dict(plain(self.summary.model_dump() | more))
 
 
 @dataclass(frozen=True)
@@ -69,9 +109,12 @@ class MultiSuiteResult:
         return next((status for status in statuses if status != "complete"), "complete")
 
     def as_json(self) -> Record:
-        return _places(self) | {"suites": {k: each.as_json() for k, each in self.outcomes.items()}}
+        return places_of(self) | {
+            "suites": {k: each.as_json() for k, each in self.outcomes.items()}
+        }
 
 
-def _places(result: RunResult | MultiSuiteResult) -> Record:
+def places_of(result: object) -> Record:
+    """Give the fields that the JSON of every kind of result begins with."""
     names = ("status", "run_dir", "bundle", "bundle_id", "signature")
     return {name: plain(getattr(result, name)) for name in names}

@@ -22,7 +22,7 @@ from sealbench.suites.registry import SUITE_NAME
 from sealbench_bundles import portable_name
 
 PLAN, JOURNAL, SERVER_LOG = "run.json", "journal.jsonl", "server.log"
-PROFILE, SUITE_LIST = "as-run.toml", "suites.json"
+PROFILE, SUITE_LIST, STUDY_PLAN = "as-run.toml", "suites.json", "study-plan.json"
 RUNS = Path("runs")
 _SUITE_NAMES = TypeAdapter(list[Annotated[str, Field(pattern=SUITE_NAME)]])
 UPSTREAM_FILES = RESPONSES, JUDGED, STATS = "responses.json", "judge_responses.json", "stats.json"
@@ -46,6 +46,8 @@ def check_unused(folder: Path) -> None:
     """Raise unless a run or a score can go here without replacing anything."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out {folder} is a file. Name a folder.")
+    if (folder / STUDY_PLAN).exists():
+        raise InputError(f"{folder} already holds a study. Name another --out.")
     if holds_run(folder):
         raise InputError(
             f"{folder} already holds a run. Name another --out, "
@@ -93,6 +95,8 @@ def suites_in(folder: Path) -> list[str]:
 
 
 def check_holds_plan(folder: Path) -> None:
+    if (folder / STUDY_PLAN).is_file():
+        raise InputError(f"{folder} holds a study. Go on with: sealbench study FILE --out {folder}")
     if not (folder / PLAN).is_file():
         raise InputError(f"{folder} holds no run: it has no {PLAN}. Name the run's --out folder.")
 

@@ -40,7 +40,7 @@ class Unscored(Frozen):
 
     model: ModelName
     suite: SuiteName
-    status: Literal["blocked", "interrupted", "skipped"]  # skipped: the model is no finalist
+    status: Literal["blocked", "pending", "skipped"]  # skipped: the model is no finalist
     reason: Sentence
 
 

@@ -20,6 +20,7 @@ from sealbench.records.plan import (
     ModelSpec,
     Plan,
     RequestLimits,
+    Roles,
     make_plan,
 )
 from sealbench.records.provenance import Method
@@ -190,7 +191,21 @@ class RunConfig(ModelOptions):
         return [*map(own_part, suites)]
 
     def plans(self, verifier: Verifier, on_event: OnStatus) -> list[Plan]:
-        parts = self.per_suite()
+        parts, spec = self.per_suite(), self.tested()
+        if isinstance(spec.model, ManagedModel):
+            parts = [part.with_readable_images() for part in parts]
+        roles = [part.roles(spec) for part in parts]
+        return [
+            part.plan(spec, own, *part.cases(verifier, on_event))
+            for part, own in zip(parts, roles, strict=True)
+        ]
+
+    def plan(self, spec: ModelSpec, roles: Roles, cases: Cases, selection: Selection) -> Plan:
+        plan = make_plan(spec.model, spec.request, cases, selection, roles)
+        return plan.with_limits(self.limits())
+
+    def tested(self) -> ModelSpec:
+        """Find the model under test, and how it is asked."""
         if (spec := self.resolve()) is None:
             raise InputError(
                 "Name one model: --profile NAME, --gguf FILE, or --endpoint URL --model LABEL. "
@@ -199,18 +214,9 @@ class RunConfig(ModelOptions):
         if not (self.model or spec.label):
             raise InputError("--endpoint needs --model, the name that the server knows it by.")
         how = {"response_format": self.response_format, "provider": self.provider}
-        spec, limits = asked_as(spec, self.request, label=self.model, **how), self.limits()
-        if isinstance(spec.model, ManagedModel):
-            parts = [part._with_readable_images() for part in parts]
-        roles = [part.roles(spec) for part in parts]
-        return [
-            make_plan(spec.model, spec.request, *part.cases(verifier, on_event), own).with_limits(
-                limits
-            )
-            for part, own in zip(parts, roles, strict=True)
-        ]
+        return asked_as(spec, self.request, label=self.model, **how)
 
-    def _with_readable_images(self) -> Self:
+    def with_readable_images(self) -> Self:
         """Send images as llama-server reads them, unless the user or a bundle says how."""
         if self.prompts and is_bundle(self.prompts, or_any_folder=False):
             return self

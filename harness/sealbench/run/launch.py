@@ -65,22 +65,22 @@ def resume_run(
         return change(_with_suite(plan, loaded))
 
     if not (names := suites_in(folder)):
-        return _run_suite(folder, 1, 1, context, amend)
+        return run_suite(folder, 1, 1, context, amend)
     results: dict[str, RunResult] = {}
     began_as: list[Session] = []
     with locked(folder):
         for number, name in enumerate(names, start=1):
-            result = _run_suite(folder / name, number, len(names), context, amend, began_as)
+            result = run_suite(folder / name, number, len(names), context, amend, began_as)
             results[name] = result
             if result.status != "complete" and not result.bundle:
                 for later in names[number:]:
                     _amend_unasked(folder / later, amend)
                 break
-            began_as = began_as or _answered_in(folder / name)
+            began_as = began_as or answered_in(folder / name)
         return _sealed_together(MultiSuiteResult(folder, results), len(names))
 
 
-def _run_suite(
+def run_suite(
     folder: Path,
     number: int,
     of: int,
@@ -88,6 +88,7 @@ def _run_suite(
     amend: Amend,
     began_as: Sequence[Session] = (),
 ) -> RunResult:
+    """Run one suite in its folder. The server stays up if it is not the last `of` several."""
     check_holds_plan(folder)  # or locking would make a folder that holds no run
     with locked(folder), ExitStack() as stack:
         stored = load_plan(folder)
@@ -114,7 +115,8 @@ def _with_suite(plan: Plan, loaded: Container[str]) -> Plan:
     return plan.but(suite_file=file_of(plan.source.suite))
 
 
-def _answered_in(place: Path) -> list[Session]:
+def answered_in(place: Path) -> list[Session]:
+    """List the sessions of a run's folder. Empty until a case has been answered."""
     if not (place / JOURNAL).exists():
         return []
     with closing(Journal(place / JOURNAL)) as journal:
@@ -125,7 +127,7 @@ def _amend_unasked(place: Path, amend: Amend) -> None:
     """A suite that has replies keeps a change only once its own preflight has seen it."""
     with locked(place):
         plan = amend(stored := load_plan(place))
-        if plan != stored and not _answered_in(place):
+        if plan != stored and not answered_in(place):
             save_plan(place, plan)
 
 

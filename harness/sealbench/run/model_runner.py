@@ -135,20 +135,28 @@ class ModelRunner(Runner):
             self._stored = plan
 
     def _check_method(self, folder: Path) -> None:
-        # Without the defaults, so that a later release may add fields.
-        fixed = [
-            part.model_dump(exclude_defaults=True, exclude={"settings"})  # those begin an attempt
-            for part in (self.plan.source, self.plan.selection, self.plan.request)
-        ]
-        method = hashlib.sha256(strict_json(fixed)).hexdigest()
+        # A study may add epochs, which changes no earlier question.
+        methods = [self._method(epochs + 1) for epochs in range(self.plan.selection.epochs)]
         if not self.journal.entries:
-            self.journal.append(Began(method_sha256=method))
+            self.journal.append(Began(method_sha256=methods[-1]))
         first = self.journal.entries[0][1]
-        if not isinstance(first, Began) or first.method_sha256 != method:
+        if not isinstance(first, Began) or first.method_sha256 not in methods:
             raise InputError(
                 f"The cases or the request in {folder / PLAN} are not those that the journal "
                 "answers. Restore that file, or start a new run."
             )
+
+    def _method(self, epochs: int) -> str:
+        # Without the defaults, so that a later release may add fields.
+        fixed = [
+            part.model_dump(exclude_defaults=True, exclude={"settings"})  # those begin an attempt
+            for part in (
+                self.plan.source,
+                self.plan.selection.but(epochs=epochs),
+                self.plan.request,
+            )
+        ]
+        return hashlib.sha256(strict_json(fixed)).hexdigest()
 
     def _check_same_file(self) -> None:
         """Refuse the wrong model before it takes minutes to load."""

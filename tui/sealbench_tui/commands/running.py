@@ -1,4 +1,4 @@
-"""run, resume and score."""
+"""run, resume, study and score."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -50,6 +50,29 @@ def resume(
     with EventPrinter() as events:
         result = api.resume(folder, config=config, on_event=events)
     return report_result(result, as_json)
+
+
+@o.configured_by(
+    *(o.POLICY, o.LIMITS, o.SIGN),
+    {"out": o.option(Path, None, "DIR", "Default: the file's name, in runs/.")},
+)
+def study(
+    file: Annotated[Path, Argument(metavar="FILE", help="Its suites and models, in TOML.")],
+    as_json: AsJson = False,
+    *,
+    config: "RunConfig",
+) -> int:
+    """Take many models through many suites, into one bundle and one leaderboard.
+
+    The same command goes on after a stop, and asks only what is new in the file.
+    """
+    from sealbench import api
+    from sealbench_tui.progress import StudyPrinter
+    from sealbench_tui.views.study import report_study
+
+    with StudyPrinter() as events:
+        result = api.study(file, config=config, on_event=events)
+    return report_study(result, as_json)
 
 
 @o.configured_by(o.SUITE, o.SUITE_SETUP, o.JUDGES, o.LIMITS, o.SIGN)

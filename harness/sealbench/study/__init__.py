@@ -1,0 +1,1 @@
+"""Studies: named models by suites, from one file into one bundle."""
