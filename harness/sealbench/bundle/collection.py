@@ -6,12 +6,14 @@ BUNDLE#SUITE names a part of a run of several suites, and BUNDLE#MODEL:SUITE one
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sealbench.base.errors import CheckFailed, InputError
-from sealbench.base.storage import first_problem, parse_json
 from sealbench.base.text import quote
-from sealbench.records.study import StudyRecord
 from sealbench_bundles import Bundle, open_bundle
+
+if TYPE_CHECKING:
+    from sealbench.records.study import StudyRecord
 
 SUITES, MODELS, STUDY = "suites/", "models/", "study.json"
 SHOWN_PARTS = 12
@@ -71,7 +73,7 @@ def parts_of(path: Path, expect: str | None = None) -> dict[str, Path]:
         return {part: part_name(file, part) for part in _parts_in(bundle)}
 
 
-def study_of(path: Path, expect: str | None = None) -> StudyRecord | None:
+def study_of(path: Path, expect: str | None = None) -> "StudyRecord | None":
     """Read a study's design. None if `path` names anything but a whole study."""
     file, chosen = split_name(path)
     if chosen:
@@ -80,7 +82,10 @@ def study_of(path: Path, expect: str | None = None) -> StudyRecord | None:
         return study_in(bundle)
 
 
-def study_in(bundle: Bundle) -> StudyRecord | None:
+def study_in(bundle: Bundle) -> "StudyRecord | None":
+    from sealbench.base.storage import first_problem, parse_json  # `verify` does without these
+    from sealbench.records.study import StudyRecord
+
     if STUDY not in bundle.paths:
         return None
     try:
@@ -131,7 +136,7 @@ def _parts_in(bundle: Bundle) -> list[str]:
     return list(dict.fromkeys(path.split("/")[1] for path in inside))
 
 
-def _study_parts(study: StudyRecord, bundle: Bundle) -> list[str]:
+def _study_parts(study: "StudyRecord", bundle: Bundle) -> list[str]:
     """Each model and suite has a result or a stated reason, so none can go missing unseen."""
     unscored = {(each.model, each.suite) for each in study.unscored}
     pairs = ((model, suite) for suite in study.suites for model in study.models)
