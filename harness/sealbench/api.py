@@ -37,15 +37,17 @@ from sealbench.study.file import read_study
 from sealbench.study.result import StudyResult
 from sealbench.study.stages import run_study
 from sealbench.suites.cases import Cases, Facet
-from sealbench.suites.dialogue import Answer, Judgement, Turn
+from sealbench.suites.dialogue import Action, Answer, Judgement, Outcome, Turn, perform
 from sealbench.suites.facts import Option
 from sealbench.suites.grade import Figure, graded
 from sealbench.suites.suite import Suite
+from sealbench.verifier.sandbox import Job
 from sealbench.verifier.verifier import BuildFailure, Program
 from sealbench_bundles import BrokenSeal, BundleError
 from sealbench_profiles import SetupError
 
 __all__ = [
+    "Action",
     "Answer",
     "BrokenSeal",
     "BuildFailure",
@@ -55,8 +57,10 @@ __all__ = [
     "Decision",
     "Figure",
     "InputError",
+    "Job",
     "Judgement",
     "Option",
+    "Outcome",
     "Program",
     "RunConfig",
     "RunControl",
@@ -69,6 +73,7 @@ __all__ = [
     "audit",
     "graded",
     "leaderboard",
+    "perform",
     "read_bundle",
     "regenerate",
     "reproduce",

@@ -12,7 +12,7 @@ from tests.support import bags
 from tests.support.endpoint import Http
 
 PAGE = (Path(__file__).parents[2] / "docs/suites.md").read_text()
-PORTS, FRAMED, ASK, JUDGE, RUNNING = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+PORTS, FRAMED, ASK, JUDGE, RUNNING, ACTING = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
 def forget():

@@ -209,7 +209,8 @@ def _read_again(bundle: Payload, sealed: SealedRun) -> ScoredRun:
             return sample
         # The bundle claims nothing for a reply that was never graded.
         if claim.fault.cause == "sandbox" or _read_anew(sealed, claim, sample):
-            return Sample(id=sample_id, fault=claim.fault, tries=claim.tries, turns=claim.turns)
+            played = Sample(id=sample_id, tries=claim.tries, turns=claim.turns)
+            return played.but(fault=claim.fault, actions=claim.actions)
         return sample
 
     return scored_run_of(transcripts, [*map(read, ids)], sealed.provenance.roles)

@@ -22,6 +22,7 @@ from sealbench.records.provenance import FORMAT_VERSION, Method, Provenance, Rol
 from sealbench.records.request import RequestFacts
 from sealbench.records.sample import Sample
 from sealbench.records.summary import Summary
+from sealbench.scoring.actions import StoredOutcomes
 from sealbench.scoring.conversation import FIRST_TURN, Transcripts
 from sealbench.scoring.evaluation import (
     AS_GIVEN,
@@ -183,7 +184,14 @@ def transcripts_of(
         for role, each in roles.items()
         if each.request
     }
-    return Transcripts(cases, sources, method, rows, facts.gave_up and not rows), ids
+    acted = {
+        (each, action.name.rpartition(" ")[0] if reworded else action.name): action.outcome
+        for each in ids
+        if ids[each] in claims
+        for action in claims[ids[each]].actions
+    }
+    gave_up, outcomes = facts.gave_up and not rows, StoredOutcomes(acted, reworded)
+    return Transcripts(cases, sources, method, rows, gave_up, outcomes), ids
 
 
 def bundle_responses(bundle: Payload) -> str:

@@ -15,7 +15,7 @@ from sealbench.endpoint.exchange import Exchange
 from sealbench.records.folder import STATS
 from sealbench.records.gates import GateResult
 from sealbench.records.provenance import FORMAT_VERSION
-from sealbench.records.sample import Sample
+from sealbench.records.sample import Sample, StoredAction
 from sealbench.scoring.evaluation import PROMPTS, UPSTREAM, Evaluation
 from sealbench.scoring.scored_run import only_asked
 from sealbench.suites.cases import Cases, Withheld
@@ -77,8 +77,13 @@ def _case(case: Sample, row: Record | None) -> Sample:
         fault=_fault(case.fault),
         grade=case.grade and case.grade.but(detail="", facts={}),
         repaired=_hashed(case.repaired),
+        actions=[*map(_action, case.actions)],
         answer=Answer(content=content) if row else None,
     )
+
+
+def _action(action: StoredAction) -> StoredAction:
+    return action.but(outcome=action.outcome.but(output=_hashed(action.outcome.output)))
 
 
 def _exchange(exchange: Exchange) -> Exchange:

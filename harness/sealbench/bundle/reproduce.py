@@ -15,6 +15,8 @@ from sealbench.base.text import count_of, quote
 from sealbench.bundle.collection import open_result
 from sealbench.bundle.consistency import Consistency, check_consistency, named
 from sealbench.bundle.history import Difference, sealers_word
+from sealbench.bundle.read import transcripts_of
+from sealbench.bundle.rerun import rerun_actions
 from sealbench.records.provenance import VerifierFacts
 from sealbench.scoring.evaluation import CASES, CONTROLS, Evaluation, evaluate, toolchain_of
 from sealbench.scoring.grading import Baseline, Grader, try_controls, verifier_for
@@ -80,9 +82,11 @@ def reproduce(
 ) -> Reproduction:
     with open_result(path, expect) as bundle:
         checked = check_consistency(bundle)
-    sealed, differences = checked.sealed, list(checked.differences)
-    if not sealed.can_be_scored:
-        return _not_scored_again(checked, bundle.id)
+        sealed, differences = checked.sealed, list(checked.differences)
+        if not sealed.can_be_scored:
+            return _not_scored_again(checked, bundle.id)
+        acting = [sample.id for sample in checked.ungraded.samples if sample.actions]
+        played = transcripts_of(bundle, sealed, checked.ungraded.method)[0] if acting else None
     checked = replace(checked, claimed=None)  # a whole result, which is no longer needed
     recorded, toolchain = sealed.provenance.verifier, {}
     verifier = verifier.within(with_local_image(verifier.sandbox, recorded.image))
@@ -97,6 +101,9 @@ def reproduce(
     comparison = _Regrading(checked, fresh, verifier)
     differences += named(comparison.differences(), sealed)
     others = [*_other_tools(recorded, toolchain)]
+    if played:
+        unlike, notes = rerun_actions(played, acting, verifier, on_event)
+        differences, others = differences + named(unlike, sealed), others + notes
     if recorded.image and recorded.image != (here := verifier.sandbox.image):
         here = here or verifier.sandbox.describe()
         others.insert(

@@ -20,6 +20,7 @@ from sealbench.endpoint.client import now
 from sealbench.endpoint.exchange import Exchange
 from sealbench.records.gates import Gate, GateResult
 from sealbench.records.provenance import Session
+from sealbench.suites.dialogue import Outcome
 
 MAX_LINE_BYTES = 64 * 1024**2  # the longest reply, with every byte escaped
 PROBE = "probe: "  # begins the key of a request that is no case
@@ -45,6 +46,12 @@ class Asked(_Entry):
     exchange: Exchange
 
 
+class Acted(_Entry):
+    kind: Literal["acted"] = "acted"
+    key: str
+    outcome: Outcome
+
+
 class Gated(_Entry):
     kind: Literal["judged"] = "judged"
     gate: GateResult
@@ -63,7 +70,7 @@ class Voided(_Entry):
     fault: Fault
 
 
-Entry = Began | Observed | Asked | Gated | Noted | Voided
+Entry = Began | Observed | Asked | Acted | Gated | Noted | Voided
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
 
 
@@ -85,6 +92,7 @@ class Journal:
         self._answering: dict[int, Session] = {}
         self.has_answers = False
         self._tries: dict[tuple[int, str], list[Exchange]] = defaultdict(list)
+        self._outcomes: dict[tuple[int, str], Outcome] = {}
         self._lock, self._spool = threading.Lock(), Spool()
         self._whole_bytes = self._load(path) if path.exists() else 0
         self._file = path.open("ab", buffering=0)
@@ -109,6 +117,10 @@ class Journal:
     def tries(self, key: str) -> list[Exchange]:
         """The current attempt's tries at one request, in their shareable form."""
         return list(self._tries.get((self.attempt, key), ()))
+
+    def outcome(self, key: str) -> Outcome | None:
+        """What came of one action in the current attempt, if it has been run."""
+        return self._outcomes.get((self.attempt, key))
 
     def answered_keys(self) -> tuple[list[str], int]:
         """The keys of the cases' replies in order, and how many came after the last probe's."""
@@ -180,6 +192,8 @@ class Journal:
             if reply := exchange.reply:
                 self._served[self.attempt] = self.served_model or reply.served_by
                 self.has_answers = self.has_answers or not entry.key.startswith(PROBE)
+        elif isinstance(entry, Acted):
+            self._outcomes[self.attempt, entry.key] = entry.outcome
         elif isinstance(entry, Voided):
             for tries in filter(None, (self._tries.get((self.attempt, key)) for key in entry.keys)):
                 tries[-1] = tries[-1].but(voided=entry.fault)
@@ -225,6 +239,8 @@ def _described(entry: Entry) -> str:
     if isinstance(entry, Asked):
         exchange = entry.exchange
         return f"{entry.key}: {exchange.error or f'HTTP {exchange.status}'}, {exchange.seconds} s"
+    if isinstance(entry, Acted):
+        return f"{entry.key}: {entry.outcome.status}"
     if isinstance(entry, Gated):
         gate = entry.gate
         failure = f", {gate.failure}" if gate.failure else ""

@@ -11,7 +11,7 @@ from sealbench.endpoint.diagnosis import Kind
 from sealbench.endpoint.exchange import Exchange
 from sealbench.endpoint.reply import Reply
 from sealbench.suites.cases import SampleId
-from sealbench.suites.dialogue import Answer
+from sealbench.suites.dialogue import Answer, Outcome
 from sealbench.suites.grade import Grade
 
 SOLVED = "solved"
@@ -34,6 +34,14 @@ class StoredTurn(Frozen):
         return self.tries[-1].reply if self.tries else None
 
 
+class StoredAction(Frozen):
+    """What came of one action of a dialogue."""
+
+    name: str  # holds a digest of what it was given, so that an outcome fits no other action
+    after: int  # how many turns came before it
+    outcome: Outcome
+
+
 class Sample(Frozen, validate_by_name=True, serialize_by_alias=True):
     """All that is known of one case in one epoch: its replies, their class, and its grade."""
 
@@ -47,6 +55,7 @@ class Sample(Frozen, validate_by_name=True, serialize_by_alias=True):
     budget_closed: bool = False
     tries: list[Exchange] = []  # at the first turn; the last one holds its reply
     turns: list[StoredTurn] = []
+    actions: list[StoredAction] = []
     # These are worked out from the replies, and never stored.
     answer: Answer | None = Field(None, exclude=True)  # as it came, before any repair
     repaired_fields: Record = Field({}, exclude=True)  # the answer's earlier replies, repaired

@@ -181,13 +181,16 @@ def view_case(
 
 
 def _turns(sample: Sample) -> str:
-    if not sample.turns:
+    if not (sample.turns or sample.actions):
         return ""
     said = []
-    for turn in (StoredTurn(role="model", name="", tries=sample.tries), *sample.turns):
+    turns = (StoredTurn(role="model", name="", tries=sample.tries), *sample.turns)
+    for number, turn in enumerate(turns, start=1):
         if reply := turn.reply:
             calls = (json.dumps(dig(call, dict, "function")) for call in reply.tool_calls)
             said.append(f"[{turn.role}] " + "\n".join(filter(None, [reply.content, *calls])))
+        outcomes = (action.outcome for action in sample.actions if action.after == number)
+        said += (f"[sandbox: {outcome.status}] {outcome.output}".rstrip() for outcome in outcomes)
     return "\n\n".join(said)
 
 

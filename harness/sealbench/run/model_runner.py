@@ -23,6 +23,7 @@ from sealbench.run.managed import ManagedBackend
 from sealbench.run.pool import ModelPool
 from sealbench.run.preflight import controls_check
 from sealbench.run.runner import Runner
+from sealbench.scoring.actions import JournalledOutcomes
 from sealbench.scoring.conversation import Transcripts
 from sealbench.scoring.evaluation import LOG, UNSCORED, evaluate, landing, write_upstream_files
 from sealbench.scoring.scored_run import ScoredRun, only_asked
@@ -36,7 +37,8 @@ class ModelRunner(Runner):
         self.plan, self._stored, self.tested = plan, stored, pool.by_role["model"]
         self.journal = self.tested.journal
         self._check_method(pool.folder)
-        transcripts = Transcripts(plan.cases, pool.by_role)
+        outcomes = JournalledOutcomes(self.journal, pool.context.verifier)
+        transcripts = Transcripts(plan.cases, pool.by_role, outcomes=outcomes)
         samples = map(transcripts.sample, transcripts.cases.sample_ids(plan.selection))
         super().__init__(transcripts, samples, plan.selection, pool)
         self._set_aside_unchecked_streak()

@@ -4,9 +4,10 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, cast
 
-from sealbench.base.faults import Fault, Role, fault
+from sealbench.base.errors import InputError, SandboxError
+from sealbench.base.faults import Fault, Role, fault, sandbox_fault
 from sealbench.base.storage import Record
 from sealbench.endpoint.acceptance import Expected, accept
 from sealbench.endpoint.diagnosis import Diagnosis, diagnose
@@ -14,10 +15,11 @@ from sealbench.endpoint.exchange import Exchange
 from sealbench.endpoint.reply import Reply
 from sealbench.records.provenance import Method, ServerFacts
 from sealbench.records.request import RequestFacts
-from sealbench.records.sample import Sample, StoredTurn
+from sealbench.records.sample import Sample, StoredAction, StoredTurn
+from sealbench.scoring.actions import OutcomeSource, StoredOutcomes
 from sealbench.scoring.repair import repair
 from sealbench.suites.cases import Cases, SampleId
-from sealbench.suites.dialogue import Dialogue, Judgement, Turn
+from sealbench.suites.dialogue import MAX_ACTIONS, Action, Dialogue, Judgement, Outcome, Turn
 from sealbench.suites.upstream import FAILED_QUERY, NO_REPLY
 from sealbench_profiles import BUDGET_MESSAGE
 
@@ -49,6 +51,7 @@ class Transcripts:
     # A responses file keeps only the tested model's answer. With its rows, only judges speak.
     rows: Mapping[SampleId, Record] = field(default_factory=dict)
     gave_up: bool = False  # on the samples that were asked in vain
+    outcomes: OutcomeSource = field(default_factory=StoredOutcomes)
 
     def sample(self, sample_id: SampleId) -> Sample:
         """Read one sample as far as its replies go."""
@@ -68,6 +71,7 @@ class Conversation:
         self._transcripts, self._id, self._suite = transcripts, sample_id, transcripts.cases.suite
         self._turn_name = FIRST_TURN
         self._stored: list[StoredTurn] = []
+        self._actions: list[StoredAction] = []
         self._heard: list[tuple[Turn, Reply]] = []
         self._diagnosis = Diagnosis("clean")
         self._repaired: str | None = None
@@ -87,17 +91,29 @@ class Conversation:
         except StopIteration as end:
             finished: Sample = end.value
             return finished
+        except SandboxError as error:  # in an action; a new conversation tries it again
+            return self._sample(self._stored, fault=sandbox_fault(error))
 
     def replies_of(self, role: Role) -> list[Reply]:
         return [reply for turn, reply in self._heard if turn.role == role]
 
-    def _await(self, turn: Turn) -> Turn:
+    def _await(self, turn: Turn | Action) -> Turn:
+        """Take the dialogue through any actions, to its next turn."""
+        while isinstance(turn, Action):
+            turn = self._dialogue.send(cast(Reply, self._act(turn)))
         number = 1 + sum(stored.role == turn.role for stored in self._stored)
         self.turn, self._turn_name = turn, FIRST_TURN
         if (turn.role, number) != ("model", 1):
-            digest = hashlib.sha256(json.dumps(turn.messages).encode()).hexdigest()
-            self._turn_name = f"{turn.role} {number} {digest[:16]}"
+            self._turn_name = f"{turn.role} {number} {_digest(turn.messages)}"
         return turn
+
+    def _act(self, action: Action) -> Outcome:
+        if len(self._actions) == MAX_ACTIONS:
+            raise InputError(f"{self._suite.name} must end a case within {MAX_ACTIONS} actions.")
+        name = f"action {len(self._actions) + 1} {_digest(action.given)}"
+        outcome = self._transcripts.outcomes.outcome(self._id, name, action)
+        self._actions.append(StoredAction(name=name, after=len(self._stored), outcome=outcome))
+        return outcome
 
     def _look_up(self, turn: Turn) -> tuple[StoredTurn, Reply | Fault | None]:
         source = self._transcripts.sources.get(turn.role)
@@ -118,7 +134,8 @@ class Conversation:
     def _sample(self, turns: list[StoredTurn], **found: object) -> Sample:
         first = next((turn.tries for turn in turns if turn.name == FIRST_TURN), [])
         later = [turn for turn in turns if turn.name != FIRST_TURN and turn.tries]
-        return Sample.model_validate({"id": self._id, "tries": first, "turns": later} | found)
+        played = {"tries": first, "turns": later, "actions": self._actions}
+        return Sample.model_validate({"id": self._id, **played, **found})
 
     def _play(self, record: Record) -> Dialogue[Sample]:
         suite, row = self._suite, self._transcripts.rows.get(self._id)
@@ -198,6 +215,10 @@ class Conversation:
         who = f"the {role}, {source.request.label}," if source else f"the {role}"
         evidence = f"{who} gave no verdict: {judgement.unreadable}"
         return fault("unreadable_verdict", evidence).of(role)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 def _gravity(found: Diagnosis) -> int:

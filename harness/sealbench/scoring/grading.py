@@ -70,6 +70,11 @@ class Grader:
 
     def grade(self, samples: list[Sample]) -> list[Sample]:
         """Return the samples with their grades, or pending where the sandbox fails."""
+        # One whose action the sandbox failed has no answer, and is pending already.
+        graded = iter(self._graded([sample for sample in samples if sample.answer]))
+        return [next(graded) if sample.answer else sample for sample in samples]
+
+    def _graded(self, samples: list[Sample]) -> list[Sample]:
         answers = [(self.cases.records[s.id.record], s.scored_answer) for s in samples]
         try:
             grades = self.cases.suite.grade_many(answers, self.verifier)
