@@ -16,8 +16,8 @@ from sealbench.bundle import reproduce as reproducing
 from sealbench.bundle.consistency import read_result
 from sealbench.bundle.read import suite_of_bundle
 from sealbench.endpoint.messages import system_says, user_says
-from sealbench.leaderboard.board import Leaderboard, build_leaderboard
-from sealbench.leaderboard.reading import read_entries
+from sealbench.leaderboard.board import Leaderboard
+from sealbench.leaderboard.reading import read_leaderboard
 from sealbench.records.events import MultiSuiteResult, OnEvent, RunResult
 from sealbench.records.folder import RUNS, default_folder, suites_in
 from sealbench.records.plan import ROLE_ORDER, RequestLimits
@@ -235,7 +235,7 @@ def leaderboard(
     *paths: Place, shared: bool = False, on_event: OnEvent = ignore_events
 ) -> Leaderboard:
     """Rank the models in these bundles, suite by suite. It checks the seals, and runs nothing."""
-    return build_leaderboard(read_entries([*map(Path, paths)], on_event), shared)
+    return read_leaderboard([*map(Path, paths)], shared, on_event)
 
 
 Ended = TypeVar("Ended", bound=RunResult | MultiSuiteResult | StudyResult)

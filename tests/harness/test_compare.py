@@ -32,8 +32,11 @@ def test_a_paired_comparison(bundle, sealbench):
     assert compared["conditions"] == {"model: label": ["big", "small"]}
 
     three = sealbench("compare", a, b, bundle("c", solving(())), as_json=False).stdout
-    assert "A is better than C" in three
-    assert "B and C" in three
+    assert [line.split()[0] for line in three.splitlines() if "%  " in line] == [
+        "big",
+        "small",
+        "m",
+    ]
 
 
 def test_repeats_show_their_spread(bundle, sealbench):
@@ -72,11 +75,13 @@ def test_different_requests_are_refused(run_scripted, refusal):
     assert "same --response-format" in refusal(*asked)
 
 
-def test_different_cases_are_refused(bundle, refusal):
+def test_different_cases_are_compared_only_on_request(bundle, refusal, sealbench):
     other = [*solving((), 2), row(2, answer("x"), keyed("other"))]
-    assert "sealbench run --prompts a/a.zip" in refusal(
-        bundle("a", solving((), 3)), bundle("b", other)
-    )
+    a, b = bundle("a", solving({1, 2}, 3)), bundle("b", other)
+    assert "sealbench run --prompts a/a.zip" in refusal(a, b)
+    shared = sealbench("compare", a, b, "--shared").json
+    assert (shared["pairs"][0]["cases"], shared["pairs"][0]["difference"]) == (2, 0.5)
+    assert "Only the 2 that they share" in shared["notes"][0]
 
 
 def test_different_labels_are_refused_until_scored_alike(bundle, refusal, sealbench):

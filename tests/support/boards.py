@@ -19,7 +19,7 @@ class Quiz(api.Suite):
         return questions(range(3))
 
     def grade(self, record, answer, verifier):
-        score = float(answer.content.split()[0])
+        score = float(answer.content.partition(" ")[0] or 0)
         return api.graded(score, "right" if score == 1 else "wrong")
 
     def controls(self, record):
@@ -34,13 +34,17 @@ def questions(numbers):
 
 
 def quiz_bundle(model, scores, out=None, suites=("quiz",), said="", cost=None, **options):
-    """Runs a model. `scores` is a list, or a dict by the number of the case."""
+    """Runs a model. `scores` is a list, or a dict by case. A completion is sent as it is."""
     scores = scores if isinstance(scores, dict) else dict(enumerate(scores))
     usage = {"prompt_tokens": 9, "completion_tokens": 5, **({"cost": cost} if cost else {})}
+
+    def reply(score):
+        return score if isinstance(score, dict) else completion(f"{score} {said}", usage=usage)
+
     Path("quiz.json").write_text(json.dumps(questions(scores)))
     cases = {"prompts": "quiz.json"} if len(suites) == 1 else {}
     with closing(ScriptedEndpoint()) as endpoint:
         endpoint.on_probe = copying
-        endpoint.on_case = lambda number, _: completion(f"{scores[number]} {said}", usage=usage)
+        endpoint.on_case = lambda number, _: reply(scores[number])
         options |= {"endpoint": endpoint.url, "model": model, "out": out or model, **cases}
         return api.run([Quiz(name=name) for name in suites], **options).bundle

@@ -1,7 +1,7 @@
 """Paired comparison of bundles on the same cases."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -9,12 +9,27 @@ from pathlib import Path
 from statistics import fmean
 
 from sealbench.base.errors import CheckFailed, InputError
-from sealbench.base.statistics import SIGNIFICANT, Interval, difference_interval, sign_test
-from sealbench.base.text import count_of
+from sealbench.base.statistics import (
+    SIGNIFICANT,
+    Interval,
+    difference_interval,
+    holm,
+    paired_test,
+    sign_test,
+)
+from sealbench.base.text import count_of, p_text
 from sealbench.bundle.collection import parts_of
 from sealbench.bundle.comparability import CaseKey, Side, read_side, refusals_between
 from sealbench.bundle.history import sealers_word
-from sealbench.records.comparison import Comparison, Entrant, Flip, Pair, Repeats
+from sealbench.records.comparison import (
+    CategoryDifference,
+    Comparison,
+    Entrant,
+    Flip,
+    Pair,
+    Regression,
+    Repeats,
+)
 from sealbench.records.summary import BIASED
 from sealbench.report.conditions import differing_conditions
 from sealbench.scoring.deviations import FORCED_ZERO
@@ -23,25 +38,28 @@ from sealbench.scoring.evaluation import Evaluation
 MAX_BUNDLES = 26
 
 
-def compare_suites(paths: Sequence[Path]) -> dict[str, Comparison]:
+def compare_suites(paths: Sequence[Path], shared_only: bool = False) -> dict[str, Comparison]:
     """For bundles of several suites, each that they share. For any others, one under ""."""
     parts = [parts_of(path) for path in paths[:MAX_BUNDLES]]
     if len(paths) > MAX_BUNDLES or not (parts and all(parts)):
-        return {"": compare(paths)}
+        return {"": compare(paths, shared_only)}
     shared = [suite for suite in parts[0] if all(suite in others for others in parts)]
     if not shared:
         raise CheckFailed("These bundles have no suite in common.")
-    by_suite = {suite: compare([each[suite] for each in parts]) for suite in shared}
+    by_suite = {suite: compare([each[suite] for each in parts], shared_only) for suite in shared}
     if others := sorted({suite for each in parts for suite in each} - set(shared)):
         by_suite[shared[-1]].notes.append(f"Not in every bundle, so left out: {', '.join(others)}.")
     return by_suite
 
 
-def compare(paths: Sequence[Path]) -> Comparison:
+def compare(paths: Sequence[Path], shared_only: bool = False) -> Comparison:
+    """Compare each pair. With `shared_only` their cases may differ, and only common ones count."""
     if not 2 <= len(paths) <= MAX_BUNDLES:
         raise InputError(f"Name 2 to {MAX_BUNDLES} bundles to compare.")
     sides = [read_side(chr(ord("A") + number), path) for number, path in enumerate(paths)]
-    if refusals := [reason for other in sides[1:] for reason in refusals_between(sides[0], other)]:
+    if refusals := [
+        reason for other in sides[1:] for reason in refusals_between(sides[0], other, shared_only)
+    ]:
         raise CheckFailed("\n- ".join(["These bundles may not be compared:", *refusals]))
     if not (shared := shared_cases(sides)):
         raise CheckFailed("No case here tells models apart. `sealbench audit` shows why.")
@@ -139,7 +157,6 @@ def _pair(a: Side, b: Side, shared: list[CaseKey], naming: Side) -> Pair:
     else:
         verdict = f"These cases do not tell {a.name} and {b.name} apart"
     tally = f"{a.name} won {whole.wins}, lost {whole.losses} and tied {ties}"
-    shown = "p < 0.001" if whole.p_value < 0.001 else f"p = {whole.p_value:.2g}"
     return Pair(
         first=a.name,
         second=b.name,
@@ -162,8 +179,37 @@ def _pair(a: Side, b: Side, shared: list[CaseKey], naming: Side) -> Pair:
         ],
         path_faults=faults,
         winner=winner,
-        verdict=f"{verdict}: {tally} (sign test, {shown}).",
+        verdict=f"{verdict}: {tally} (sign test, p {p_text(whole.p_value)}).",
+        categories=_by_category(differences, naming),
+        regression=_regression(whole, [d for key, d in differences.items() if key not in b.faulty]),
     )
+
+
+def _regression(whole: _Contest, without_faults: list[float]) -> Regression:
+    if whole.lead <= 0:
+        return "none"
+    return "real" if _Contest(without_faults).lead > 0 else "path_faults"
+
+
+def _by_category(differences: Mapping[CaseKey, float], naming: Side) -> list[CategoryDifference]:
+    groups = naming.by_category(differences)
+    if len(groups) < 2:
+        return []
+    contests = {name: _Contest([differences[key] for key in keys]) for name, keys in groups.items()}
+    p_values = holm([paired_test(each.differences) for each in contests.values()])
+    return [
+        CategoryDifference(
+            name=name,
+            cases=len(each.differences),
+            difference=fmean(each.differences),
+            interval=each.interval,
+            wins=each.wins,
+            losses=each.losses,
+            ties=each.differences.count(0),
+            p_value=p_value,
+        )
+        for (name, each), p_value in zip(contests.items(), p_values, strict=True)
+    ]
 
 
 def unchecked_claims(sides: Sequence[Side]) -> list[str]:

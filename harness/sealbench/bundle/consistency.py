@@ -115,14 +115,19 @@ def _read_anew(sealed: SealedRun, stored: Sample, sample: Sample) -> bool:
 def read_result(path: Path) -> tuple[Evaluation, str]:
     """A bundle's result and ID, with its verdicts taken on trust and all else derived anew."""
     with open_result(path) as bundle:
-        checked = check_consistency(bundle)
+        return result_in(bundle, path), bundle.id
+
+
+def result_in(bundle: Payload, path: Path) -> Evaluation:
+    """The same, of a bundle that is open. `path` names it in an error."""
+    checked = check_consistency(bundle)
     contradictions = [difference for difference in checked.differences if difference.conclusive]
     if checked.claimed is None or contradictions:
         raise CheckFailed(
             f"{path} contradicts itself ({(contradictions or checked.differences)[0]}). "
             "`sealbench reproduce` lists every difference."
         )
-    return checked.claimed, bundle.id
+    return checked.claimed
 
 
 def _as_claimed(bundle: Payload, sealed: SealedRun) -> ScoredRun:

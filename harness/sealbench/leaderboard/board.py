@@ -8,8 +8,10 @@ from pathlib import Path
 from sealbench.base.errors import CheckFailed
 from sealbench.base.storage import Record, plain
 from sealbench.bundle.comparability import Side, refusals_between, side_of
+from sealbench.leaderboard.columns import UNKNOWN, score_text
 from sealbench.leaderboard.grid import Grid
 from sealbench.leaderboard.ranking import rank
+from sealbench.leaderboard.verdict import overall_verdict
 from sealbench.records.leaderboard import Ranking, Row
 from sealbench.scoring.evaluation import Evaluation
 
@@ -30,12 +32,27 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """One model's standing on one suite, in a word or two."""
+
+    text: str
+    top: bool = False
+
+    @classmethod
+    def of(cls, row: Row, top: bool) -> "Cell":
+        if row.earned is None:
+            return cls("no score" if row.status == "complete" else row.status)
+        return cls(f"{'* ' * top}{'(apart) ' * bool(row.reason)}{score_text(row)}", top)
+
+
+@dataclass(frozen=True)
 class Leaderboard:
     """The rankings of each suite, and the results that have no score."""
 
     rankings: list[Ranking]
     unscored: list[Row]
     grids: list[Grid]  # one for each ranking
+    notes: Sequence[str] = ()  # on the whole, such as who a study's finalists are
 
     @property
     def rows(self) -> list[Row]:
@@ -46,8 +63,24 @@ class Leaderboard:
     def suites(self) -> list[str]:
         return list(dict.fromkeys(row.suite for row in self.rows))
 
+    @property
+    def headline(self) -> str:
+        main = [ranking for ranking in self.rankings if not ranking.apart]
+        if not main:
+            return "No model has a score."
+        return main[0].verdict if len(self.suites) == 1 else overall_verdict(main)
+
+    @property
+    def overview(self) -> dict[str, list[Cell]]:
+        """For each model, how it did on each of `suites`."""
+        top = {(row.suite, row.model) for ranking in self.rankings for row in ranking.recommended}
+        cells = {(r.suite, r.model): Cell.of(r, (r.suite, r.model) in top) for r in self.rows}
+        suites, models = self.suites, dict.fromkeys(model for _, model in cells)
+        return {model: [cells.get((s, model), Cell(UNKNOWN)) for s in suites] for model in models}
+
     def as_json(self) -> Record:
-        return dict(plain({"leaderboard": self.rows, "rankings": self.rankings}))
+        found = {"leaderboard": self.rows, "rankings": self.rankings, "notes": self.notes}
+        return {"verdict": self.headline, **plain(found)}
 
 
 def build_leaderboard(entries: Iterable[Entry], shared_only: bool = False) -> Leaderboard:

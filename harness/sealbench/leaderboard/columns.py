@@ -1,11 +1,15 @@
 """A leaderboard's columns and cells as text, the same in every format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from sealbench.base.text import count_of, p_text
 from sealbench.records.leaderboard import Gap, Ranking, Row
 
 UNKNOWN = "-"
+SHOWN_GAPS = 3
+RANK_KEY = "Rank: the places that a model could have, given which can be told apart."
+OVERVIEW_KEY = "* The best, or too close to it to tell. Suites differ, so there is no average."
 
 
 def share_text(share: float) -> str:
@@ -37,13 +41,21 @@ class Column:
 
 
 FALSE_ALARMS = Column(
-    "False alarms", "clean cases that it called faulty", lambda r: r.false_alarms, share_text
+    "False alarms",
+    "share of clean cases that it called faulty",
+    lambda r: r.false_alarms,
+    share_text,
 )
-COMPLETION = Column("Completed", "replies that could be graded", lambda r: r.completion, share_text)
+COMPLETION = Column(
+    "Completed", "share of replies that could be graded", lambda r: r.completion, share_text
+)
 MEDIAN = Column("Median", "median time for a case", lambda r: r.median_seconds, seconds_text)
 P90 = Column("p90", "time within which 9 of 10 cases ended", lambda r: r.p90_seconds, seconds_text)
 TOKENS = Column(
-    "Tokens", "tokens written for a case", lambda r: r.tokens_per_case, "{:,.0f}".format
+    "Tokens",
+    "tokens written for a case, thinking included",
+    lambda r: r.tokens_per_case,
+    "{:,.0f}".format,
 )
 COST = Column(
     "Cost",
@@ -62,7 +74,7 @@ def figure_columns(ranking: Ranking) -> list[Column]:
 
 def category_columns(ranking: Ranking) -> list[Column]:
     def column(name: str, cases: int) -> Column:
-        return Column(name, f"earned on {cases} cases", lambda r: r.categories[name], share_text)
+        return Column(name, count_of(cases, "case"), lambda r: r.categories[name], share_text)
 
     columns = [column(name, cases) for name, cases in ranking.category_cases.items()]
     return columns if len(columns) > 1 else []
@@ -84,17 +96,27 @@ def interval_text(row: Row) -> str:
     return "{:.0%}-{:.0%}".format(*row.earned.interval).replace("%-", "-")
 
 
-def settling_text(gap: Gap) -> str:
-    """Say how far apart two models are that cannot be told apart, and what would settle it."""
-    if gap.more_cases is None:
+def gap_text(gap: Gap) -> str:
+    """Say how far apart two models are, and what would settle it."""
+    if not gap.difference:
         return f"{gap.second} is level with {gap.first}."
-    return (
-        f"{gap.second} is {100 * gap.difference:.1f} points behind {gap.first}; "
-        f"about {gap.more_cases:,} more cases would settle it."
-    )
+    behind = f"{gap.second} is {100 * gap.difference:.1f} points behind {gap.first}"
+    if gap.more_cases:
+        return f"{behind}; about {gap.more_cases:,} more cases would settle it."
+    return f"{behind}, which is clear (p {p_text(gap.p_value)})."
 
 
-def floor_text(ranking: Ranking) -> str:
+def settling_texts(ranking: Ranking) -> list[str]:
+    """Describe the gaps to the first few models that cannot be told from the best."""
+    unsettled = [gap for gap in ranking.gaps_to_best.values() if not gap.told_apart]
+    return [*map(gap_text, unsettled[:SHOWN_GAPS])]
+
+
+def facts_text(ranking: Ranking) -> str:
     floor = ranking.rows[0].floor or 0
-    taken_out = ", already taken out of the score" if floor and not ranking.floor else ""
-    return f"floor {floor:.1%}{taken_out}"
+    taken_out = " (already taken out of the score)" if floor and not ranking.floor else ""
+    return f"{count_of(ranking.cases, 'case')}, floor {floor:.1%}{taken_out}"
+
+
+def key_text(figures: Sequence[Column]) -> str:
+    return " ".join([RANK_KEY, *(f"{column.title}: the {column.meaning}." for column in figures)])

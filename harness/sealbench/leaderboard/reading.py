@@ -1,4 +1,4 @@
-"""Finds the results in a set of bundles, and gives each a name."""
+"""Makes a leaderboard of the results in a set of bundles, and gives each a name."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,29 +7,58 @@ from pathlib import Path
 
 from sealbench.base.errors import InputError
 from sealbench.base.progress import OnStatus, Progress, ignore_events
-from sealbench.bundle.collection import parts_of, split_name
-from sealbench.bundle.consistency import read_result
-from sealbench.leaderboard.board import Entry
+from sealbench.bundle.collection import open_parts, part_name, split_name, study_of
+from sealbench.bundle.consistency import result_in
+from sealbench.leaderboard.board import Entry, Leaderboard, build_leaderboard
+from sealbench.records.study import StudyRecord
 
 
-def read_entries(paths: Sequence[Path], on_event: OnStatus = ignore_events) -> list[Entry]:
-    """Check each bundle's seal, and read its results. One that is named twice counts once."""
+def read_leaderboard(
+    paths: Sequence[Path], shared_only: bool = False, on_event: OnStatus = ignore_events
+) -> Leaderboard:
+    """Check each bundle's seal, and rank its results. One that is named twice counts once."""
     if not paths:
         raise InputError("Name at least one bundle.")
     found: dict[tuple[str | None, str, str], Entry] = {}
+    notes: list[str] = []
     for number, path in enumerate(paths):
         on_event(Progress("Reading bundles", number, len(paths)))
-        for entry in _entries_in(path):
+        entries = list(_results_in(path, on_event))
+        if study := study_of(path):
+            entries += _unscored_in(study, path, entries[0].bundle_id)
+            notes += study_notes(study)
+        for entry in entries:
             found.setdefault((entry.bundle_id, entry.suite, entry.model), entry)
-    on_event(Progress("Reading bundles", len(paths), len(paths)))
-    return _named_apart(list(found.values()))
+    board = build_leaderboard(_named_apart(list(found.values())), shared_only)
+    return replace(board, notes=list(dict.fromkeys(notes)))
 
 
-def _entries_in(path: Path) -> Iterator[Entry]:
-    for part in parts_of(path).values() or [path]:
-        result, bundle_id = read_result(part)
-        label, summary = result.provenance.model.label, result.summary
-        yield Entry(label, summary.cases.suite, summary.status, result, None, bundle_id, part)
+def _results_in(path: Path, on_event: OnStatus) -> Iterator[Entry]:
+    with open_parts(path) as parts:
+        for number, (part, payload) in enumerate(parts.items()):
+            if len(parts) > 1:
+                on_event(Progress(f"Reading {path.name}", number, len(parts)))
+            name = part_name(split_name(path)[0], part) if part else path
+            result = result_in(payload, name)
+            model, summary = payload.model or result.provenance.model.label, result.summary
+            yield Entry(model, summary.cases.suite, summary.status, result, None, payload.id, name)
+
+
+def _unscored_in(study: StudyRecord, path: Path, bundle_id: str | None) -> list[Entry]:
+    return [
+        Entry(each.model, each.suite, each.status, None, each.reason, bundle_id, path)
+        for each in study.unscored
+    ]
+
+
+def study_notes(study: StudyRecord) -> Iterator[str]:
+    """Say who a study's finalists are, and how a regrade moved its ranking."""
+    if study.rule:
+        yield f"Finalists ({study.rule.shown}): {', '.join(study.finalists) or 'none'}."
+    if study.parent:
+        moved = [move for move in study.moves if move.rank != move.rank_before]
+        each = (f"{m.model} from {m.rank_before} to {m.rank} on {m.suite}" for m in moved)
+        yield f"A regrade of {study.parent[:19]}. Ranks that moved: {'; '.join(each) or 'none'}."
 
 
 def _named_apart(entries: list[Entry]) -> list[Entry]:

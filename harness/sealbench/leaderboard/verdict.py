@@ -21,7 +21,7 @@ def verdict_of(ranking: Ranking, times_compare: bool) -> str:
         )
     if len(ranking.rows) == 1:
         return f"{best.model} earned {score} on {cases}, with no other result to set against it."
-    if best.earned.interval[0] <= ranking.floor:
+    if not ranking.shows_skill:
         return (
             f"No model is clearly above the floor of {ranking.floor:.1%} on these {cases}. "
             f"The highest score is {score}, by {best.model}."
@@ -33,16 +33,29 @@ def verdict_of(ranking: Ranking, times_compare: bool) -> str:
             f"{second.second} is next, {100 * second.difference:.1f} points behind."
         )
     lead = "leads with" if rivals[0].rank != best.rank else "shares the lead at"
-    tie = f"{best.model} {lead} {score}, but {cases} cannot tell it from {_names(rivals)}."
+    others = _listed([row.model for row in rivals], "or")
+    tie = f"{best.model} {lead} {score}, but {cases} cannot tell it from {others}."
     edges = "; ".join(_edges(ranking.top, times_compare))
     return f"{tie} Of these, {edges}." if edges else tie
 
 
-def _names(rows: Sequence[Row]) -> str:
-    names = [row.model for row in rows]
+def overall_verdict(rankings: Sequence[Ranking]) -> str:
+    """Name the models that are best, or cannot be told from the best, wherever one is named."""
+    tops = [[row.model for row in each.recommended] for each in rankings if each.recommended]
+    if not tops:
+        return "None of these suites singles out a model."
+    where = "every suite" if len(tops) == len(rankings) else "every suite that singles any out"
+    everywhere = [model for model in tops[0] if all(model in top for top in tops)]
+    if not everywhere:
+        return f"No model is at the top of {where}, so choose by the suite that is like your work."
+    verb = "is" if len(everywhere) == 1 else "are"
+    return f"{_listed(everywhere, 'and')} {verb} at the top of {where}."
+
+
+def _listed(names: Sequence[str], word: str) -> str:
     if len(names) > NAMED:
-        names[NAMED - 1 :] = [f"{len(names) - NAMED + 1} others"]
-    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+        names = [*names[: NAMED - 1], f"{len(names) - NAMED + 1} others"]
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _edges(top: Sequence[Row], times_compare: bool) -> Iterator[str]:

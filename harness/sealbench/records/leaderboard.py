@@ -71,3 +71,17 @@ class Ranking(Frozen):
         """The best row, and those that cannot be told from it."""
         best = self.rows[0]
         return [row for row in self.rows if row is best or row.model in best.tied_with]
+
+    @property
+    def shows_skill(self) -> bool:
+        """Whether the best model's whole interval lies above the floor."""
+        earned = self.rows[0].earned
+        return earned is not None and earned.interval[0] > self.floor
+
+    @property
+    def recommended(self) -> list[Row]:
+        return self.top if self.shows_skill and len(self.rows) > 1 and not self.apart else []
+
+    @property
+    def cautions(self) -> list[str]:
+        return [caution for row in self.rows for caution in row.cautions]

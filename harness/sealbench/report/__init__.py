@@ -30,7 +30,7 @@ def render_result(
     if format == "csv":
         return escaping.csv_table(map(vars, view_cases(result)))
     view = ResultView(result, PAGE_CHARACTERS)
-    return _render("result", format, view=view, bundle_id=bundle_id, assurance=assurance)
+    return render_template("result", format, view=view, bundle_id=bundle_id, assurance=assurance)
 
 
 def render_suites(
@@ -40,16 +40,16 @@ def render_suites(
         cases = ((each.summary.cases.suite, case) for each in results for case in view_cases(each))
         return escaping.csv_table({"suite": suite, **vars(case)} for suite, case in cases)
     views = [ResultView(result, characters=1) for result in results]  # no case is shown
-    return _render("suites", format, views=views, bundle_id=bundle_id, assurance=assurance)
+    return render_template("suites", format, views=views, bundle_id=bundle_id, assurance=assurance)
 
 
 def render_comparison(comparison: Comparison, format: Format) -> Iterator[bytes]:
     if format == "csv":
         return escaping.csv_table(comparison_rows(comparison))
-    return _render("comparison", format, comparison=comparison, assurance=SEALED)
+    return render_template("comparison", format, comparison=comparison, assurance=SEALED)
 
 
-def _render(name: str, format: str, **values: object) -> Iterator[bytes]:
+def render_template(name: str, format: str, **values: object) -> Iterator[bytes]:
     stream = _environment(format).get_template(f"{name}.{format}").stream(**values)
     stream.enable_buffering(200)
     return (text.encode() for text in stream)

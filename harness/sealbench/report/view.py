@@ -10,6 +10,7 @@ from itertools import accumulate
 from statistics import median
 
 from sealbench.base.storage import Record, dig
+from sealbench.base.text import count_of, printable
 from sealbench.records.comparison import Comparison
 from sealbench.records.sample import Sample, StoredTurn
 from sealbench.records.summary import Earned
@@ -47,6 +48,14 @@ class CaseView:
     @property
     def title(self) -> str:
         return self.name or f"Case {self.case}"
+
+    @property
+    def outcome_text(self) -> str:
+        facts = [f"{self.why}, earned {self.earned:.3g}"]
+        facts += [f"epoch {self.epoch}"] if self.epoch else []
+        facts += [f"{self.seconds:.1f} s"] if self.seconds is not None else []
+        facts += [count_of(self.completion_tokens, "token")] if self.completion_tokens else []
+        return " · ".join(facts)
 
     def clipped(self, characters: int) -> "CaseView":
         texts = {name: getattr(self, name) for name in TEXTS}
@@ -207,6 +216,7 @@ def comparison_rows(comparison: Comparison) -> list[Record]:
             "high": pair.interval[1],
             **pair.model_dump(include={"wins", "losses", "ties", "p_value"}),
             "flipped": " ".join(flip.shown for flip in pair.flipped),
+            **{f"category {printable(c.name)}": c.difference for c in pair.categories},
         }
         for pair in comparison.pairs
     ]

@@ -1,24 +1,18 @@
-"""audit, compare, crosscheck, report and export."""
+"""audit, crosscheck and export."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
-from sealbench.base.errors import InputError
 from sealbench_tui.commands import options as o
 from sealbench_tui.commands.bundles import BundlePath
-from sealbench_tui.output import AsJson, ExitCode, field, print_json, prose, say_field, show
+from sealbench_tui.commands.reports import say_written
+from sealbench_tui.output import AsJson, ExitCode, field, print_json, prose, show
 
 if TYPE_CHECKING:
     from sealbench.run.config import RunConfig
-
-Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="ZIPs, or unpacked folders.")]
-SharedOnly = Annotated[
-    bool, Option("--shared", help="Where their cases differ, use those that they share.")
-]
 
 
 @o.configured_by(o.SUITE, o.SUITE_SETUP, o.WHICH_CASES)
@@ -35,20 +29,6 @@ def audit(as_json: AsJson = False, *, config: "RunConfig") -> int:
         print_json(plain({"status": "complete", "source": cases.source, **found.model_dump()}))
     else:
         show(audit_lines(found, cases))
-    return ExitCode.DONE
-
-
-def compare(bundles: Bundles, as_json: AsJson = False) -> int:
-    """Compare results case by case, or say why they may not be compared."""
-    from sealbench.base.storage import plain
-    from sealbench.bundle.compare import compare_suites
-    from sealbench_tui.views.analysis import comparisons_lines
-
-    by_suite = compare_suites(bundles)
-    if as_json:
-        print_json({"status": "compared", **plain(by_suite.get("") or {"suites": by_suite})})
-    else:
-        show(comparisons_lines(by_suite))
     return ExitCode.DONE
 
 
@@ -74,44 +54,6 @@ def crosscheck(
     else:
         show(crosscheck_lines(result))
     return ExitCode.CHECK_FAILED if result.disagreements else ExitCode.DONE
-
-
-def report(
-    bundles: Bundles,
-    format: Annotated[
-        Literal["html", "md", "csv"] | None, Option(help="Default: by --out's ending, or html.")
-    ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Default: NAME-report.html. - is stdout.")
-    ] = None,
-    as_json: AsJson = False,
-) -> int:
-    """Write a report on one bundle, or on a comparison of several."""
-    from sealbench.bundle.collection import parts_of
-    from sealbench.bundle.compare import compare as compare_bundles
-    from sealbench.bundle.consistency import read_result
-    from sealbench.bundle.write import report_path, write_beside
-    from sealbench.report import render_comparison, render_result, render_suites
-
-    ending = out.suffix.lower() if out else ""
-    format = format or ("md" if ending == ".md" else "csv" if ending == ".csv" else "html")
-    if len(bundles) == 1 and (parts := parts_of(bundles[0])):
-        results, ids = zip(*map(read_result, parts.values()), strict=True)
-        text, usual = render_suites(results, format, ids[0]), report_path(bundles[0], format)
-    elif len(bundles) == 1:
-        result, bundle_id = read_result(bundles[0])
-        text, usual = render_result(result, format, bundle_id), report_path(bundles[0], format)
-    else:
-        text = render_comparison(compare_bundles(bundles), format)
-        usual = Path(f"comparison-report.{format}")
-    if out == Path("-") and not as_json:
-        sys.stdout.buffer.writelines(text)
-        return ExitCode.DONE
-    if out == Path("-"):
-        raise InputError("--out - and --json both want stdout. Leave out one.")
-    path = out or usual
-    write_beside(bundles, path, text)
-    return _wrote({"report": path}, as_json)
 
 
 def export(
@@ -148,15 +90,7 @@ def export(
     files = every_eval_ever.export(*read_result(bundle), credit)
     for path, data in files.items():
         write_beside([bundle], out / path, data, replace=True)
-    return _wrote(
+    say_written(
         dict(zip(("record", "samples"), (out / path for path in files), strict=True)), as_json
     )
-
-
-def _wrote(paths: dict[str, Path], as_json: bool) -> int:
-    if as_json:
-        print_json({"status": "written", **{name: str(path) for name, path in paths.items()}})
-    else:
-        for name, path in paths.items():
-            say_field(name.capitalize(), str(path))
     return ExitCode.DONE

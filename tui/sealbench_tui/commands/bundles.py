@@ -29,6 +29,10 @@ REPRODUCTION_CODES = {
     "inconclusive": ExitCode.INCONCLUSIVE,
 }
 
+Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="ZIPs, or unpacked folders.")]
+SharedOnly = Annotated[
+    bool, Option("--shared", help="Where their cases differ, use those that they share.")
+]
 BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="The ZIP, or its unpacked folder.")]
 Expect = Annotated[str | None, Option(metavar="ID", help="Fail unless the bundle has this ID.")]
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from sealbench_tui.commands import options as o
+from sealbench_tui.commands.ci import FailUnder, JUnit, finish_run
 from sealbench_tui.output import AsJson
 
 if TYPE_CHECKING:
@@ -16,15 +17,20 @@ if TYPE_CHECKING:
     *(o.SERVED, o.ENDPOINT, o.PORT, o.OTHER_MODELS, o.SUITES, o.SUITE_SETUP, o.WHICH_CASES),
     *(o.HOW_MANY, o.POLICY, o.LIMITS, o.REQUEST_SETTINGS, o.OUT, o.SIGN),
 )
-def run(as_json: AsJson = False, *, config: "RunConfig") -> int:
+def run(
+    fail_under: FailUnder = None,
+    junit: JUnit = None,
+    as_json: AsJson = False,
+    *,
+    config: "RunConfig",
+) -> int:
     """Take a model through the four gates, and seal the result."""
     from sealbench import api
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.views.summary import report_result
 
     with EventPrinter() as events:
         result = api.run(config=config, on_event=events)
-    return report_result(result, as_json)
+    return finish_run(result, as_json, fail_under, junit)
 
 
 @o.configured_by(
@@ -38,6 +44,8 @@ def run(as_json: AsJson = False, *, config: "RunConfig") -> int:
 )
 def resume(
     folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
+    fail_under: FailUnder = None,
+    junit: JUnit = None,
     as_json: AsJson = False,
     *,
     config: "RunConfig",
@@ -45,11 +53,10 @@ def resume(
     """Go on with a run. No finished case is asked again."""
     from sealbench import api
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.views.summary import report_result
 
     with EventPrinter() as events:
         result = api.resume(folder, config=config, on_event=events)
-    return report_result(result, as_json)
+    return finish_run(result, as_json, fail_under, junit)
 
 
 @o.configured_by(
@@ -86,6 +93,8 @@ def score(
         Option(help="How kindly replies are read. It sets the result's label."),
     ] = "pristine",
     model: Annotated[str | None, Option(metavar="LABEL", help="Only this model's rows.")] = None,
+    fail_under: FailUnder = None,
+    junit: JUnit = None,
     as_json: AsJson = False,
     *,
     config: "RunConfig",
@@ -93,9 +102,8 @@ def score(
     """Score stored replies, and seal the result. No model is asked, except a judge."""
     from sealbench import api
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.views.summary import report_result
 
     config = config.changed(out=out, method=method, model=model)
     with EventPrinter() as events:
         result = api.score(responses, config=config, on_event=events)
-    return report_result(result, as_json)
+    return finish_run(result, as_json, fail_under, junit)

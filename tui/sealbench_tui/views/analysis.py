@@ -55,6 +55,13 @@ def comparisons_lines(by_suite: Mapping[str, Comparison]) -> Iterator[Line]:
         yield from _comparison_lines(comparison)
 
 
+def regression_lines(by_suite: Mapping[str, Comparison]) -> Iterator[Line]:
+    styles = {"none": PASSED, "real": FAILED, "path_faults": WARNING}
+    for suite, comparison in by_suite.items():
+        for pair in comparison.pairs:
+            yield prose(suite and f"{suite}: ", (pair.regression_text, styles[pair.regression]))
+
+
 def _comparison_lines(comparison: Comparison) -> Iterator[Line]:
     for pair in comparison.pairs:
         low, high = (f"{100 * bound:+.1f}" for bound in pair.interval)
@@ -69,6 +76,8 @@ def _comparison_lines(comparison: Comparison) -> Iterator[Line]:
         yield field(
             f"{pair.second} won", _numbers([f.shown for f in pair.flipped if f.first < f.second])
         )
+        for number, category in enumerate(pair.categories):
+            yield field(" " if number else "By category", f"{category.name}: {category.shown}")
         yield prose()
     for entrant in comparison.bundles:
         yield field(

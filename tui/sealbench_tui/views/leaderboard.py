@@ -1,63 +1,70 @@
 """A leaderboard, for a person to read in a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain, repeat
 
-from rich.text import Text
+from rich.cells import cell_len
 
-from sealbench.base.text import count_of, printable
+from sealbench.base.text import printable
 from sealbench.leaderboard import columns
 from sealbench.leaderboard.board import Leaderboard
 from sealbench.records.leaderboard import Ranking, Row
-from sealbench_tui.output import PASSED, QUIET, WARNING, Line, console, field, line, prose, show
+from sealbench_tui.output import PASSED, QUIET, WARNING, Line, console, field, prose, show
 
-NAME_WIDTH = 28
-SHOWN_GAPS = 4
+WIDEST_CELL = 28
+GAP = "  "
 
 
 @dataclass(frozen=True)
 class TextColumn:
-    """A heading of up to two lines and a cell for each row, all of one width."""
+    """A heading of two lines and a cell for each row, all of one width."""
 
-    cells: list[Text]
+    cells: list[str]
+    width: int
 
     @classmethod
-    def of(cls, title: str, cells: Sequence[str], left: bool = False) -> "TextColumn":
+    def of(cls, title: str, cells: Iterable[str], left: bool = False) -> "TextColumn":
         above, _, below = title.rpartition(" ")
-        texts = [line(printable(text, keep="")) for text in (above, below, *cells)]
-        width = min(max(text.cell_len for text in texts), NAME_WIDTH)
-        for text in texts:
-            text.truncate(width, overflow="ellipsis")
-            text.align("left" if left else "right", width)
-        return cls(texts)
-
-    @property
-    def width(self) -> int:
-        return self.cells[0].cell_len + 2
+        texts = [shortened(text) for text in (above, below, *cells)]
+        width = max(map(cell_len, texts))
+        padded = ((text, " " * (width - cell_len(text))) for text in texts)
+        return cls([text + gap if left else gap + text for text, gap in padded], width)
 
 
-def name_column(rows: Sequence[Row]) -> TextColumn:
-    return TextColumn.of("Model", [_shortened(row.model) for row in rows], left=True)
+def shortened(text: str, most: int = WIDEST_CELL) -> str:
+    """Cut out the middle, since the names of a model's variants differ at the end."""
+    text = printable(text, keep="")
+    return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
 
 
-def score_columns(ranking: Ranking) -> list[TextColumn]:
+def fitting(first: TextColumn, others: Sequence[TextColumn], width: int) -> int:
+    """Count the columns that fit beside the first. One is always taken."""
+    ends = accumulate((len(GAP) + each.width for each in others), initial=first.width)
+    return max(sum(end <= width for end in ends) - 1, 1)
+
+
+def _names(models: Iterable[str]) -> TextColumn:
+    return TextColumn.of("Model", models, left=True)
+
+
+def ranking_columns(ranking: Ranking) -> list[TextColumn]:
     rows = ranking.rows
+    rest = [*columns.figure_columns(ranking), *columns.category_columns(ranking)]
     return [
-        TextColumn.of("Rank", [*map(columns.rank_text, rows)], left=True),
-        name_column(rows),
+        _names(ranking.models),
+        TextColumn.of("Rank", [*map(columns.rank_text, rows)]),
         TextColumn.of("Score", [*map(columns.score_text, rows)]),
         TextColumn.of("95% interval", [*map(columns.interval_text, rows)]),
+        *(TextColumn.of(each.title, [*map(each.shown, rows)]) for each in rest),
     ]
 
 
-def text_columns(ranking: Ranking, chosen: Sequence[columns.Column]) -> list[TextColumn]:
-    return [TextColumn.of(each.title, [*map(each.shown, ranking.rows)]) for each in chosen]
-
-
-def _shortened(name: str) -> str:
-    """Cut out the middle, since the names of a model's variants differ at the end."""
-    half = NAME_WIDTH // 2
-    return name if len(name) <= NAME_WIDTH else f"{name[: half - 1]}…{name[-half:]}"
+def overview_columns(board: Leaderboard) -> list[TextColumn]:
+    overview = board.overview
+    by_suite = zip(board.suites, *overview.values(), strict=True)
+    scores = (TextColumn.of(suite, [cell.text for cell in cells]) for suite, *cells in by_suite)
+    return [_names(overview), *scores]
 
 
 def show_leaderboard(board: Leaderboard) -> None:
@@ -65,21 +72,25 @@ def show_leaderboard(board: Leaderboard) -> None:
 
 
 def leaderboard_lines(board: Leaderboard, width: int = 80) -> Iterator[Line]:
-    """Each suite's answer and table. Columns that do not fit in `width` go on in another table."""
+    """Each suite's answer and table, after an overview if there are several."""
+    if len(board.suites) > 1:
+        yield prose((printable(board.headline, keep=""), "bold"))
+        yield from table_lines(overview_columns(board), width)
+        yield from (prose((columns.OVERVIEW_KEY, QUIET)), prose())
     for suite in board.suites:
         for ranking in (each for each in board.rankings if each.suite == suite):
             yield from heading_lines(ranking)
-            yield from _tables(ranking, width)
+            yield from table_lines(ranking_columns(ranking), width, _styles(ranking))
             yield from note_lines(ranking)
             yield prose()
         if unscored := [row for row in board.unscored if row.suite == suite]:
             yield from unscored_lines(unscored)
             yield prose()
+    yield from map(prose, board.notes)
 
 
 def heading_lines(ranking: Ranking) -> Iterator[Line]:
-    facts = f"{count_of(ranking.cases, 'case')}, {columns.floor_text(ranking)}"
-    yield prose((ranking.suite, "bold"), (f"  {facts}", QUIET))
+    yield prose((ranking.suite, "bold"), (f"  {columns.facts_text(ranking)}", QUIET))
     if ranking.apart:
         yield prose(("Ranked apart: ", WARNING), ranking.apart)
     else:
@@ -87,13 +98,10 @@ def heading_lines(ranking: Ranking) -> Iterator[Line]:
 
 
 def note_lines(ranking: Ranking) -> Iterator[Line]:
-    unsettled = [gap for gap in ranking.gaps_to_best.values() if not gap.told_apart]
-    for gap in unsettled[:SHOWN_GAPS]:
-        yield prose(columns.settling_text(gap))
+    yield from map(prose, columns.settling_texts(ranking))
     if any(row.tied_with for row in ranking.rows):
-        pairs = count_of(len(ranking.pairs), "pair")
-        yield prose((f"Rank: the places that it could have, after testing {pairs}.", QUIET))
-    for note in (*ranking.notes, *(caution for row in ranking.rows for caution in row.cautions)):
+        yield prose((columns.RANK_KEY, QUIET))
+    for note in (*ranking.notes, *ranking.cautions):
         yield prose(("note ", WARNING), note)
 
 
@@ -103,19 +111,21 @@ def unscored_lines(rows: Sequence[Row]) -> Iterator[Line]:
         yield field("No score", (row.model, "bold"), f" on {row.suite}, {row.status}{reason}")
 
 
-def _tables(ranking: Ranking, width: int) -> Iterator[Line]:
-    tables = [score_columns(ranking)]
-    rest = [*columns.figure_columns(ranking), *columns.category_columns(ranking)]
-    for column in text_columns(ranking, rest):
-        if sum(each.width for each in tables[-1]) + column.width - 2 > width:
-            tables.append([name_column(ranking.rows)])
-        tables[-1].append(column)
-    top = {row.model for row in ranking.top if not ranking.apart}
-    styles = [QUIET, QUIET, *(PASSED if row.model in top else "" for row in ranking.rows)]
-    for table in tables:
+def _styles(ranking: Ranking) -> list[str]:
+    return [PASSED if row in ranking.recommended else "" for row in ranking.rows]
+
+
+def table_lines(
+    every: Sequence[TextColumn], width: int, styles: Sequence[str] = ()
+) -> Iterator[Line]:
+    """Lay out columns. Those that do not fit go on in another table, after the first again."""
+    first, *rest = every
+    while rest:
+        count = fitting(first, rest, width)
+        rows = zip(*(column.cells for column in (first, *rest[:count])), strict=True)
         yield prose()
-        for style, *cells in zip(styles, *(column.cells for column in table), strict=True):
-            if (text := Text("  ", style).join(cells)).plain.strip():
-                text.rstrip()
-                yield Line("", text)
+        for style, cells in zip(chain([QUIET, QUIET], styles, repeat("")), rows, strict=False):
+            if text := GAP.join(cells).rstrip():
+                yield prose((text, style))
+        rest = rest[count:]
     yield prose()

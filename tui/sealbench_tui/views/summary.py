@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from sealbench.base.storage import Record, plain
 from sealbench.records.events import MultiSuiteResult, RunResult
 from sealbench.records.folder import holds_run
 from sealbench.records.gates import Gate, GateResult
@@ -28,9 +29,10 @@ EXIT_CODES = {
 }
 
 
-def report_result(result: RunResult | MultiSuiteResult, as_json: bool) -> int:
+def report_result(result: RunResult | MultiSuiteResult, as_json: bool, more: Record) -> int:
+    """Print a result, with `more` fields if it is JSON, and give its exit code."""
     if as_json:
-        print_json(result.as_json())
+        print_json(result.as_json() | plain(more))
     else:
         show(result_lines(result) if isinstance(result, RunResult) else _suites_lines(result))
         if result.signature:
