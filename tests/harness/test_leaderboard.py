@@ -102,7 +102,7 @@ def test_several_suites_get_an_overview_and_namesakes_are_told_apart(sealbench, 
     assert re.search(r"\(a\) +\* 100.0% +\* 100.0%", said)
     with Path("x.csv").open(newline="") as file:
         rows = [(row["suite"], row["model"][:3], row["model"][-3:]) for row in csv.DictReader(file)]
-    assert rows == [(suite, "'=m", mark) for suite in ("quiz", "exam") for mark in ("(a)", "(b)")]
+    assert rows == [(suite, "'=m", mark) for suite in ("exam", "quiz") for mark in ("(a)", "(b)")]
     assert sealbench("report", *bundles, "--out", "x.md").code == 0
     assert not re.search(r"(?<!\\)(<img|\[a\])", Path("x.md").read_text())
 

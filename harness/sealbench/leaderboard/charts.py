@@ -51,12 +51,20 @@ class Mark:
     """One model on a plot. `top` and `bottom` are the ends of its interval."""
 
     number: int  # its place in the table, from 1
-    label: str
+    model: str
+    detail: str
     x: float
     y: float
     top: float = 0
     bottom: float = 0
-    path: str = ""  # of a curve that ends here
+    steps: Sequence[tuple[float, float]] = ()  # of a curve through the mark
+
+    @property
+    def path(self) -> str:
+        """Its curve, or else its interval, as an SVG path."""
+        if not self.steps:
+            return f"M{self.x} {self.top}V{self.bottom}"
+        return "M{} {}".format(*self.steps[0]) + "".join(f"H{x}V{y}" for x, y in self.steps)
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,8 @@ def _against(ranking: Ranking, title: str, column: Column) -> Plot:
     marks = [
         Mark(
             number,
-            f"{row.model}: {earned.score:.1%}, {column.shown(row)}",
+            row.model,
+            f"{earned.score:.1%}, {column.shown(row)}",
             x.place(value),
             100 - y.place(earned.score),
             top=100 - y.place(earned.interval[1]),
@@ -109,9 +118,9 @@ def _deadlines(ranking: Ranking) -> Plot:
     marks = []
     for number, row in curves.items():
         points = [(x.place(at), round(100 - y.place(score), 2)) for at, score in row.deadline_curve]
-        steps = "".join(f"H{across}V{down}" for across, down in points)
-        path = f"M{MARGIN} {100 - MARGIN}{steps}H{100 - MARGIN}"
-        marks.append(Mark(number, row.model, *points[-1], path=path))
+        steps = [(MARGIN, 100 - MARGIN), *points, (100 - MARGIN, points[-1][1])]
+        detail = f"all of its score within {seconds_text(row.deadline_curve[-1][0])}"
+        marks.append(Mark(number, row.model, detail, *points[-1], steps=steps))
     caption = f"The time allowed for a case{_scale_note(x)}. Slower cases count 0."
     ticks = [(x.place(tick), seconds_text(tick)) for tick in x.ticks]
     return Plot("Score under a deadline", caption, ticks, _share_ticks(y), marks)

@@ -49,8 +49,10 @@ FALSE_ALARMS = Column(
 COMPLETION = Column(
     "Completed", "share of replies that could be graded", lambda r: r.completion, share_text
 )
-MEDIAN = Column("Median", "median time for a case", lambda r: r.median_seconds, seconds_text)
-P90 = Column("p90", "time within which 9 of 10 cases ended", lambda r: r.p90_seconds, seconds_text)
+MEDIAN = Column("Median time", "median time for a case", lambda r: r.median_seconds, seconds_text)
+P90 = Column(
+    "p90 time", "time within which 9 of 10 cases ended", lambda r: r.p90_seconds, seconds_text
+)
 TOKENS = Column(
     "Tokens",
     "tokens written for a case, thinking included",
@@ -58,7 +60,7 @@ TOKENS = Column(
     "{:,.0f}".format,
 )
 COST = Column(
-    "Cost",
+    "Cost of 1,000",
     "cost of 1,000 cases, as the provider reports it",
     lambda r: r.cost_per_case and 1000 * r.cost_per_case,
     number_text,

@@ -18,7 +18,9 @@ class GridCase:
 
     @property
     def spread(self) -> float:
-        return max(self.credits) - min(self.credits)
+        """How far the models differ on it."""
+        mean = sum(self.credits) / len(self.credits)
+        return sum((credit - mean) ** 2 for credit in self.credits)
 
 
 @dataclass(frozen=True)

@@ -5,25 +5,38 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sealbench.base.errors import InputError
+from sealbench.base.errors import CheckFailed, InputError
 from sealbench.base.progress import OnStatus, Progress, ignore_events
 from sealbench.bundle.collection import open_parts, part_name, split_name, study_of
 from sealbench.bundle.consistency import result_in
 from sealbench.leaderboard.board import Entry, Leaderboard, build_leaderboard
 from sealbench.records.study import StudyRecord
+from sealbench_bundles import BundleError
 
 
 def read_leaderboard(
-    paths: Sequence[Path], shared_only: bool = False, on_event: OnStatus = ignore_events
+    paths: Sequence[Path],
+    shared_only: bool = False,
+    on_event: OnStatus = ignore_events,
+    skip_broken: bool = False,
 ) -> Leaderboard:
-    """Check each bundle's seal, and rank its results. One that is named twice counts once."""
+    """Check each bundle's seal, and rank its results. One that is named twice counts once.
+
+    With `skip_broken`, a file that cannot be read is left out with a note.
+    """
     if not paths:
         raise InputError("Name at least one bundle.")
     found: dict[tuple[str | None, str, str], Entry] = {}
     notes: list[str] = []
     for number, path in enumerate(paths):
         on_event(Progress("Reading bundles", number, len(paths)))
-        entries = list(_results_in(path, on_event))
+        try:
+            entries = list(_results_in(path, on_event))
+        except (BundleError, CheckFailed, InputError) as error:
+            if not skip_broken:
+                raise
+            notes.append(f"{path} is left out. {error}")
+            continue
         if study := study_of(path):
             entries += _unscored_in(study, path, entries[0].bundle_id)
             notes += study_notes(study)
@@ -35,7 +48,9 @@ def read_leaderboard(
 
 def _results_in(path: Path, on_event: OnStatus) -> Iterator[Entry]:
     with open_parts(path) as parts:
-        for number, (part, payload) in enumerate(parts.items()):
+        # A study lists its suites in an order of its own.
+        in_order = sorted(parts.items(), key=lambda each: "" if each[1].model else each[0])
+        for number, (part, payload) in enumerate(in_order):
             if len(parts) > 1:
                 on_event(Progress(f"Reading {path.name}", number, len(parts)))
             name = part_name(split_name(path)[0], part) if part else path

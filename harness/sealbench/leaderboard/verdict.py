@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sealbench.base.text import count_of
-from sealbench.leaderboard.columns import COST, FALSE_ALARMS, MEDIAN, MEMORY
+from sealbench.leaderboard.columns import COST, MEDIAN, MEMORY
 from sealbench.records.leaderboard import Ranking, Row
 
 NAMED = 3  # rivals; more are counted
@@ -62,7 +62,6 @@ def _edges(top: Sequence[Row], times_compare: bool) -> Iterator[str]:
     """Say what else sets apart models whose scores do not."""
     claims = [(MEDIAN, "is the fastest ({} a case)")] if times_compare else []
     claims += [
-        (FALSE_ALARMS, "has the fewest false alarms ({})"),
         (COST, "costs the least ({} per 1,000 cases)"),
         (MEMORY, "needs the least memory ({})"),
     ]
