@@ -13,8 +13,9 @@ from sealbench import verifier as verifiers
 from sealbench.base.errors import Cancelled, CheckFailed, InputError, SandboxError, SealbenchError
 from sealbench.base.progress import ignore_events
 from sealbench.bundle import reproduce as reproducing
+from sealbench.bundle.collection import parts_of
 from sealbench.bundle.consistency import read_result
-from sealbench.bundle.read import suite_of_bundle
+from sealbench.bundle.read import is_bundle, suite_of_bundle
 from sealbench.endpoint.messages import system_says, user_says
 from sealbench.leaderboard.board import Leaderboard
 from sealbench.leaderboard.reading import read_leaderboard
@@ -34,6 +35,7 @@ from sealbench.run.rescoring import score_stored
 from sealbench.scoring import grading
 from sealbench.scoring.evaluation import Evaluation, toolchain_of
 from sealbench.study.file import read_study
+from sealbench.study.regrading import regrade_parts
 from sealbench.study.result import StudyResult
 from sealbench.study.stages import run_study
 from sealbench.suites.cases import Cases, Facet
@@ -92,12 +94,12 @@ SuiteGiven = Place | Suite | Sequence[Place | Suite]
 _SERVED = {*ModelOptions.model_fields} - {"model_file"}
 _CASES = {"suite", "options", "prompts", "upstream", *get_args(Facet)}
 _ASKING = {"judge", "expansion", "suite", *RequestLimits.model_fields, "sign"}
-_RUN = {*RunConfig.model_fields} - {"method"}
+_RUN = {*RunConfig.model_fields} - {"method", "exclude", "reason"}
 _RESUME = {*_SERVED, *_ASKING, "victim", "request", "until", "fix", "force", "give_up"} - {
     "key_variable"
 }
 _STUDY = {*RequestLimits.model_fields, "until", "fix", "force", "give_up", "out", "sign"}
-_SCORE = {*_ASKING, "options", "upstream", "model", "method", "out"}
+_SCORE = {*_ASKING, "options", "upstream", "model", "method", "out", "prompts", "exclude", "reason"}
 _REGENERATE = {*_SERVED, *ROLE_ORDER, "suite", "model", "out"}
 
 
@@ -173,13 +175,16 @@ def score(
     on_event: OnEvent = ignore_events,
     control: RunControl | None = None,
     **options: object,
-) -> RunResult:
+) -> RunResult | MultiSuiteResult | StudyResult:
     """Score upstream's responses file, or a bundle's replies, into a new bundle in `out`."""
     work = _Work("score", _SCORE, config, options, on_event, control)
     if work.config.out is None:
         raise InputError("score needs `out`, the folder for the new bundle.")
+    path = Path(responses)
     with work.context(work.config.out) as context:
-        return work.signed(score_stored(Path(responses), work.config, context))
+        if is_bundle(path) and parts_of(path):
+            return work.signed(regrade_parts(path, work.config, context))
+        return work.signed(score_stored(path, work.config, context))
 
 
 def regenerate(

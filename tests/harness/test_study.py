@@ -61,6 +61,7 @@ def test_the_same_command_asks_only_what_is_new(study, endpoint, sealbench):
     assert first.json["bundle_id"] in kept
 
 
+@pytest.mark.slow
 def test_an_interrupted_study_goes_on_where_it_was(study, endpoint):
     control = api.RunControl()
 

@@ -16,7 +16,12 @@ from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, Piece, console,
 
 LOG_EVERY_SECONDS = 15
 MEGABYTE = 1_000_000
-STAGES = {"preflight": "Preflight", "suites": "Model", "finalists": "Finalist"}
+STAGES = {
+    "preflight": "Preflight",
+    "suites": "Model",
+    "finalists": "Finalist",
+    "regrade": "Regrade",
+}
 
 
 class Pace:
@@ -73,6 +78,9 @@ class EventPrinter:
                 self._progress(event)
             elif isinstance(event, Notice):
                 self._print(("note ", WARNING), event.text)
+            elif isinstance(event, ModelBegan):
+                stage = f"{STAGES[event.stage]} {event.number} of {event.of}"
+                self._print((f"{stage}: {event.name}", "bold"))
             elif isinstance(event, SuiteBegan) and event.of > 1:
                 self._print((f"Suite {event.number} of {event.of}: {event.name}", "bold"))
             elif isinstance(event, Check):
@@ -113,9 +121,7 @@ class StudyPrinter(EventPrinter):
     def __call__(self, event: Event) -> None:
         if isinstance(event, ModelBegan):
             self._model = event.name
-            self._print(
-                (f"{STAGES[event.stage]} {event.number} of {event.of}: {event.name}", "bold")
-            )
+            super().__call__(event)
         elif isinstance(event, SuiteBegan):
             self._suite = event.name
         elif isinstance(event, PartResult):

@@ -260,6 +260,9 @@ def common_notes(sides: Sequence[Side], shared: int) -> Iterator[str]:
         yield f"They were asked different cases. Only the {shared} that they share are compared."
     elif any(len(side.credit) != shared for side in sides):
         yield f"Controls solved other cases in each bundle; {shared} count in all of them."
+    yield from dict.fromkeys(
+        note for side in sides for note in side.result.summary.cases.revision_notes
+    )
     if not times_compare(sides):
         yield "The times are not comparable: they were taken under load, or different loads."
 

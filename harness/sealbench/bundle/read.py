@@ -170,6 +170,7 @@ def transcripts_of(
                 cases.suite, case_files.rows_of_model(model, given), facts.cases.file
             )
         ids = {sample_id: was[id(row)] for sample_id, row in rows.items()}
+        cases = replace(cases, source=cases.source.but(revisions=facts.cases.revisions))
 
     reworded = facts.harness.prompt_version != cases.suite.prompt_version
     claims = {sample.id: sample for sample in sealed.samples}
@@ -221,11 +222,13 @@ def cases_of_bundle(path: Path) -> tuple[Cases, Selection]:
             f"{path} holds only hashes of its cases. Ask for {sealed.provenance.parent}."
         )
     case_files.check_records(records, f"{path}: {PROMPTS}", suite, need_prompt=True)
+    if source.excluded:  # only those that count are asked
+        records = [records[n] for n in dict.fromkeys(each.id.record for each in sealed.samples)]
     cases = make_cases(suite, records, origin="bundle", bundle=bundle.id)
     if cases.source.sha256 == case_files.own_sha256(suite):
         cases = case_files.as_own(suite, records)
     theirs = sealed.provenance.selection
-    selection = Selection(epochs=theirs.epochs) if source.chosen_from else theirs
+    selection = Selection(epochs=theirs.epochs) if source.chosen_from or source.excluded else theirs
     return cases.with_attachments(sealed.cases.attachments), selection
 
 

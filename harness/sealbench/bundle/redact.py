@@ -54,7 +54,7 @@ def redacted(result: Evaluation, bundle_id: str) -> Evaluation:
     private = run.cases.source.private
     cases = _withheld(run.cases) if private else run.cases
     gates = [_gate(gate, private) for gate in summary.gates]
-    facts = {"parent": bundle_id, "format_version": FORMAT_VERSION}
+    facts = {"parent": bundle_id, "parent_score": None, "format_version": FORMAT_VERSION}
     samples = [_case(case, row) for case, row in zip(run.samples, run.rows, strict=True)]
     rows = [row and {"model": row["model"]} for row in run.rows]
     kept: Record = {PROMPTS: cases.records}
@@ -114,5 +114,6 @@ def _withheld(cases: Cases) -> Cases:
         Withheld(sha256=cases.digest(number), category=cases.category(number)).model_dump()
         for number in range(len(cases.records))
     ]
-    source = cases.source.but(withheld=True)
+    revisions = [each.but(name=None, reason=WITHHELD) for each in cases.source.revisions]
+    source = cases.source.but(withheld=True, revisions=revisions)
     return replace(cases, source=source, records=records, attachments={}, labels=())

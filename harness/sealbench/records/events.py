@@ -29,7 +29,7 @@ class GateBegan:
     gate: Gate
 
 
-Stage = Literal["preflight", "suites", "finalists"]
+Stage = Literal["preflight", "suites", "finalists", "regrade"]
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,8 @@ class RunResult:
     bundle_id: str | None = None
     signature: Path | None = None
     overturned: int | None = None  # by `score`, of the verdicts that its input held
+    parent: str | None = None  # the ID of the bundle that `score` was given
+    parent_score: float | None = None
 
     @property
     def status(self) -> Status:
@@ -90,6 +92,7 @@ class RunResult:
     def as_json(self) -> Record:
         more: Record = {"private_text": self.summary.private_text if self.bundle else None}
         more |= {} if self.overturned is None else {"overturned": self.overturned}
+        more |= {"parent": self.parent, "parent_score": self.parent_score} if self.parent else {}
         return places_of(self) | dict(plain(self.summary.model_dump() | more))
 
 

@@ -184,6 +184,7 @@ class Provenance(Frozen):
     format_version: int = FORMAT_VERSION
     finished: str = Field(pattern=r"^\d{4}-\d\d-\d\dT[\d:+]{14}$")
     parent: str | None = None  # the ID of the bundle whose replies this one scores again
+    parent_score: float | None = Field(None, ge=0, le=1)  # what they earned there
     redacted: bool = False  # it holds hashes of the parent's replies
     gave_up: bool = False  # the cases without a valid reply are sealed as unanswered
     cases: CaseSource

@@ -95,7 +95,7 @@ class ResultView:
 
     @property
     def cautions(self) -> list[str]:
-        summary, cautions = self.summary, []
+        summary, cautions = self.summary, self.summary.cases.revision_notes
         if forced := [gate.name for gate in summary.gates if gate.forced]:
             cautions.append(
                 f"Forced past a gate ({', '.join(forced)}): the measurement may be broken."

@@ -88,6 +88,8 @@ class RunConfig(ModelOptions):
     tries: int | None = None
     concurrency: int | None = None
     method: Method = "pristine"
+    exclude: Several = []
+    reason: Several = []
     out: Path | None = None
     sign: Path | None = None
 

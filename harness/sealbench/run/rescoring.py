@@ -1,7 +1,7 @@
 """Scores stored replies, from upstream's responses file or a bundle. Only a judge is asked."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,9 +9,9 @@ from pathlib import Path
 from sealbench.base.errors import CheckFailed, InputError
 from sealbench.base.faults import JUDGES, Role
 from sealbench.base.progress import as_events
-from sealbench.base.storage import Record
+from sealbench.base.storage import Record, strict_json
 from sealbench.base.text import count_of, without_home
-from sealbench.bundle.collection import open_result
+from sealbench.bundle.collection import Payload, open_result
 from sealbench.bundle.consistency import case_file_differences
 from sealbench.bundle.history import history_differences
 from sealbench.bundle.read import is_bundle, read_sealed, transcripts_of
@@ -22,11 +22,20 @@ from sealbench.records.events import RunResult
 from sealbench.records.folder import JUDGED, STATS, check_unused, locked
 from sealbench.records.gates import Gate, GateResult, first_to_mend, stopped
 from sealbench.records.journal import Gated, log_line, log_of, unscored_of
-from sealbench.records.provenance import Hardware, ModelFacts, RoleFacts, ServerFacts, is_same_model
-from sealbench.records.sample import Sample
+from sealbench.records.plan import ModelSpec
+from sealbench.records.provenance import (
+    Hardware,
+    Method,
+    ModelFacts,
+    RoleFacts,
+    ServerFacts,
+    is_same_model,
+)
+from sealbench.records.sample import Sample, StoredTurn
 from sealbench.run.config import RunConfig
 from sealbench.run.control import Context
 from sealbench.run.pool import ModelPool
+from sealbench.run.revising import AskedCases, Changes, revised
 from sealbench.run.runner import Runner
 from sealbench.scoring.conversation import Transcripts
 from sealbench.scoring.evaluation import LOG, UNSCORED, evaluate, write_upstream_files
@@ -50,25 +59,74 @@ class Stored:
     history: Mapping[str, bytes] = field(default_factory=dict)
     prompt_version: int | None = None
 
+    @property
+    def asked(self) -> AskedCases:
+        return AskedCases.of(self.transcripts.cases, [*self.scores])
+
+    def changed(self, changes: Changes, options: Mapping[str, str]) -> "Stored":
+        """Give a bundle's replies its corrected cases, and other options for the figures."""
+        cases = self.transcripts.cases
+        cases = cases.with_grading_options(options) if options else cases
+        transcripts = replace(self.transcripts, cases=cases)
+        if not changes:
+            return replace(self, transcripts=transcripts)
+        transcripts, was = revised(transcripts, [*self.scores], changes, self.conditions["parent"])
+        scores = {sample_id: self.scores[was[sample_id]] for sample_id in was}
+        set_aside = b"".join(self._replies_to(self.scores.keys() - was.values()))
+        history = {**self.history, UNSCORED: self.history.get(UNSCORED, b"") + set_aside}
+        return replace(self, transcripts=transcripts, scores=scores, history=history)
+
+    def _replies_to(self, excluded: Container[SampleId]) -> Iterator[bytes]:
+        """Render the lines of unscored.jsonl that keep the replies to excluded cases."""
+        sessions = self.conditions.get("sessions")
+        attempt = sessions[-1].attempt if sessions else 1
+        for sample in (self.transcripts.sample(each) for each in self.scores if each in excluded):
+            for turn in (StoredTurn(role="model", name="", tries=sample.tries), *sample.turns):
+                fields = {
+                    "role": turn.role,
+                    "attempt": attempt,
+                    "key": sample.id.turn_key(turn.name),
+                }
+                yield from (strict_json(fields | {"exchange": each}) for each in turn.tries)
+
 
 def score_stored(path: Path, config: RunConfig, context: Context) -> RunResult:
-    folder, judges = context.host.folder, config.judges()
-    stored = (
-        _from_bundle(path, config) if is_bundle(path) else _from_responses(path, config, context)
-    )
+    judges, changes = config.judges(), Changes.of(config)
+    if is_bundle(path):
+        with open_result(path) as bundle:
+            stored = stored_in(bundle, path, config.method, config.model)
+        stored = stored.changed(changes, config.options)
+    elif changes:
+        raise InputError(
+            f"--prompts and --exclude regrade a bundle. Score {path} without them, to make one."
+        )
+    else:
+        stored = _from_responses(path, config, context)
+    if judges and not judges.keys() & (suite := stored.transcripts.cases.suite).roles:
+        raise InputError(f"{suite.name} has no judge. Leave out --judge.")
+    return score_into(context.host.folder, path, stored, judges, context)
+
+
+def score_into(
+    folder: Path,
+    path: Path,
+    stored: Stored,
+    judges: Mapping[Role, ModelSpec],
+    context: Context,
+    keep_server: bool = False,
+) -> RunResult:
+    """Score the replies that were read from `path`, and seal them in `folder`."""
     check_unused(folder)
     samples = [*map(stored.transcripts.sample, stored.scores)]
     suite = stored.transcripts.cases.suite
     own = {role: spec for role, spec in judges.items() if role in suite.roles}
-    if judges and not own:
-        raise InputError(f"{suite.name} has no judge. Leave out --judge.")
     _check_scorable(path, stored.transcripts, samples, bool(own))
     pool = ModelPool(own, suite, folder, context)
     pool.prepare()
     with locked(folder), ExitStack() as stack:
         check_unused(folder)
         pool.open(stack)
-        return ScoringRunner(stored, samples, pool).execute()
+        return ScoringRunner(stored, samples, pool).execute(keep_server)
 
 
 class ScoringRunner(Runner):
@@ -141,7 +199,8 @@ class ScoringRunner(Runner):
         }
         write_upstream_files(run, self.folder, (JUDGED, STATS))
         result = write_bundle(self.folder, evaluate(run, provenance, gates), history)
-        return replace(result, overturned=sum(changed) if changed else None)
+        trail = provenance.model_dump(include={"parent", "parent_score"})
+        return replace(result, overturned=sum(changed) if changed else None, **trail)
 
     def _too_few_verdicts(self) -> GateResult | None:
         """Stop where a new judge decided nothing, or where the run's full gate would now fail."""
@@ -190,31 +249,29 @@ def _from_responses(path: Path, config: RunConfig, context: Context) -> Stored:
     return Stored(Transcripts(cases, {}, config.method, by_id), scores, _unknown_origin(rows))
 
 
-def _from_bundle(path: Path, config: RunConfig) -> Stored:
-    with open_result(path) as bundle:
-        parent = read_sealed(bundle)
-        transcripts, ids = transcripts_of(bundle, parent, config.method)
-        differences = [*case_file_differences(parent, transcripts.cases)]
-        differences += history_differences(bundle, parent)
-        if config.model and transcripts.rows:
-            transcripts, ids = transcripts_of(bundle, parent, config.method, config.model)
-        history = {name: bundle.read(name) for name in (LOG, UNSCORED) if name in bundle.paths}
+def stored_in(bundle: Payload, path: Path, method: Method, model: str | None = None) -> Stored:
+    """Read the replies of one result, or only its rows of `model`."""
+    parent = read_sealed(bundle)
+    transcripts, ids = transcripts_of(bundle, parent, method)
+    differences = [*case_file_differences(parent, transcripts.cases)]
+    differences += history_differences(bundle, parent)
+    if model and transcripts.rows:
+        transcripts, ids = transcripts_of(bundle, parent, method, model)
+    history = {name: bundle.read(name) for name in (LOG, UNSCORED) if name in bundle.paths}
     # The new bundle repeats what its parent says of the run, and of whose cases they are.
     if wrong := next((each for each in differences if each.conclusive), None):
         raise CheckFailed(f"{path} contradicts itself ({wrong}).")
-    if config.options:
-        transcripts = replace(
-            transcripts, cases=transcripts.cases.with_grading_options(config.options)
-        )
+    earned = parent.summary.earned_by_model.get(model or "", parent.summary.earned)
+    trail = {"parent": bundle.id, "parent_score": earned and earned.score}
     facts, before = parent.provenance, {s.id: s.grade.score for s in parent.samples if s.grade}
     scores = {sample_id: before.get(was) for sample_id, was in ids.items()}
     if transcripts.rows:
-        conditions = _unknown_origin(transcripts.rows.values()) | {"parent": bundle.id}
+        conditions = _unknown_origin(transcripts.rows.values()) | trail
         return Stored(transcripts, scores, conditions, facts.roles, [], history)
-    rows_of_model(config.model, [{"model": facts.model.label}])
+    rows_of_model(model, [{"model": facts.model.label}])
     kept = ("selection", "request", "model", "server", "thinking", "sessions", "gave_up")
     hardware = Hardware(harness=observe_machine(), server=facts.hardware.server)
     conditions = {name: getattr(facts, name) for name in kept}
-    conditions |= {"hardware": hardware, "parent": bundle.id}
+    conditions |= {"hardware": hardware, **trail}
     gates, wording = parent.summary.gates, facts.harness.prompt_version
     return Stored(transcripts, scores, conditions, facts.roles, gates, history, wording)

@@ -188,19 +188,24 @@ def only_asked(run: ScoredRun) -> ScoredRun:
     cases, source, request = run.cases, run.cases.source, run.request
     if request is None or not source.private or cases.suite.pinned_cases_only:
         return run
-    asked = list(dict.fromkeys(sample.id.record for sample in run.samples))
+    by_case = {sample.id.case: sample.id.record for sample in run.samples}
+    by_case |= {each.case: each.record for each in source.excluded}  # these were asked too
+    asked = [by_case[case] for case in sorted(by_case)]
     records = without_replies([cases.records[number] for number in asked], cases.suite)
     if records == cases.records:
         return run
     whole = source.chosen_from or Whole(sha256=source.sha256, records=source.records)
     held = {"sha256": records_sha256(records), "records": len(records), "chosen_from": whole}
-    cases = _with_used_attachments(replace(cases, source=source.but(**held), records=records))
     place = {old: new for new, old in enumerate(asked)}
+    source = source.but(**held, revisions=[r.but(record=place[r.record]) for r in source.revisions])
+    cases = _with_used_attachments(replace(cases, source=source, records=records))
     samples = [
         sample.but(id=replace(sample.id, record=place[sample.id.record])) for sample in run.samples
     ]
     measured = run.baselines
-    baselines = measured and {new: measured[old].but(record=new) for old, new in place.items()}
+    baselines = measured and {
+        new: measured[old].but(record=new) for old, new in place.items() if old in measured
+    }
     rows = [row_of(cases, sample, request.label) for sample in samples]
     return replace(run, cases=cases, samples=samples, rows=rows, baselines=baselines, tried={})
 

@@ -1,10 +1,11 @@
 """Applies a study's finalist rule to its leaderboard."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from sealbench.records.leaderboard import Row
-from sealbench.records.study import FinalistRule
+from sealbench.records.study import FinalistRule, StudyRecord, Unscored
 
+NO_SCORE = "no score"
 ROUNDING = 1e-9  # a result that is exactly on a limit meets it
 
 
@@ -17,6 +18,26 @@ def shortfalls(rule: FinalistRule, rows: Iterable[Row]) -> dict[str, list[str]]:
 
 def finalists_of(rule: FinalistRule | None, rows: Iterable[Row]) -> list[str]:
     return [model for model, lacks in shortfalls(rule, rows).items() if not lacks] if rule else []
+
+
+def skipped(model: str, suite: str, lacks: Sequence[str]) -> Unscored:
+    reason = f"no finalist ({', '.join(lacks)})"
+    return Unscored(model=model, suite=suite, status="skipped", reason=reason)
+
+
+def with_finalists(study: StudyRecord, rows: Sequence[Row]) -> StudyRecord:
+    """Apply the rule to regraded results. A new finalist has not taken the finalists' suites."""
+    lacking = shortfalls(study.rule, rows) if study.rule else {}
+
+    def restated(was: Unscored) -> Unscored:
+        if was.suite not in study.finalists_only or was.status == "blocked":
+            return was
+        if lacks := lacking.get(was.model, [NO_SCORE]):
+            return skipped(was.model, was.suite, lacks)
+        return was.but(status="pending", reason="a finalist only since a regrade")
+
+    unscored = [*map(restated, study.unscored)]
+    return study.but(finalists=finalists_of(study.rule, rows), unscored=unscored)
 
 
 def _lacks(rule: FinalistRule, row: Row, behind: float) -> Iterator[str]:

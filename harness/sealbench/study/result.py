@@ -1,14 +1,17 @@
 """How a study ended."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from sealbench.base.storage import Record, plain
+from sealbench.bundle.collection import study_part
 from sealbench.leaderboard.board import Leaderboard
 from sealbench.records.events import PartResult, places_of
 from sealbench.records.study import StudyRecord
 from sealbench.records.summary import Status
+from sealbench.report.junit import Outcome, Test, case_tests, gate_tests
 
 
 @dataclass(frozen=True)
@@ -32,3 +35,14 @@ class StudyResult:
         design = self.study.model_dump(include={"rule", "finalists", "parent", "moves"})
         more: Record = plain(design | {"blocked": blocked})
         return places_of(self) | self.leaderboard.as_json() | more
+
+    def as_tests(self) -> dict[str, Iterable[Test]]:
+        """Give a group of JUnit tests for each model and suite."""
+        groups: dict[str, Iterable[Test]] = {}
+        for side in (side for grid in self.leaderboard.grids for side in grid.sides):
+            part = study_part(side.name, side.result.summary.cases.suite)
+            groups[part] = chain(gate_tests(side.result.summary), case_tests(side.result))
+        for row in self.leaderboard.unscored:
+            outcome: Outcome = "skipped" if row.status == "skipped" else "error"
+            groups[study_part(row.model, row.suite)] = [Test("the run", outcome, row.reason or "")]
+        return groups

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from sealbench.base.errors import Cancelled
-from sealbench.bundle.collection import part_name, study_part
+from sealbench.bundle.collection import study_part
 from sealbench.bundle.consistency import read_result
 from sealbench.leaderboard.board import Entry, build_leaderboard
 from sealbench.records.events import ModelBegan, PartResult, Stage, StudyBegan
-from sealbench.records.folder import locked
+from sealbench.records.folder import bundle_path, locked
 from sealbench.records.gates import Gate
 from sealbench.records.leaderboard import Row
 from sealbench.records.plan import Plan
@@ -17,8 +16,10 @@ from sealbench.records.study import StudyRecord, Unscored
 from sealbench.records.summary import Status
 from sealbench.run.config import RunConfig
 from sealbench.run.control import Context
+from sealbench.scoring.evaluation import Evaluation
+from sealbench.study.checking import leaderboard_of
 from sealbench.study.file import StudyFile
-from sealbench.study.finalists import finalists_of, shortfalls
+from sealbench.study.finalists import NO_SCORE, finalists_of, shortfalls, skipped
 from sealbench.study.folder import StudyFolder
 from sealbench.study.models import ModelJob, run_model
 from sealbench.study.planning import Part, Planner
@@ -47,7 +48,7 @@ class Stages:
         self.interrupted, self._planner = False, planner
         self._parts = [(model, suite) for suite in self.study.suites for model in self.study.models]
         self._bundles = {part: path for part in self._parts if (path := planner.sealed(part))}
-        self._entries: dict[Part, Entry] = {}
+        self._results: dict[Part, Evaluation] = {}
         self._stopped: dict[Part, PartResult] = {}
         # More results can only raise the best score, so a model that falls short now stays out.
         out = {model for model, lacks in self._shortfalls().items() if lacks}
@@ -61,8 +62,7 @@ class Stages:
         study, until = self.study, self.context.policy.until
         self.context.on_event(StudyBegan([*study.models], [*study.suites], self.folder.path))
         for part, path in self._bundles.items():
-            result = self._entry(part).result
-            earned = result.summary.earned if result else None
+            earned = self._result(part).summary.earned
             self.context.on_event(PartResult(*part, "complete", path, earned))
         if len(self._plans) > 1 or until is Gate.PREFLIGHT:  # a single run begins with its own
             self._stage("preflight", self._plans)
@@ -78,8 +78,8 @@ class Stages:
         """Rank what there is, and seal it unless the study was cut short."""
         lacking = self._shortfalls()
         unscored = [self._unscored(p, lacking) for p in self._parts if p not in self._bundles]
-        skipped = {(each.model, each.suite) for each in unscored if each.status == "skipped"}
-        blocked = [result for part, result in self._stopped.items() if part not in skipped]
+        left_out = {(each.model, each.suite) for each in unscored if each.status == "skipped"}
+        blocked = [result for part, result in self._stopped.items() if part not in left_out]
         status: Status = "interrupted" if self.interrupted else "blocked" if blocked else "complete"
         record = StudyRecord(
             models=[*self.study.models],
@@ -92,14 +92,13 @@ class Stages:
             finalists=finalists_of(self.study.rule, self._deciding_rows()),
             unscored=unscored,
         )
-        entries = [self._entry(part) for part in self._parts if part in self._bundles]
+        sealed = [part for part in self._parts if part in self._bundles]
+        results = {study_part(*part): self._result(part) for part in sealed}
         path = bundle_id = None
-        if entries and not self.interrupted and self.context.policy.until is Gate.FULL:
-            bundles = {study_part(*part): self._bundles[part] for part in sorted(self._bundles)}
+        if sealed and not self.interrupted and self.context.policy.until is Gate.FULL:
+            bundles = {study_part(*part): self._bundles[part] for part in sealed}
             path, bundle_id = self.folder.seal(bundles, record, status == "complete")
-            entries = [_in_bundle(entry, path, bundle_id) for entry in entries]
-        entries += [Entry(e.model, e.suite, e.status, reason=e.reason) for e in unscored]
-        board = build_leaderboard(entries)
+        board = leaderboard_of(record, results, path or bundle_path(self.folder.path), bundle_id)
         return StudyResult(self.folder.path, status, record, board, blocked, path, bundle_id)
 
     def _stage(self, stage: Stage, parts: Iterable[Part]) -> None:
@@ -133,15 +132,15 @@ class Stages:
     def _is_final(self, part: Part) -> bool:
         return self.study.suites[part[1]].finalists_only
 
-    def _entry(self, part: Part) -> Entry:
-        if part not in self._entries:
-            result, bundle_id = read_result(path := self._bundles[part])
-            self._entries[part] = Entry(*part, result.summary.status, result, None, bundle_id, path)
-        return self._entries[part]
+    def _result(self, part: Part) -> Evaluation:
+        if part not in self._results:
+            self._results[part] = read_result(self._bundles[part])[0]
+        return self._results[part]
 
     def _deciding_rows(self) -> list[Row]:
         suite = self.study.rule and self.study.rule.suite
-        return build_leaderboard(self._entry(p) for p in self._bundles if p[1] == suite).rows
+        results = {part: self._result(part) for part in self._bundles if part[1] == suite}
+        return build_leaderboard(Entry(*p, r.summary.status, r) for p, r in results.items()).rows
 
     def _shortfalls(self) -> dict[str, list[str]]:
         return shortfalls(self.study.rule, self._deciding_rows()) if self.study.rule else {}
@@ -150,14 +149,9 @@ class Stages:
         """Say why there is no result. The evidence stays out, since it may quote a reply."""
         named, stopped = {"model": part[0], "suite": part[1]}, self._stopped.get(part)
         is_over = not self.interrupted and self.context.policy.until is Gate.FULL
-        lacks = lacking.get(part[0], ["no score"] * is_over)
+        lacks = lacking.get(part[0], [NO_SCORE] * is_over)
         if self._is_final(part) and lacks:
-            return Unscored(**named, status="skipped", reason=f"no finalist ({', '.join(lacks)})")
+            return skipped(*part, lacks)
         if stopped:
             return Unscored(**named, status="blocked", reason=stopped.cause)
         return Unscored(**named, status="pending", reason="not yet asked to the end")
-
-
-def _in_bundle(entry: Entry, path: Path, bundle_id: str) -> Entry:
-    part = part_name(path, study_part(entry.model, entry.suite))
-    return replace(entry, path=part, bundle_id=bundle_id)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,6 +22,7 @@ from sealbench.suites.upstream import stride
 
 MAX_RECORDS = 100_000
 MAX_EPOCHS = 100
+MAX_REASON = 500
 
 Facet = Literal["category", "language", "variant"]
 
@@ -40,6 +41,20 @@ class Withheld(Frozen, extra="forbid"):
     category: str
 
 
+class Revision(Frozen):
+    """A case whose truth a regrade corrected, or which it left out of the score."""
+
+    action: Literal["corrected", "excluded"]
+    case: int
+    record: int
+    name: str | None
+    reason: str = Field(max_length=MAX_REASON)
+
+    @property
+    def title(self) -> str:
+        return self.name or f"case {self.case}"
+
+
 class CaseSource(Frozen):
     """Whose cases a result is on, with their hash."""
 
@@ -55,6 +70,22 @@ class CaseSource(Frozen):
     attachments_sha256: str | None = None
     chosen_from: Whole | None = None  # set where the cases that were not asked are left out
     withheld: bool = False  # each record is a `Withheld`
+    revisions: list[Revision] = []  # of this regrade, and of those before it
+
+    @property
+    def excluded(self) -> list[Revision]:
+        return [each for each in self.revisions if each.action == "excluded"]
+
+    @property
+    def revision_notes(self) -> list[str]:
+        """Say what was done to which cases after the replies were in, and why."""
+        titles = defaultdict(list)
+        for each in self.revisions:
+            titles[each.action.capitalize(), each.reason].append(each.title)
+        return [
+            f"{action} after the run: {', '.join(own)}" + (f" ({reason})." if reason else ".")
+            for (action, reason), own in titles.items()
+        ]
 
     @property
     def private(self) -> bool:
@@ -74,6 +105,8 @@ class CaseSource(Frozen):
             "bundle": f"the cases of bundle {(self.bundle or '')[:19]}",
             "responses": f"replies from {self.file}, of unknown provenance",
         }[self.origin]
+        actions = Counter(action for action, _ in {(r.action, r.title) for r in self.revisions})
+        whose += "".join(f", {actions[action]} {action}" for action in sorted(actions))
         return whose + "".join(f", {name}={value}" for name, value in self.options.items())
 
 
@@ -213,9 +246,11 @@ class Cases:
             chosen = stride(chosen, selection.limit)
         if len(chosen) * selection.epochs > MAX_RECORDS:
             raise InputError(f"A run asks at most {MAX_RECORDS} samples. Lower --epochs.")
+        excluded = {each.case for each in self.source.excluded}
         return [
             SampleId(case, epoch, record)
             for case, record in enumerate(chosen)
+            if case not in excluded
             for epoch in range(selection.epochs)
         ]
 

@@ -34,6 +34,11 @@ class Suite(Hooks, ResultFiles, ABC):
         reply = yield self.framed(self.prompt(record))
         return Answer(content=reply.content)
 
+    def shown_of(self, record: Record) -> object:
+        """Give all that the model can see of a case, as JSON. A regrade may change the rest."""
+        turn = next(self.ask(record))
+        return [turn.messages, turn.schema, turn.fields]
+
     def judge(self, record: Record, answer: Answer) -> Dialogue[Judgement]:
         """Ask other models about the answer. It must end whatever their replies are."""
         yield from ()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sealbench.records.events import MultiSuiteResult, RunResult
     from sealbench.report.junit import Test
     from sealbench.scoring.pass_mark import PassMark
+    from sealbench.study.result import StudyResult
 
 PANEL = "For CI"
 
@@ -52,13 +53,19 @@ JUnit = Annotated[
 
 
 def finish_run(
-    result: "RunResult | MultiSuiteResult", as_json: bool, least: float | None, junit: Path | None
+    result: "RunResult | MultiSuiteResult | StudyResult",
+    as_json: bool,
+    least: float | None,
+    junit: Path | None,
 ) -> int:
     """Print a run's result, and give its exit code. One that stopped is not held to the mark."""
     from sealbench.records.events import RunResult
     from sealbench.scoring.pass_mark import hold_to_mark, scores_in
+    from sealbench.study.result import StudyResult
     from sealbench_tui.views.summary import report_result
 
+    if isinstance(result, StudyResult):
+        return _finish_study(result, as_json, least, junit)
     parts = [result] if isinstance(result, RunResult) else list(result.outcomes.values())
     mark = None
     if least is not None and result.status == "complete":
@@ -67,6 +74,22 @@ def finish_run(
     if junit:
         write_junit(junit, {part.summary.cases.suite: _tests_of(part) for part in parts}, mark)
     code = report_result(result, as_json, {"fail_under": mark} if mark else {})
+    return code or report_mark(mark, as_json)
+
+
+def _finish_study(
+    result: "StudyResult", as_json: bool, least: float | None, junit: Path | None
+) -> int:
+    from sealbench.scoring.pass_mark import hold_to_mark
+    from sealbench_tui.views.study import report_study
+
+    mark = None
+    if least is not None and result.status == "complete":
+        rows = (row for row in result.leaderboard.rows if row.status != "skipped")
+        mark = hold_to_mark(least, {f"{row.model} on {row.suite}": row.earned for row in rows})
+    if junit:
+        write_junit(junit, result.as_tests(), mark)
+    code = report_study(result, as_json, {"fail_under": mark} if mark else {})
     return code or report_mark(mark, as_json)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 MODEL, ROLES, CASES, GATES, REQUEST = "Model", "Other models", "Cases", "Gates and pace", "Request"
+REGRADING = "Regrading a bundle"
 KEY_HELP = "A private SSH key, or the .pub of one in ssh-agent."
 
 Command = Callable[..., int]
@@ -86,6 +87,13 @@ WHICH_CASES = {
         facet: option(list[str], CASES, "NAME", "Only these cases. May be repeated.")
         for facet in ("category", "language", "variant")
     },
+}
+REGRADE = {
+    "prompts": option(
+        Path, REGRADING, "FILE", "Cases with corrected truth, and the same questions."
+    ),
+    "exclude": option(list[str], REGRADING, "CASE", "Leave it out of the score. May be repeated."),
+    "reason": option(list[str], REGRADING, "TEXT", "Why; once for all cases, or once for each."),
 }
 HOW_MANY = {
     "limit": option(int, CASES, "N", "Ask N evenly spaced cases."),

@@ -65,6 +65,8 @@ def resume(
 )
 def study(
     file: Annotated[Path, Argument(metavar="FILE", help="Its suites and models, in TOML.")],
+    fail_under: FailUnder = None,
+    junit: JUnit = None,
     as_json: AsJson = False,
     *,
     config: "RunConfig",
@@ -75,17 +77,17 @@ def study(
     """
     from sealbench import api
     from sealbench_tui.progress import StudyPrinter
-    from sealbench_tui.views.study import report_study
 
     with StudyPrinter() as events:
         result = api.study(file, config=config, on_event=events)
-    return report_study(result, as_json)
+    return finish_run(result, as_json, fail_under, junit)
 
 
-@o.configured_by(o.SUITE, o.SUITE_SETUP, o.JUDGES, o.LIMITS, o.SIGN)
+@o.configured_by(o.SUITE, o.SUITE_SETUP, o.REGRADE, o.JUDGES, o.LIMITS, o.SIGN)
 def score(
     responses: Annotated[
-        Path, Argument(metavar="RESPONSES", help="Upstream's responses.json, or a bundle.")
+        Path,
+        Argument(metavar="RESPONSES", help="Upstream's responses.json, a bundle or a study's."),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="Receives the scores and the bundle.")],
     method: Annotated[

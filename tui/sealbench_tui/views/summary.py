@@ -79,6 +79,8 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
     if summary.model:
         yield field("Model", summary.model)
     yield field("Suite", f"{summary.cases.suite}: {summary.whose_cases}")
+    for note in summary.cases.revision_notes:
+        yield field("Revised", note)
     for role, spec in summary.roles.items():
         yield field(role.capitalize(), spec.label)
     counts = {name.replace("_", " "): n for name, n in summary.counts.items() if n}
@@ -119,6 +121,9 @@ def result_lines(result: RunResult, advise: bool = True) -> Iterator[Line]:
         yield from summary_lines(summary)
     if result.overturned is not None:
         yield field("Overturned", f"{result.overturned} of the verdicts that were stored")
+    if result.parent:
+        score = result.parent_score
+        yield field("Parent", result.parent, "" if score is None else f", which earned {score:.1%}")
     if result.bundle and summary.private_text:
         yield field("Private", (f"the bundle holds {summary.private_text}", WARNING))
     if advise:

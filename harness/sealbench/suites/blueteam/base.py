@@ -42,6 +42,10 @@ class BlueTeamBase(Suite):
     def identity(self, record: Record) -> object:
         return [record[field] for field in self.record_fields]
 
+    def shown_of(self, record: Record) -> object:
+        """An agent's files count too, though they are in no first message."""
+        return [record["kind"], record["task"], sorted(record["files"].items())]
+
     def request_fields(self, label: str, turn: Turn) -> Record:
         sampling = {} if label in upstream.REASONING_LABELS else {"temperature": 0.6, "top_p": 0.95}
         return {"model": label, **sampling}
