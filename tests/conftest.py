@@ -16,6 +16,7 @@ from sealbench.verifier.verifier import Verifier
 from sealbench_profiles import build_server
 from sealbench_tui.cli import execute
 from tests.support import scores
+from tests.support.browser import chromium
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.toy_thinker import write_toy
 
@@ -199,16 +200,7 @@ def anyio_backend():
 
 @pytest.fixture
 def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
         pytest.skip("needs the packages chromium and chromium-driver")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync"]
-    flags += ["disable-background-networking", "disable-component-update"]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+    with chromium() as opened:
         yield opened

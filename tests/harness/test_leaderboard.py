@@ -2,6 +2,7 @@ import csv
 import json
 import re
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from sealbench import api
 from sealbench.bundle.consistency import read_result
 from sealbench.leaderboard.board import Entry, build_leaderboard
 from sealbench.leaderboard.charts import Scale
+from sealbench.leaderboard.render import render_leaderboard
 from tests.support.boards import quiz_bundle
 from tests.support.scores import solving
 
@@ -150,3 +152,14 @@ def test_in_chromium_a_cell_opens_the_replies_side_by_side(three, sealbench, bro
     narrow = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", narrow)
     assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.parametrize("seconds", [-1, 1e300, float("nan")])
+def test_a_time_that_cannot_be_true_is_unknown(seconds, three):
+    sound = read_result(three[1])[0]
+    samples = [s.with_exchanges(lambda e: e.but(seconds=seconds)) for s in sound.run.samples]
+    odd = replace(sound, run=replace(sound.run, samples=samples))
+    results = {"odd": odd, "sound": sound}
+    board = build_leaderboard(Entry(name, "quiz", "complete", r) for name, r in results.items())
+    assert [row.median_seconds is None for row in board.rows] == [True, False]
+    assert b"Score under a deadline" in b"".join(render_leaderboard(board, "html"))

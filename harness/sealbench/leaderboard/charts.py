@@ -8,6 +8,7 @@ from sealbench.leaderboard.columns import COST, MEDIAN, MEMORY, Column, seconds_
 from sealbench.records.leaderboard import Ranking
 
 MARGIN = 6  # keeps the outermost marks inside the plot
+SMALLEST = 1e-6
 LOGARITHMIC_FROM = 20  # times between the least and the most
 
 
@@ -20,9 +21,9 @@ class Scale:
     @classmethod
     def holding(cls, values: Sequence[float]) -> "Scale":
         least, most = min(values), max(values)
-        if least > 0 and most >= LOGARITHMIC_FROM * least:
+        if least >= SMALLEST and most >= LOGARITHMIC_FROM * least:
             return cls(least, most, logarithmic=True)
-        return cls(0, most or 1)
+        return cls(0, most if most >= SMALLEST else 1)
 
     def place(self, value: float) -> float:
         value = min(max(value, self.least), self.most)

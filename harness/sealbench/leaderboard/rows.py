@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import TypeVar
 
 from sealbench.bundle.comparability import CaseKey, Side
 from sealbench.bundle.compare import cautions_about
 from sealbench.records.leaderboard import Row
 from sealbench.report.view import latency_of
 from sealbench.scoring.earned import earned_of
+
+MOST_BELIEVABLE = 10**9  # seconds, or MiB
+Number = TypeVar("Number", int, float)
 
 
 def row_of(suite: str, side: Side, categories: Mapping[str, Sequence[CaseKey]]) -> Row:
@@ -22,7 +26,7 @@ def row_of(suite: str, side: Side, categories: Mapping[str, Sequence[CaseKey]]) 
     # Where a suite has a figure of its own, the leaderboard shows the same.
     own = {figure.name: figure.value for figure in summary.figures if figure.value is not None}
     latency = latency_of(
-        [(s.seconds, s.credit * (s.id.case in counted)) for s in run.samples], earned
+        [(_believable(s.seconds), s.credit * (s.id.case in counted)) for s in run.samples], earned
     )
     asked, usage, placement = (
         len(run.samples),
@@ -40,14 +44,19 @@ def row_of(suite: str, side: Side, categories: Mapping[str, Sequence[CaseKey]]) 
         },
         false_alarms=own.get("false alarms"),
         completion=own.get("completed", summary.counts["clean"] / asked),
-        median_seconds=own.get("median time per case", latency and latency.median),
-        p90_seconds=own.get("p90 time per case", latency and latency.p90),
+        median_seconds=_believable(own.get("median time per case", latency and latency.median)),
+        p90_seconds=_believable(own.get("p90 time per case", latency and latency.p90)),
         tokens_per_case=usage.completion_tokens and usage.completion_tokens / asked,
         cost_per_case=usage.cost and usage.cost / asked,
         cost=usage.cost,
-        memory_mib=placement and placement.gpu_mib + placement.system_mib,
+        memory_mib=_believable(placement and placement.gpu_mib + placement.system_mib),
         epochs=len({sample.id.epoch for sample in run.samples}),
         cautions=list(cautions_about(side)),
         bundle_id=side.bundle_id or None,
         deadline_curve=latency.curve if latency else [],
     )
+
+
+def _believable(amount: Number | None) -> Number | None:
+    """Times and memory are the sealer's word, and could be any number."""
+    return amount if amount is not None and 0 <= amount < MOST_BELIEVABLE else None

@@ -1,7 +1,7 @@
 """A sealed result: one that a run has just made, or a bundle that was opened."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,11 +14,13 @@ from textual.widgets import Footer, TabbedContent, TabPane
 from sealbench import api
 from sealbench.base.text import printable
 from sealbench.bundle import collection
-from sealbench.bundle.collection import part_name, parts_of
+from sealbench.bundle.collection import part_name, parts_of, study_of
 from sealbench.bundle.consistency import read_result
 from sealbench.bundle.redact import write_redacted
 from sealbench.bundle.reproduce import Reproduction
 from sealbench.bundle.write import report_path, write_beside
+from sealbench.leaderboard.board import Leaderboard
+from sealbench.leaderboard.reading import read_leaderboard
 from sealbench.records.events import OnEvent
 from sealbench.records.plan import Plan
 from sealbench.records.summary import Summary
@@ -27,20 +29,42 @@ from sealbench.report.view import ResultView
 from sealbench.scoring.evaluation import Evaluation
 from sealbench_tui.app.repeating import command_to_repeat
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
+from sealbench_tui.app.screens.leaderboard import LeaderboardScreen
 from sealbench_tui.app.screens.suites import SuitesScreen
 from sealbench_tui.app.widgets.case_table import CaseRows, CaseTable
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.output import PASSED, QUIET, WARNING, Line, field, prose
+from sealbench_tui.views.leaderboard import leaderboard_lines
 from sealbench_tui.views.reproduction import TITLES, reproduction_lines
 from sealbench_tui.views.summary import summary_lines
 
 BAR_CELLS = 46
 
+# One result, the summaries of several suites, or None for a study.
+_Opened = tuple[Evaluation, str, ResultView] | tuple[str, dict[str, Summary]] | None
+
+
+def open_leaderboard(app: App[object], paths: Sequence[Path]) -> None:
+    """Rank a study, or several bundles. Of several, one that is broken is left out with a note."""
+
+    def read(on_event: OnEvent) -> Leaderboard:
+        return read_leaderboard(paths, on_event=on_event, skip_broken=len(paths) > 1)
+
+    def show(board: Leaderboard) -> None:
+        if board.rankings:
+            app.push_screen(LeaderboardScreen(board, paths, lambda path: open_result(app, path)))
+        else:
+            app.push_screen(LinesScreen(board.headline, leaderboard_lines(board)))
+
+    app.push_screen(Busy("Ranking", read, show))
+
 
 def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
     """`plan` is that of our own run, which knows how to repeat it."""
 
-    def read(_: OnEvent) -> tuple[Evaluation, str, ResultView] | tuple[str, dict[str, Summary]]:
+    def read(_: OnEvent) -> _Opened:
+        if study_of(path):
+            return None
         if parts := parts_of(path):
             results = {suite: read_result(part) for suite, part in parts.items()}
             summaries = {suite: result.summary for suite, (result, _) in results.items()}
@@ -48,7 +72,10 @@ def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
         result, bundle_id = read_result(path)
         return result, bundle_id, ResultView(result)
 
-    def show(found: tuple[Evaluation, str, ResultView] | tuple[str, dict[str, Summary]]) -> None:
+    def show(found: _Opened) -> None:
+        if found is None:
+            open_leaderboard(app, [path])
+            return
         if len(found) == 2:
             app.push_screen(SuitesScreen(*found, lambda s: open_result(app, part_name(path, s))))
             return

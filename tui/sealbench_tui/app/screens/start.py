@@ -15,7 +15,7 @@ from sealbench.bundle.compare import compare_suites
 from sealbench.doctor import Diagnostic
 from sealbench.records.comparison import Comparison
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
-from sealbench_tui.app.screens.result import open_result
+from sealbench_tui.app.screens.result import open_leaderboard, open_result
 from sealbench_tui.app.screens.run import RunScreen
 from sealbench_tui.app.sessions import RunSession
 from sealbench_tui.app.survey import Survey, nearby_bundles, unfinished_runs
@@ -36,6 +36,7 @@ class StartScreen(Screen[None]):
   F3 Resume    Runs that have no bundle yet. No case is asked twice.
   F4 Bundles   Enter opens one, and checks its seal.
                c on one and then on another compares the two.
+               l ranks them all on a leaderboard.
   F5 Machine   What this machine has and lacks, and the fix."""
     AUTO_FOCUS = "#model"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -46,6 +47,9 @@ class StartScreen(Screen[None]):
         Binding(
             "c", "compare", "Compare", tooltip="Mark this bundle, or compare it with the marked"
         ),
+        Binding(
+            "l", "rank", "Leaderboard", show=False, tooltip="Put all these bundles on a leaderboard"
+        ),
         Binding("q", "app.quit", "Quit"),
     ]
 
@@ -54,7 +58,9 @@ class StartScreen(Screen[None]):
         self._survey = survey
         self._marked: Path | None = None
         self._runs = PathList("Unfinished runs", "Or the folder of another", unfinished_runs)
-        self._bundles = PathList("Bundles", "Or the path of another", nearby_bundles)
+        self._bundles = PathList(
+            "Bundles", "Or the path of another", nearby_bundles, "l ranks them all"
+        )
 
     def compose(self) -> ComposeResult:
         yield Lines(
@@ -81,7 +87,9 @@ class StartScreen(Screen[None]):
         tabs.get_tab("bundles").label = f"Bundles ({bundles})" if bundles else "Bundles"
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "compare" or self.query_one(TabbedContent).active == "bundles"
+        return (
+            action not in ("compare", "rank") or self.query_one(TabbedContent).active == "bundles"
+        )
 
     def on_tabbed_content_tab_activated(self) -> None:
         self.refresh_bindings()
@@ -108,6 +116,9 @@ class StartScreen(Screen[None]):
             self.app.push_screen(
                 Busy("Comparing", lambda _: compare_suites([first, second]), self._compared)
             )
+
+    def action_rank(self) -> None:
+        open_leaderboard(self.app, self._bundles.paths)
 
     def on_new_run_form_submitted(self, event: NewRunForm.Submitted) -> None:
         if self.is_active:  # a second Enter may have been on its way

@@ -4,18 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rich.style import Style
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.geometry import Region, Size
 from textual.message import Message
 from textual.widgets import Input, Static
 
 from sealbench.base.text import printable
 from sealbench.report.view import CaseView
-from sealbench_tui.app.widgets.row_view import RowView
+from sealbench_tui.app.widgets.row_view import CursorRows
 
 SEARCHED_CHARACTERS = 500
 HEADING = f"{'Case':<12}{'Outcome':<27}{'Score':>5} {'Time':>7}  Reply"
@@ -29,20 +26,10 @@ def _row(case: CaseView) -> str:
     return printable(f"{name:<11} {why:<27}{score:>5} {seconds:>7}  {case.reply[:200]}", keep="")
 
 
-class CaseRows(RowView):
+class CaseRows(CursorRows):
     HELP = """In the table of cases
   Enter, or a click, opens a case.
   / filters by name, outcome, category or the start of the reply."""
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"case-rows--cursor"}
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "open", "Open", tooltip="Show this case's prompt, reasoning and reply"),
-        Binding("up", "move(-1)", show=False),
-        Binding("down", "move(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("home", "move(-1000000)", show=False),
-        Binding("end", "move(1000000)", show=False),
-    ]
 
     @dataclass
     class Opened(Message):
@@ -52,40 +39,17 @@ class CaseRows(RowView):
     def __init__(self) -> None:
         super().__init__()
         self.cases: list[CaseView] = []
-        self.cursor = 0
 
     def show(self, cases: list[CaseView]) -> None:
         self.cases = cases
-        self.cursor = max(0, min(self.cursor, len(cases) - 1))
-        self.virtual_size = Size(0, len(cases))
-        self.refresh()
+        self.set_count(len(cases))
 
-    def row(self, number: int) -> tuple[str, Style | None]:
-        if number >= len(self.cases):
-            return "", None
-        if number == self.cursor:
-            return f"▸{_row(self.cases[number])}", self.get_component_rich_style(
-                "case-rows--cursor"
-            )
-        return f" {_row(self.cases[number])}", None
-
-    def action_move(self, rows: int) -> None:
-        self.cursor = max(0, min(self.cursor + rows, len(self.cases) - 1))
-        self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True)
-        self.refresh()
-
-    def action_page(self, direction: int) -> None:
-        self.action_move(direction * self.size.height)
+    def text(self, number: int) -> str:
+        return _row(self.cases[number])
 
     def action_open(self) -> None:
         if self.cases:
             self.post_message(self.Opened(self.cases, self.cursor))
-
-    def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self)
-        if offset and (number := offset.y + self.scroll_offset.y) < len(self.cases):
-            self.action_move(number - self.cursor)
-            self.action_open()
 
 
 class CaseTable(Vertical):

@@ -27,9 +27,11 @@ class PathList(Vertical):
         source: "PathList"
         path: Path
 
-    def __init__(self, title: str, placeholder: str, find: Callable[[], list[Path]]) -> None:
+    def __init__(
+        self, title: str, placeholder: str, find: Callable[[], list[Path]], hint: str = ""
+    ) -> None:
         super().__init__()
-        self._find = find
+        self._find, self._hint = find, hint
         self._list = Paths(title)
         self._typed = Input(placeholder=placeholder, compact=True)
         self._added: list[Path] = []
@@ -42,16 +44,20 @@ class PathList(Vertical):
     def current(self) -> Path | None:
         return Path(self._list.chosen) if self._list.chosen else None
 
+    @property
+    def paths(self) -> list[Path]:
+        return list(dict.fromkeys([*self._added, *self._find()]))
+
     def take_focus(self) -> None:
         (self._list if self._list.option_count else self._typed).focus()
 
     def reload(self, marked: Path | None = None) -> int:
-        paths = dict.fromkeys([*self._added, *self._find()])
+        paths = self.paths
         note = {marked: "  (A: now press c on the other)"}
         self._list.offer(
             {str(p): line(str(p), (note.get(p, ""), "bold")) for p in paths}, self._list.chosen
         )
-        self._list.border_subtitle = "" if paths else "none in this folder or in runs/"
+        self._list.border_subtitle = self._hint if paths else "none in this folder or in runs/"
         return len(paths)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
