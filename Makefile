@@ -8,7 +8,10 @@ LOCKED := $(UV_PROJECT_ENVIRONMENT)/locked.txt
 BENCHMARKS := scoring overhead threads slow_grader startup verify scale leaderboard key_latency
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test test-quick lint bench bench-sandbox check-model check-gpu pack-gpu-check stack-demo install setup
+# `make install EXTRA=ray` adds what --cluster needs.
+EXTRAS := $(EXTRA:%=--extra %)
+
+.PHONY: demo test test-quick lint bench bench-sandbox bench-cluster check-model check-gpu pack-gpu-check stack-demo install setup
 
 demo: setup
 	"$(BIN)/sealbench" run --profile smoke --limit 5 --out runs/$(DEMO)
@@ -38,6 +41,10 @@ bench: setup
 bench-sandbox: setup
 	"$(BIN)/python" -m tests.benchmarks.sandbox_speed
 
+bench-cluster: EXTRAS := --extra ray
+bench-cluster: setup
+	"$(BIN)/python" -m tests.benchmarks.cluster
+
 check-model: setup
 	"$(BIN)/python" -m tests.checks.real_model "$(GGUF)" "$(PURPLELLAMA)"
 
@@ -48,11 +55,12 @@ pack-gpu-check: setup
 	"$(BIN)/python" -m tests.checks.gpu.pack "$(PYTHON_VERSION)"
 
 install: setup
-	"$(UV)" export --quiet --frozen --no-dev --no-emit-project --output-file "$(LOCKED)"
-	"$(UV)" tool install --reinstall --compile-bytecode --constraints "$(LOCKED)" .
+	"$(UV)" export --quiet --frozen --no-dev $(EXTRAS) --no-emit-project --output-file "$(LOCKED)"
+	"$(UV)" tool install --reinstall --compile-bytecode --constraints "$(LOCKED)" \
+		$(if $(EXTRA),--with-executables-from ray ".[$(EXTRA)]",.)
 
 setup: system-packages
-	@"$(UV)" sync --frozen --compile-bytecode
+	@"$(UV)" sync --frozen --compile-bytecode $(EXTRAS)
 
 .PHONY: system-packages
 system-packages:

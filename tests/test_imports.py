@@ -31,5 +31,7 @@ def test_help_loads_nothing_heavy():
 def test_headless_commands_leave_the_app_unloaded(endpoint, prompts):
     assert not loaded_by("verify", KEPT) & {"httpx", "numpy", "textual", "sealbench_profiles"}
     model = ["--endpoint", endpoint.url, "--model", "m"]
-    assert "textual" not in loaded_by("run", *model, "--prompts", prompts(1), "--out", "out")
+    assert not {"textual", "ray"} & loaded_by(
+        "run", *model, "--prompts", prompts(1), "--out", "out"
+    )
     assert "textual" not in loaded_by("reproduce", "out/out.zip")

@@ -29,7 +29,6 @@ from sealbench.run import regenerate as regenerating
 from sealbench.run.config import RunConfig
 from sealbench.run.control import Context, Decision, RunControl
 from sealbench.run.launch import resume_run, start_run
-from sealbench.run.managed import ServerHost
 from sealbench.run.model_options import ModelOptions
 from sealbench.run.rescoring import score_stored
 from sealbench.scoring import grading
@@ -93,12 +92,13 @@ SuiteGiven = Place | Suite | Sequence[Place | Suite]
 # The options that each function takes.
 _SERVED = {*ModelOptions.model_fields} - {"model_file"}
 _CASES = {"suite", "options", "prompts", "upstream", *get_args(Facet)}
-_ASKING = {"judge", "expansion", "suite", *RequestLimits.model_fields, "sign"}
+_CLUSTER = {"cluster", "replicas"}
+_ASKING = {"judge", "expansion", "suite", *RequestLimits.model_fields, *_CLUSTER, "sign"}
 _RUN = {*RunConfig.model_fields} - {"method", "exclude", "reason"}
 _RESUME = {*_SERVED, *_ASKING, "victim", "request", "until", "fix", "force", "give_up"} - {
     "key_variable"
 }
-_STUDY = {*RequestLimits.model_fields, "until", "fix", "force", "give_up", "out", "sign"}
+_STUDY = {*_CLUSTER, *RequestLimits.model_fields, "until", "fix", "force", "give_up", "out", "sign"}
 _SCORE = {*_ASKING, "options", "upstream", "model", "method", "out", "prompts", "exclude", "reason"}
 _REGENERATE = {*_SERVED, *ROLE_ORDER, "suite", "model", "out"}
 
@@ -133,6 +133,7 @@ def run(
     """Take a model through the gates. A stop is the status "blocked", not an exception."""
     work = _Work("run", _RUN, config, {"suite": suite, **options}, on_event, control)
     plans = work.config.plans(work.verifier, work.on_event)
+    work.config.check_cluster_has_work(plans)
     name = plans[0].source.suite if len(plans) == 1 else "suites"
     with work.context(work.config.out or default_folder(plans[0].label, name)) as context:
         return work.signed(start_run(plans, context))
@@ -269,12 +270,12 @@ class _Work:
 
     @contextmanager
     def context(self, folder: Path) -> Iterator[Context]:
-        host = ServerHost(folder)
+        host = self.config.host(folder, self.on_event)
         try:
             policy, limits = self.config.policy(), self.config.limits()
             yield Context(self.verifier, policy, self._control, self.on_event, host, limits)
         finally:
-            host.stop()
+            host.close()
 
     def signed(self, result: Ended) -> Ended:
         if not (result.bundle and self._key):

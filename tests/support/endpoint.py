@@ -56,14 +56,14 @@ def case_number(request):
 class ScriptedEndpoint:
     """`on_case(number, request)` and `on_probe(request)` return content, a body, or an Http."""
 
-    def __init__(self):
+    def __init__(self, port=0):
         self.on_case = lambda number, request: GOOD
         self.on_probe = lambda request: '{"answer": "PREFLIGHT_OK"}'
         self.routes = {}  # other paths: a body, or a function of the request
         self.requests = []
         self.headers = []
         self._closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), self._handler())
         self.port = self._server.server_port
         self.url = f"http://127.0.0.1:{self.port}/v1"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()

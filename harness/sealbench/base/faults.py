@@ -29,6 +29,7 @@ CAUSES = {
         *("bad_key", "no_quota", "not_found", "rejected", "json_mode_rejected", "no_system_role"),
         *("did_not_start", "out_of_memory", "pin_mismatch", "model_changed", "no_images"),
         *("no_inference", "proxy_cut", "went_bad", "all_filtered", "gpu_busy", "lock_refused"),
+        "replica_refused",
     ),
     Failure.PARSER: (
         *("thinking_leak", "wrapped_json", "no_reasoning", "no_template", "no_tool_calls"),

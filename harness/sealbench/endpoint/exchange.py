@@ -41,6 +41,7 @@ class Exchange(Frozen):
     retry_after: float | None = None
     seed: int | None = None  # as it was sent
     concurrency: int = Field(1, ge=1)  # with more than 1, `seconds` may include queueing
+    replica: str | None = Field(None, exclude_if=lambda name: name is None)  # on a cluster
     server_log: str | None = None  # the model's output, where the server could not parse it
     voided: Fault | None = None  # a later check showed that the server was not sound
 

@@ -60,6 +60,21 @@ class ServerBuild(Frozen):
     toolchain: str | None = None
 
 
+class ReplicaFacts(Frozen):
+    """What may differ between the servers of one model on a cluster."""
+
+    machine: Machine | None
+    build: ServerBuild | None
+    flags: list[str] | None
+    placement: Placement | None
+
+    @classmethod
+    def of(cls, session: "Session") -> Self:
+        its = session.server
+        machine = session.hardware.server
+        return cls(machine=machine, build=its.build, flags=its.flags, placement=its.placement)
+
+
 class Learned(Frozen):
     """What a server's replies have shown that it does not state. Later replies are read by it."""
 
@@ -82,6 +97,7 @@ class ServerFacts(Frozen):
     sent: Record | None = None  # the first case's request, less its messages and its seed
     concurrency: int | None = None
     learned: Learned = Learned()
+    replicas: dict[str, ReplicaFacts] = Field({}, exclude_if=lambda named: not named)
 
     @property
     def fixed_seed(self) -> int | None:

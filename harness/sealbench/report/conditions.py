@@ -36,7 +36,7 @@ def _lines(provenance: Provenance) -> dict[tuple[str, Bearing], dict[str, str]]:
     request, limits = provenance.request, verifier.limits
     stated = " (as the operator states)" if model.stated_by_operator else ""
     facts: dict[tuple[str, Bearing], dict[str, object]] = {
-        ("Hardware", "replies"): {"model ran on": _machine(provenance.hardware.server)},
+        ("Hardware", "replies"): {"model ran on": _servers_machines(provenance)},
         ("Hardware", "scoring"): {"scored on": _machine(provenance.hardware.harness)},
         ("Model", "replies"): {
             "label": model.label,
@@ -58,6 +58,7 @@ def _lines(provenance: Provenance) -> dict[tuple[str, Bearing], dict[str, str]]:
             "context": seen.context,
             "output cap": "none" if seen.output_cap == -1 else seen.output_cap,
             "slots": seen.slots,
+            **({"replicas": len(server.replicas)} if server.replicas else {}),
             "chat template": _digest(seen.chat_template),
             "sampler defaults": _digest(seen.sampler),
             **{
@@ -152,6 +153,12 @@ def differing_conditions(
 
 def _image(identifier: str | None) -> dict[str, str]:
     return {"image": identifier.removeprefix("sha256:")[:12]} if identifier else {}
+
+
+def _servers_machines(provenance: Provenance) -> str | None:
+    replicas = (each.machine for each in provenance.server.replicas.values())
+    kinds = {_machine(machine) for machine in (provenance.hardware.server, *replicas)}
+    return "; ".join(sorted(filter(None, kinds))) or None
 
 
 def _machine(machine: Machine | None) -> str | None:

@@ -48,6 +48,8 @@ _ANYWHERE = {
     "lists the rest), then resume. To run with what is free, set gpu_layers in a profile.",
     "lock_refused": "Raise `ulimit -l` (memlock in /etc/security/limits.conf; in the stack, "
     "SEALBENCH_MEMLOCK=-1), or leave out lock_memory.",
+    "replica_refused": "Mend that machine, or take it out of the cluster. With --force, the "
+    "other replicas go on without it.",
     "pin_mismatch": "Delete the file so that it is fetched again, or correct the profile's sha256. "
     "With --model-file, name the file that the server has loaded.",
     "model_changed": "Serve the model that the run began with, and keep it loaded.",

@@ -13,7 +13,14 @@ from sealbench.endpoint.client import Client
 from sealbench.endpoint.inspection import Observation
 from sealbench.records.gates import Check, check_of, unknown
 from sealbench.records.plan import RemoteModel
-from sealbench.records.provenance import Hardware, ModelFacts, ProjectorFacts, ServerFacts, Session
+from sealbench.records.provenance import (
+    Hardware,
+    ModelFacts,
+    ProjectorFacts,
+    ReplicaFacts,
+    ServerFacts,
+    Session,
+)
 from sealbench_profiles import ModelFile, ModelSource, observe_machine, prepare_model
 
 DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
@@ -23,6 +30,7 @@ class Backend(ABC):
     """The defaults suit a server that is always there, and that sealbench cannot restart."""
 
     managed = False
+    recovers_by_itself = False  # it replaces a server that fails, and checks the new one
     client: Client  # once it is prepared and started
 
     @abstractmethod
@@ -43,6 +51,15 @@ class Backend(ABC):
     @property
     def declares_thinking(self) -> bool:
         return False
+
+    @property
+    def replicas(self) -> dict[str, ReplicaFacts]:
+        """The servers that have answered for it on a cluster, by name."""
+        return {}
+
+    def capacity(self, concurrency: int) -> int:
+        """Say how many requests to keep in flight, where each server takes `concurrency`."""
+        return concurrency
 
     def checks_before_start(self) -> Iterator[Check]:
         yield from ()

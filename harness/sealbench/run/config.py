@@ -1,10 +1,10 @@
 """What a person asks for, by options, in the app or in Python, and the plans that it comes to."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import BeforeValidator, InstanceOf
+from pydantic import BeforeValidator, InstanceOf, PositiveInt
 
 from sealbench.base.errors import InputError
 from sealbench.base.faults import Role
@@ -25,7 +25,10 @@ from sealbench.records.plan import (
 )
 from sealbench.records.provenance import Method
 from sealbench.records.request import ResponseFormat
+from sealbench.run.cluster.backend import ClusterHost
+from sealbench.run.cluster.connection import Cluster
 from sealbench.run.control import GatePolicy
+from sealbench.run.managed import ServerHost
 from sealbench.run.model_options import (
     ModelOptions,
     Text,
@@ -87,6 +90,8 @@ class RunConfig(ModelOptions):
     timeout: float | None = None
     tries: int | None = None
     concurrency: int | None = None
+    cluster: str | None = None
+    replicas: PositiveInt | None = None
     method: Method = "pristine"
     exclude: Several = []
     reason: Several = []
@@ -122,6 +127,19 @@ class RunConfig(ModelOptions):
     def limits(self, base: RequestLimits | None = None) -> RequestLimits:
         given = self.model_dump(include={*RequestLimits.model_fields}, exclude_none=True)
         return from_options(RequestLimits, **dict(base or RequestLimits()) | given)
+
+    def host(self, folder: Path, on_event: OnStatus) -> ServerHost:
+        """Choose where the servers run: on this machine, or on a cluster."""
+        if self.cluster is None:
+            if self.replicas:
+                raise InputError("--replicas goes with --cluster.")
+            return ServerHost(folder)
+        return ClusterHost(folder, Cluster(self.cluster, on_event), self.replicas)
+
+    def check_cluster_has_work(self, plans: Sequence[Plan]) -> None:
+        models = (spec.model for plan in plans for spec in plan.specs.values())
+        if self.cluster and not any(isinstance(model, ManagedModel) for model in models):
+            raise InputError("--cluster is for a model that sealbench serves, not for --endpoint.")
 
     def roles(self, tested: ModelSpec | None) -> dict[Role, ModelSpec | None]:
         return resolve_roles({role: getattr(self, role) for role in ROLE_ORDER}, tested)

@@ -55,6 +55,18 @@ class ServerHost:
         self.serving: object = None  # equal for two backends that would start the same server
         self._room: tuple[list[Device], int] = [], 0
 
+    def for_folder(self, folder: Path) -> "ServerHost":
+        """Make another host in the same place, whose servers log in `folder`."""
+        return ServerHost(folder)
+
+    def open(self) -> None:
+        """Raise if servers cannot be started here at all."""
+
+    def backend(
+        self, model: ManagedModel, label: str, role: Role, sees: bool, on_event: OnStatus
+    ) -> "ManagedBackend":
+        return ManagedBackend(model, label, role, sees, self, on_event)
+
     def room(self, binary: ServerBinary) -> tuple[list[Device], int]:
         """Give the GPUs and the available system memory, as they are without our server."""
         if not (self.server and self.server.running):
@@ -66,6 +78,9 @@ class ServerHost:
         server, self.server, self.serving = self.server, None, None
         if server:
             server.stop()
+
+    def close(self) -> None:
+        self.stop()
 
 
 class _ModelSwapped(ServerDidNotStart):
@@ -142,10 +157,13 @@ class ManagedBackend(Backend):
         room = self._host.room(self._binary)
         return lighter_fit(self.file.header, self.settings, *room, vision=self._vision)
 
-    def checks_before_start(self) -> Iterator[Check]:
+    def _projector_checks(self) -> Iterator[Check]:
         if self._sees and not self.file.projector:
             evidence = "the suite shows images, and the model has no vision projector"
             yield check_of("projector", fault("no_images", evidence))
+
+    def checks_before_start(self) -> Iterator[Check]:
+        yield from self._projector_checks()
         self._make_room()
         placed = self.fit()
         # A start follows a failed check only if it is forced.

@@ -194,4 +194,5 @@ class ModelRunner(Runner):
         answered = (sample for sample in self.samples.values() if sample.kind != "pending")
         spent = [sum(tries[-1].seconds for tries in sample.exchanges) for sample in answered]
         left = len(self.samples) - len(spent)
-        return left * fmean(spent) / self.plan.pacing.concurrency if spent else 0
+        at_once = self.tested.backend.capacity(self.plan.pacing.concurrency)
+        return left * fmean(spent) / at_once if spent else 0

@@ -86,7 +86,7 @@ class ModelHandle:
         self.context = context
         sees = any(map(suite.shows_images, sharing))
         self.backend: Backend = (
-            ManagedBackend(spec.model, spec.label, sharing[0], sees, context.host, context.on_event)
+            context.host.backend(spec.model, spec.label, sharing[0], sees, context.on_event)
             if isinstance(spec.model, ManagedModel)
             else EndpointBackend(spec.model, spec.label, context.on_event)
         )

@@ -14,7 +14,7 @@ from sealbench.endpoint.inspection import is_busy, observe
 from sealbench.endpoint.messages import images_in
 from sealbench.endpoint.reply import UNPARSED, Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
-from sealbench.records.journal import Asked, Journal, Noted
+from sealbench.records.journal import Asked, Journal, Noted, Observed
 from sealbench.run.attempts import changes_since_preflight
 from sealbench.run.backends import Backend
 from sealbench.run.control import TICK_SECONDS, Context
@@ -93,9 +93,17 @@ class RetryingClient:
         noted: Record = {"concurrency": self._limits.concurrency}
         if exchange.status == 500 and (reply := exchange.shareable().reply):
             is_unparsed = reply.finish_reason == UNPARSED
-            noted["server_log"] = self._backend.unparsed_output() if is_unparsed else None
+            logged = exchange.server_log or self._backend.unparsed_output()
+            noted["server_log"] = logged if is_unparsed else None
+        self._note_replica(exchange.replica)
         self._journal.append(Asked(key=key, exchange=exchange.but(**noted)))
         return self._journal.tries(key)
+
+    def _note_replica(self, name: str | None) -> None:
+        """Record a replica that joined after preflight, before its first reply."""
+        if name and name not in (last := self._journal.sessions[-1]).server.replicas:
+            session = last.with_server(replicas=last.server.replicas | self._backend.replicas)
+            self._journal.append(Observed(session=session))
 
     def server_changes(self) -> tuple[list[str], bool]:
         """Say what differs now from preflight's findings, and whether the server answered."""
@@ -116,6 +124,8 @@ class RetryingClient:
         return changed
 
     def _recover(self, found: Fault) -> None:
+        if self._backend.recovers_by_itself:
+            return
         with self._server_lock:
             self._check_open()
             if found.cause == "timeout":

@@ -89,14 +89,15 @@ class Scheduler:
 
     def _ask_model(self, model: ModelHandle, task: str, total: int) -> Fault | None:
         control, concurrency = self.context.control, self.context.limits.concurrency
-        self._health, self._passed_on, shown = HealthMonitor(concurrency), False, -1
+        capacity = partial(model.backend.capacity, concurrency)
+        self._health, self._passed_on, shown = HealthMonitor(capacity()), False, -1
         while self._in_flight or (self._waiting and self._may_ask):
             if not self._in_flight:
                 control.check(idle=True)
                 if self._health.due and (failed := self._check(model, probe=True)):
                     return failed
             held = control.paused or control.stopping or self._health.due or not self._may_ask
-            while self._waiting and self._in_flight < concurrency and not held:
+            while self._waiting and self._in_flight < capacity() and not held:
                 self._send(model, self._waiting.popleft())
             if (done := total - len(self._waiting) - self._in_flight) != shown:
                 self.context.on_event(Progress(task, shown := done, total))

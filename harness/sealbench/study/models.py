@@ -10,7 +10,6 @@ from sealbench.records.folder import PLAN
 from sealbench.records.plan import Plan
 from sealbench.run.control import Context
 from sealbench.run.launch import answered_in, run_suite
-from sealbench.run.managed import ServerHost
 from sealbench_bundles import BundleError
 from sealbench_profiles import SetupError
 
@@ -26,7 +25,7 @@ class ModelJob:
 
 def run_model(job: ModelJob, context: Context) -> list[PartResult]:
     """Run each suite, past any that stops. Only an interruption leaves the later ones out."""
-    context, results = replace(context, host=ServerHost(job.folder)), []
+    context, results = replace(context, host=context.host.for_folder(job.folder)), []
     try:
         for number, suite in enumerate(job.plans, start=1):
             results.append(result := _run_part(job, suite, number, context))

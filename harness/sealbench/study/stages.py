@@ -31,6 +31,7 @@ def run_study(study: StudyFile, config: RunConfig, context: Context) -> StudyRes
     folder = StudyFolder(context.host.folder)
     folder.check_takes(study)
     stages = Stages(Planner.of(study, folder, context), config)
+    context.host.open()
     with locked(folder.path):
         frozen = folder.freeze(study).frozen
         try:

@@ -120,6 +120,10 @@ LIMITS = {
         int, GATES, "N", "Requests at once. Default: 1, as more change the output."
     ),
 }
+CLUSTER = {
+    "cluster": option(str, GATES, "ADDRESS", "Serve on a Ray cluster: HOST:PORT, auto or local."),
+    "replicas": option(int, GATES, "N", "The most servers there. Default: one on each GPU."),
+}
 REQUEST_SETTINGS = {
     "temperature": option(float, REQUEST, "X", "Default: the suite's, 0.6."),
     "top_p": option(float, REQUEST, "X", "Default: the suite's, 0.9 or 0.95."),

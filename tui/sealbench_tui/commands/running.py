@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @o.configured_by(
     *(o.SERVED, o.ENDPOINT, o.PORT, o.OTHER_MODELS, o.SUITES, o.SUITE_SETUP, o.WHICH_CASES),
-    *(o.HOW_MANY, o.POLICY, o.LIMITS, o.REQUEST_SETTINGS, o.OUT, o.SIGN),
+    *(o.HOW_MANY, o.POLICY, o.LIMITS, o.CLUSTER, o.REQUEST_SETTINGS, o.OUT, o.SIGN),
 )
 def run(
     fail_under: FailUnder = None,
@@ -41,6 +41,7 @@ def run(
         "endpoint": o.option(str, o.MODEL, "URL", "Where the same server is now."),
     },
     *(o.PORT, o.OTHER_MODELS, o.OWN_SUITES, o.POLICY, o.LIMITS, o.REQUEST_SETTINGS, o.SIGN),
+    o.CLUSTER,
 )
 def resume(
     folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
@@ -60,7 +61,7 @@ def resume(
 
 
 @o.configured_by(
-    *(o.POLICY, o.LIMITS, o.SIGN),
+    *(o.POLICY, o.LIMITS, o.CLUSTER, o.SIGN),
     {"out": o.option(Path, None, "DIR", "Default: the file's name, in runs/.")},
 )
 def study(
@@ -83,7 +84,7 @@ def study(
     return finish_run(result, as_json, fail_under, junit)
 
 
-@o.configured_by(o.SUITE, o.SUITE_SETUP, o.REGRADE, o.JUDGES, o.LIMITS, o.SIGN)
+@o.configured_by(o.SUITE, o.SUITE_SETUP, o.REGRADE, o.JUDGES, o.LIMITS, o.CLUSTER, o.SIGN)
 def score(
     responses: Annotated[
         Path,
