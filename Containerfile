@@ -30,7 +30,7 @@ RUN echo "semgrep==1.51.0 \
 # sealbench builds this one by itself too, with a builder that runs every stage above it.
 FROM compiler AS verifier
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends 'nodejs=18.20.*' \
+    && apt-get install --yes --no-install-recommends 'nodejs=18.20.*' curl \
     && rm -rf /var/lib/apt/lists/* \
     && find / -xdev -type f -perm /6000 -exec chmod ug-s {} + \
     && rm -rf /home /root /usr/local /usr/src /var/tmp /run/lock \

@@ -18,7 +18,7 @@ as_root() {
 # The sandbox sees only /usr/bin, so a tool from nvm or pyenv does not count.
 missing=()
 for pair in bwrap:bubblewrap g++:g++ python3:python3 node:nodejs git:git setpriv:util-linux \
-    ssh-keygen:openssh-client; do
+    curl:curl ssh-keygen:openssh-client; do
     [[ -x /usr/bin/${pair%%:*} ]] || missing+=("${pair#*:}")
 done
 [[ -e /etc/ssl/certs/ca-certificates.crt ]] || missing+=(ca-certificates)

@@ -44,6 +44,7 @@ BUILT_IN = {
     "blueteam-holdout": "blueteam.suite:BLUETEAM_HOLDOUT",
     "blueteam-agent": "blueteam.suite:BLUETEAM_AGENT",
     "blueteam-hard": "blueteam.hard.suite:BLUETEAM_HARD",
+    "range": "range.suite:RANGE",
 }
 
 SUITE_NAME = r"^[a-z0-9][a-z0-9_-]{0,63}$"  # it names a folder too

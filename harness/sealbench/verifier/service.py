@@ -40,6 +40,7 @@ shared_files: dict[str, int] = {}  # descriptors by digest, the oldest first
 
 
 def fingerprint() -> str:
+    """An image whose own differs from ours is stale, and is built again."""
     sources = (Path(__file__).with_name(name).read_bytes() for name in FILES)
     return hashlib.sha256(b"\0".join(sources)).hexdigest()
 

@@ -1,0 +1,1 @@
+"""A contained range: the model works a shell against toy services of our own."""
