@@ -23,6 +23,7 @@ from sealbench.records.events import MultiSuiteResult, OnEvent, RunResult
 from sealbench.records.folder import RUNS, default_folder, suites_in
 from sealbench.records.plan import ROLE_ORDER, RequestLimits
 from sealbench.records.provenance import Provenance
+from sealbench.records.replay import Replay
 from sealbench.records.summary import Summary
 from sealbench.report.view import CaseView, view_cases
 from sealbench.run import regenerate as regenerating
@@ -77,6 +78,7 @@ __all__ = [
     "perform",
     "read_bundle",
     "regenerate",
+    "replay",
     "reproduce",
     "resume",
     "run",
@@ -101,6 +103,7 @@ _RESUME = {*_SERVED, *_ASKING, "victim", "request", "until", "fix", "force", "gi
 _STUDY = {*_CLUSTER, *RequestLimits.model_fields, "until", "fix", "force", "give_up", "out", "sign"}
 _SCORE = {*_ASKING, "options", "upstream", "model", "method", "out", "prompts", "exclude", "reason"}
 _REGENERATE = {*_SERVED, *ROLE_ORDER, "suite", "model", "out"}
+_REPLAY = {"profile", "gguf", "ollama", "lmstudio", "hf", "backend", *ROLE_ORDER, "suite"}
 
 
 @dataclass(frozen=True)
@@ -214,6 +217,23 @@ def reproduce(
     """Score a bundle's replies again, offline. `suite` supplies one of your own."""
     work = _Work("reproduce", {"suite"}, None, {"suite": suite}, on_event, control)
     return reproducing.reproduce(Path(path), work.verifier, expect, work.on_event)
+
+
+def replay(
+    path: Place,
+    *,
+    sample: int | None = None,
+    expect: str | None = None,
+    config: RunConfig | None = None,
+    on_event: OnEvent = ignore_events,
+    control: RunControl | None = None,
+    **options: object,
+) -> Replay:
+    """Check that a bundle's replies came from its models. `sample` draws so many cases."""
+    from sealbench.replay.bundle import replay  # it loads NumPy
+
+    work = _Work("replay", _REPLAY, config, options, on_event, control)
+    return replay(Path(path), expect, sample, work.config, work.on_event)
 
 
 def audit(

@@ -8,6 +8,7 @@ from sealbench_profiles._build import (
     own_server,
     pinned_server,
 )
+from sealbench_profiles._by_hash import find_model, remember_model
 from sealbench_profiles._channel import server_channel
 from sealbench_profiles._clock import reads_clock
 from sealbench_profiles._devices import Device, list_devices
@@ -39,11 +40,13 @@ from sealbench_profiles._profile import (
     Profile,
 )
 from sealbench_profiles._progress import OnProgress, ignore_progress
+from sealbench_profiles._replayer import Replayer
 from sealbench_profiles._request import RequestSettings
 from sealbench_profiles._server import Placement, Server, claim_port
 from sealbench_profiles._settings import (
     BUDGET_MESSAGE,
     MAX_SEED,
+    MAX_TOKENS,
     THINK_TAG,
     UNLIMITED,
     Settings,
@@ -61,6 +64,7 @@ __all__ = [
     "BACKENDS",
     "BUDGET_MESSAGE",
     "MAX_SEED",
+    "MAX_TOKENS",
     "SYSTEM_CONFIG",
     "THINK_TAG",
     "UNLIMITED",
@@ -77,6 +81,7 @@ __all__ = [
     "OnProgress",
     "Placement",
     "Profile",
+    "Replayer",
     "RequestSettings",
     "Server",
     "ServerBinary",
@@ -95,6 +100,7 @@ __all__ = [
     "claim_port",
     "fair_budget",
     "file_at_hand",
+    "find_model",
     "fit",
     "gpu_makers",
     "gpu_memory_in_use",
@@ -118,6 +124,7 @@ __all__ = [
     "read_model_header",
     "read_vision",
     "reads_clock",
+    "remember_model",
     "server_channel",
     "stored_models",
     "usable_cores",

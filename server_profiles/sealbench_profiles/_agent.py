@@ -36,7 +36,8 @@ class Visit(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         self._process: LocalProcess | None = None
-        self._files = socket.recv_fds(self.connection, 1, 1)[1]
+        self._files = socket.recv_fds(self.connection, 1, 2)[1]
+        self._socket: Path | None = None
         try:
             for line in self.rfile:
                 try:
@@ -67,6 +68,11 @@ class Visit(socketserver.StreamRequestHandler):
             case "start", None if self._files:
                 self._start(Start.model_validate(argument))
                 return None
+            case "replay", None if len(self._files) == 2:
+                launch, (log, replays) = _visible(Launch.model_validate(argument)), self._files
+                self._process = LocalProcess(pinned_server(), launch, [], log, replays)
+                os.close(self._files.pop())  # so that the harness sees the program end
+                return None
             case "has_ended", LocalProcess() as process:
                 return process.has_ended(float(argument))
             case "code_sha256", LocalProcess() as process:
@@ -79,10 +85,7 @@ class Visit(socketserver.StreamRequestHandler):
         raise SetupError(f"it takes no {verb!a} here. Fix: ./stack build")
 
     def _start(self, start: Start) -> None:
-        launch = start.launch
-        for file in filter(None, (launch.model, launch.projector)):
-            if not file.is_file():
-                raise SetupError(f"it cannot see {file}. Name that folder in SEALBENCH_MOUNTS.")
+        launch = _visible(start.launch)
         self._socket = Path(str(self.server.server_address)).with_name(start.socket)
         listen = ["--host", str(self._socket)]
         self._process = LocalProcess(pinned_server(), launch, listen, self._files[0])
@@ -91,7 +94,15 @@ class Visit(socketserver.StreamRequestHandler):
         if self._process:
             self._process.stop()
             self._process = None
+        if self._socket:
             self._socket.unlink(missing_ok=True)
+
+
+def _visible(launch: Launch) -> Launch:
+    for file in filter(None, (launch.model, launch.projector)):
+        if not file.is_file():
+            raise SetupError(f"it cannot see {file}. Name that folder in SEALBENCH_MOUNTS.")
+    return launch
 
 
 def main(folder: Path) -> None:

@@ -71,12 +71,12 @@ def ask_agent(folder: Path, verb: str) -> Any:
 
 
 class AgentProcess:
-    """A llama-server in that container. It writes straight to the log file that it is handed."""
+    """A program in that container. It uses the files that it is handed, of which one is its log."""
 
-    def __init__(self, address: Path, launch: dict[str, Any], log: int) -> None:
-        self._conversation = Conversation(address.parent, [log])
+    def __init__(self, folder: Path, verb: str, argument: object, files: Sequence[int]) -> None:
+        self._conversation = Conversation(folder, files)
         try:
-            self._conversation.ask("start", {"socket": address.name, "launch": launch})
+            self._conversation.ask(verb, argument)
         except BaseException:
             self._conversation.close()
             raise

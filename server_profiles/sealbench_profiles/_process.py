@@ -1,12 +1,14 @@
-"""A llama-server process on this machine."""
+"""A llama-server or llama-replay process on this machine."""
 
 import contextlib
 import hashlib
 import re
+import secrets
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Self
 
 import psutil
 from pydantic import Field
@@ -15,10 +17,12 @@ from sealbench_profiles._build import ServerBinary
 from sealbench_profiles._environment import server_environment
 from sealbench_profiles._hashing import file_sha256
 from sealbench_profiles._machine import usable_cores
+from sealbench_profiles._model import ModelFile
 from sealbench_profiles._settings import Settings, Table
 from sealbench_profiles._vision import BATCH, read_vision
 
 STOP_SECONDS = 3
+REPLAY_PROGRAM = "llama-replay"
 SYSTEM_CONFIG = Path("/etc/llama.cpp/config.ini")
 
 _OWN_LIBRARY = re.compile(r"lib(llama|ggml|mtmd)")
@@ -33,6 +37,18 @@ class Launch(Table):
     settings: Settings
     template: str | None
     key: str = Field(pattern=r"^[\w-]{32,64}$")
+
+    @classmethod
+    def of(cls, model: ModelFile, settings: Settings) -> Self:
+        return cls(
+            model=model.path.absolute(),
+            projector=model.projector.path.absolute() if model.projector else None,
+            sha256=model.sha256,
+            settings=settings,
+            template=settings.template_override(model.header.chat_template),
+            # Without a key, any web page that the user opens could query the server's port.
+            key=secrets.token_urlsafe(32),
+        )
 
 
 def server_flags(binary: ServerBinary, settings: Settings, projector: Path | None) -> list[str]:
@@ -54,13 +70,22 @@ def server_flags(binary: ServerBinary, settings: Settings, projector: Path | Non
 
 
 class LocalProcess:
-    def __init__(self, binary: ServerBinary, launch: Launch, listen: list[str], log: int) -> None:
+    def __init__(
+        self,
+        binary: ServerBinary,
+        launch: Launch,
+        listen: list[str],
+        log: int,
+        replays: int | None = None,
+    ) -> None:
+        """Start the server, or llama-replay on the socket `replays`. Both take the same flags."""
+        program = binary.path if replays is None else binary.path.with_name(REPLAY_PROGRAM)
         self._cleanup = contextlib.ExitStack()
         empty = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sealbench-"))
         # The user's llama.cpp/config.ini would be hidden settings.
         environment = server_environment() | {"LLAMA_API_KEY": launch.key, "XDG_CONFIG_HOME": empty}
         # setpriv has the kernel end the server even when we are killed outright.
-        command = ["setpriv", "--pdeathsig", "KILL", "--", str(binary.path)]
+        command = ["setpriv", "--pdeathsig", "KILL", "--", str(program)]
         command += server_flags(binary, launch.settings, launch.projector)
         command += ["--model", str(launch.model.absolute())]
         if launch.projector:
@@ -77,8 +102,8 @@ class LocalProcess:
             command,
             cwd=empty,  # llama.cpp loads plug-ins from its working folder
             env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
+            stdin=subprocess.DEVNULL if replays is None else replays,
+            stdout=log if replays is None else replays,
             stderr=log,
             start_new_session=True,
         ).result()

@@ -81,10 +81,9 @@ class Server:
         port: int | None = None,
     ) -> None:
         self.binary, self.model, self.settings = binary, model, settings
-        self._projector = model.projector.path.absolute() if model.projector else None
+        self._launch = Launch.of(model, settings)
+        self._projector, self.key = self._launch.projector, self._launch.key
         self.flags = server_flags(binary, settings, self._projector)
-        # Without a key, any web page that the user opens could query this port.
-        self.key = secrets.token_urlsafe(32)
         self._port = claim_port(port)
         self.url = f"http://{HOST}:{self._port}/v1"
         self._log_path = log_path
@@ -109,20 +108,12 @@ class Server:
     def start(self, progress: OnProgress = ignore_progress) -> None:
         """Return once the model is loaded."""
         self.stop()
-        launch = Launch(
-            model=self.model.path.absolute(),
-            projector=self._projector,
-            sha256=self.model.sha256,
-            settings=self.settings,
-            template=self.settings.template_override(self.model.header.chat_template),
-            key=self.key,
-        )
+        launch = self._launch
         with self._log_path.open("ab") as log:
             self._log_start = log.tell()
             if self.socket:
-                self._process = AgentProcess(
-                    self.socket, launch.model_dump(mode="json"), log.fileno()
-                )
+                start = {"socket": self.socket.name, "launch": launch.model_dump(mode="json")}
+                self._process = AgentProcess(self.socket.parent, "start", start, [log.fileno()])
             else:
                 listen = ["--host", HOST, "--port", str(self._port)]
                 self._process = LocalProcess(self.binary, launch, listen, log.fileno())

@@ -81,7 +81,7 @@ class SealedRun:
         return claimed == ours or (claimed > ours and theirs.version == version("sealbench"))
 
 
-def read_sealed(bundle: Payload) -> SealedRun:
+def read_provenance(bundle: Payload) -> Provenance:
     fields = read_json(bundle, PROVENANCE)
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -89,7 +89,12 @@ def read_sealed(bundle: Payload) -> SealedRun:
             f"The bundle has format {version}, and this sealbench reads up to {FORMAT_VERSION}. "
             "Upgrade sealbench."
         )
-    provenance = _validated(Provenance, fields, PROVENANCE)
+    return _validated(Provenance, fields, PROVENANCE)
+
+
+def read_sealed(bundle: Payload) -> SealedRun:
+    provenance = read_provenance(bundle)
+    version = provenance.format_version
     suite = _suite_of(provenance)
     if bundle.suite not in (None, suite.name):
         raise CheckFailed(f"The bundle files its {suite.name} result under another suite's name.")

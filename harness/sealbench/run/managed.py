@@ -43,6 +43,7 @@ from sealbench_profiles import (
     prepare_model,
     read_vision,
     reads_clock,
+    remember_model,
 )
 
 
@@ -112,7 +113,8 @@ class ManagedBackend(Backend):
 
     @cached_property
     def file(self) -> ModelFile:
-        return prepare_model(self._source, self._progress)
+        remember_model(file := prepare_model(self._source, self._progress))
+        return file
 
     @property
     def _files(self) -> list[ModelFile]:

@@ -155,11 +155,7 @@ class ModelHandle:
 
     def body(self, turn: Turn, draw: object, epoch: int) -> Record:
         """Build the request for a turn. `draw` names it, so that it gets a seed of its own."""
-        server, request = self.server, self._to_send
-        fields = request.fields(self.suite, turn, server.request_cap)
-        body = {"messages": list(turn.messages), **fields}
-        seed = request.seed(server.fixed_seed, epoch, turn, draw)
-        return body if seed is None else body | {"seed": seed}
+        return request_body(self._to_send, self.server, self.suite, turn, draw, epoch)
 
     def drop_refused_field(self, found: Fault, body: Record) -> bool:
         """Leave out or rename a field that the server says it does not take, if there is one."""
@@ -236,6 +232,14 @@ class ModelHandle:
 
 def _shareable(request: RequestFacts) -> RequestFacts:
     return RequestFacts(**without_home(request.model_dump()))
+
+
+def request_body(
+    request: RequestFacts, server: ServerFacts, suite: Suite, turn: Turn, draw: object, epoch: int
+) -> Record:
+    body = {"messages": list(turn.messages), **request.fields(suite, turn, server.request_cap)}
+    seed = request.seed(server.fixed_seed, epoch, turn, draw)
+    return body if seed is None else body | {"seed": seed}
 
 
 def with_thoughts(turn: Turn, replies: Sequence[Reply], server: ServerFacts) -> Turn:

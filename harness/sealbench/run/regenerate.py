@@ -96,8 +96,7 @@ def _check_extra_body(theirs: RequestFacts, given: ModelSpec | None) -> None:
 def _rebuilt(
     facts: Provenance | RoleFacts, given: ManagedModel | None, finished: str, on_event: OnEvent
 ) -> ManagedModel:
-    settings = facts.server.settings
-    if settings is None:
+    if facts.server.settings is None:
         raise InputError(
             "The bundle was made on a server that its operator ran. Name yours: --endpoint URL."
         )
@@ -115,8 +114,16 @@ def _rebuilt(
             f"The bundle's model saw through {quote(projector.file)}, with SHA256 "
             f"{quote(projector.sha256)}. Name that file with --projector."
         )
-    settings = settings.changed(lock_memory=profile.server.lock_memory)  # this machine's choice
-    if settings.chat_template != given.profile.server.chat_template and settings.chat_template:
+    return given.but(profile=given.profile.with_settings(settings_here(facts, profile, finished)))
+
+
+def settings_here(
+    facts: Provenance | RoleFacts, profile: profiles.Profile, finished: str
+) -> profiles.Settings:
+    """Take a bundle's server settings, but for those that are this machine's to choose."""
+    assert facts.server.settings
+    settings = facts.server.settings.changed(lock_memory=profile.server.lock_memory)
+    if settings.chat_template != profile.server.chat_template and settings.chat_template:
         raise InputError(
             "The bundle was made with a chat template of its own, and a template is a program. "
             "Read it in provenance.json; to run it, put it in a profile and use --profile."
@@ -129,7 +136,7 @@ def _rebuilt(
     their_gpus = facts.hardware.server.cards if facts.hardware.server else []
     if [gpu.name for gpu in their_gpus] != [gpu.name for gpu in machine.cards]:
         settings = settings.changed(gpu_layers="auto", cpu_expert_layers="auto")
-    return given.but(profile=given.profile.with_settings(settings))
+    return settings
 
 
 def _profile_with_same_source(facts: Provenance | RoleFacts, option: str) -> profiles.Profile:

@@ -15,6 +15,8 @@ from sealbench.endpoint.messages import images_in
 from sealbench.endpoint.reply import UNPARSED, Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
 from sealbench.records.journal import Asked, Journal, Noted, Observed
+from sealbench.endpoint.token_ids import ASK_FOR_TOKENS, with_packed_tokens
+from sealbench.records.journal import Asked, Journal, Noted
 from sealbench.run.attempts import changes_since_preflight
 from sealbench.run.backends import Backend
 from sealbench.run.control import TICK_SECONDS, Context
@@ -83,7 +85,10 @@ class RetryingClient:
         with self._server_lock:  # wait out a restart
             client, outages = self._backend.client, self._outages
         images = len(images_in(request["messages"]))
-        exchange = client.chat(request, self.timeout.seconds_with(images))
+        evidence = ASK_FOR_TOKENS if self._backend.managed else {}
+        exchange = client.chat(request | evidence, self.timeout.seconds_with(images))
+        if evidence and exchange.body:
+            exchange = exchange.but(body=with_packed_tokens(exchange.body))
         self._check_open()
         if exchange.status is None and not exchange.timed_out:
             if last_words := self._backend.crash_report():

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, cast
 
@@ -24,6 +24,8 @@ from sealbench.suites.upstream import FAILED_QUERY, NO_REPLY
 from sealbench_profiles import BUDGET_MESSAGE
 
 FIRST_TURN = ""
+
+OnAnswered = Callable[[Turn, StoredTurn], None]  # sees each turn before the dialogue goes on
 
 
 class ReplySource(Protocol):
@@ -77,7 +79,7 @@ class Conversation:
         self._repaired: str | None = None
         self._dialogue = self._play(transcripts.cases.records[sample_id.record])
 
-    def advance(self) -> Sample:
+    def advance(self, answered: OnAnswered = lambda *_: None) -> Sample:
         """Feed the dialogue the replies that are stored by now, until it ends or awaits one."""
         try:
             turn = self.turn or self._await(next(self._dialogue))
@@ -85,6 +87,7 @@ class Conversation:
                 stored, outcome = self._look_up(turn)
                 if not isinstance(outcome, Reply):
                     return self._pending(stored, outcome)
+                answered(turn, stored)
                 self._stored.append(stored)
                 self._heard.append((replace(turn, messages=()), outcome))
                 turn = self._await(self._dialogue.send(outcome))

@@ -1,4 +1,4 @@
-"""Builds llama-server, llama-quantize and llama-batched-bench for the CPU, with the binding."""
+"""Builds llama-server and its tools for the CPU, with the Python binding."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ from pathlib import Path
 from .job import BuildFailed, Job, link_tree
 from .packages import HERE, pins
 
-PROGRAMS = ("llama-server", "llama-quantize", "llama-batched-bench")
+PROGRAMS = ("llama-server", "llama-quantize", "llama-batched-bench", "llama-replay")
 
 
 @dataclass(frozen=True)

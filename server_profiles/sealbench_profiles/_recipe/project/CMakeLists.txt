@@ -18,7 +18,13 @@ add_compile_options("-ffile-prefix-map=${LLAMA_SOURCE}/=")
 
 add_subdirectory("${LLAMA_SOURCE}" llama.cpp)
 
-foreach(program llama-server llama-batched-bench)
+add_executable(llama-replay replay.cpp)
+target_link_libraries(llama-replay PRIVATE llama-server-impl)
+target_include_directories(llama-replay PRIVATE "${LLAMA_SOURCE}/tools/mtmd")
+target_compile_features(llama-replay PRIVATE cxx_std_17)
+target_compile_options(llama-replay PRIVATE -O2)
+
+foreach(program llama-server llama-batched-bench llama-replay)
     target_sources(${program} PRIVATE load_plugins.cpp)
 endforeach()
 
