@@ -46,6 +46,15 @@ class Header:
             return None
         return name.removeprefix("MOSTLY_").removeprefix("ALL_")
 
+    @property
+    def takes_quantized_cache(self) -> bool:
+        """Its blocks hold 32 values, and must divide each attention head."""
+        heads = self.setting("attention.head_count", 1)
+        heads = max(heads) if isinstance(heads, list) else heads
+        usual = self.setting("embedding_length", 0) // max(heads, 1)
+        lengths = (self.setting(f"attention.{part}_length", usual) for part in ("key", "value"))
+        return all(length % 32 == 0 for length in lengths)
+
     def setting(self, key: str, default: Any = None) -> Any:
         return self.fields.get(f"{self.architecture}.{key}", default)
 

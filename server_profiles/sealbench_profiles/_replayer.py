@@ -48,7 +48,9 @@ class Replayer:
     def read(self, request: object, tokens: Sequence[int], waiting: Callable[[], None]) -> Any:
         """Give the program's answer. `waiting` is called meanwhile, and may raise to cancel."""
         with suppress(ConnectionError):
-            self._socket.sendall(json.dumps({"request": request, "tokens": tokens}).encode() + b"\n")
+            self._socket.sendall(
+                json.dumps({"request": request, "tokens": tokens}).encode() + b"\n"
+            )
             while not select.select([self._socket], [], [], TICK_SECONDS)[0]:
                 waiting()
             if (line := self._answers.readline()).endswith(b"\n"):

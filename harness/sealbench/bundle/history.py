@@ -12,6 +12,8 @@ from sealbench.scoring.evaluation import CASES, LOG, PROVENANCE, SUMMARY
 from sealbench.suites.case_files import own_sha256
 from sealbench.suites.cases import Cases, SampleId
 
+FROM_THE_MODEL = "that the replies came from the model that it names, under the conditions it gives"
+
 _ASKED = re.compile(rb"\S+ attempt (\d{1,9}) (case \d+(?: pass \d+)?): .*, (\S+) s\s*")
 _GATE = re.compile(rb"\S+ attempt \d+ gate (\w+) (passed|forced|stopped)\b")
 
@@ -99,7 +101,7 @@ def _selection(facts: Provenance) -> Iterator[Difference]:
 
 def sealers_word(facts: Provenance, cases: Cases) -> list[str]:
     source = cases.source
-    claims = ["that the replies came from the model that it names, under the conditions it gives"]
+    claims = [FROM_THE_MODEL]
     if facts.request:
         claims.append("that no other run, or choice of cases, was tried and thrown away")
     if source.revisions:

@@ -14,10 +14,11 @@ from sealbench.base.storage import Record, plain
 from sealbench.base.text import count_of, quote
 from sealbench.bundle.collection import open_result
 from sealbench.bundle.consistency import Consistency, check_consistency, named
-from sealbench.bundle.history import Difference, sealers_word
+from sealbench.bundle.history import FROM_THE_MODEL, Difference, sealers_word
 from sealbench.bundle.read import transcripts_of
 from sealbench.bundle.rerun import rerun_actions
 from sealbench.records.provenance import VerifierFacts
+from sealbench.records.replay import Replay
 from sealbench.scoring.evaluation import CASES, CONTROLS, Evaluation, evaluate, toolchain_of
 from sealbench.scoring.grading import Baseline, Grader, try_controls, verifier_for
 from sealbench.scoring.scored_run import ScoredRun
@@ -69,6 +70,12 @@ class Reproduction:
     other_conditions: list[str] = field(default_factory=list)  # of the verifier; no fault
     unchecked: list[str] = field(default_factory=list)  # claims that only the bundle makes
     verdicts: Verdicts = field(default_factory=Verdicts)
+
+    def after(self, replay: Replay | None) -> "Reproduction":
+        """Strike from the unchecked claims the one that a consistent replay has checked."""
+        if replay is None or not all(model.status == "consistent" for model in replay.models):
+            return self
+        return replace(self, unchecked=[each for each in self.unchecked if each != FROM_THE_MODEL])
 
     def as_json(self) -> Record:
         fields = {name: value for name, value in vars(self).items() if name != "result"}

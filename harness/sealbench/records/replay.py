@@ -4,6 +4,7 @@ from typing import Literal
 
 from sealbench.base.faults import Role
 from sealbench.base.frozen import Frozen
+from sealbench.base.text import count_of
 
 Verdict = Literal["consistent", "inconclusive", "inconsistent"]  # from best to worst
 
@@ -56,6 +57,11 @@ class ModelReplay(Frozen):
     def __str__(self) -> str:
         roles = "" if self.roles == ["model"] else f" as the {' and the '.join(self.roles)}"
         return f"{self.label}{roles}{f' in {self.part}' if self.part else ''}: {self.reason}"
+
+    @property
+    def extent(self) -> str:
+        read = f"{count_of(self.replies, 'reply', 'replies')} and {count_of(self.tokens, 'token')}"
+        return f"{read}, from {self.cases} of {count_of(self.of_cases, 'case')}"
 
 
 class Replay(Frozen):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import sealbench_profiles as profiles
 from sealbench.base.errors import InputError
@@ -29,7 +30,7 @@ def replay(
 ) -> Replay:
     if sample is not None and sample < 1:
         raise InputError("--sample takes a number of cases, from 1 up.")
-    parts: dict[str | None, Path] = {**parts_of(path, expect)} or {None: path}
+    parts = parts_of(path, expect) or {"": path}
     named = _named_models(config, on_event)
     _refuse_strangers(named, [*parts.values()], expect)
     replaying = _Replaying(named, config.backend or "auto", on_event, alone=len(parts) == 1)
@@ -39,7 +40,7 @@ def replay(
             sealed = read_sealed(bundle)
             claims = None if _why_not_result(sealed) else Claims(bundle, sealed, sample)
         for roles, facts in _models_of(sealed.provenance):
-            who = {"part": name, "label": facts.model.label, "roles": roles}
+            who = {"part": name or None, "label": facts.model.label, "roles": roles}
             found = replaying.examine(sealed, claims, roles, facts)
             needed = "model" in roles or found["status"] == "inconsistent"
             models.append(ModelReplay(**who | found, needed=needed))
@@ -79,7 +80,12 @@ def _models_of(provenance: Provenance) -> Iterator[tuple[list[Role], Facts]]:
     roles: dict[Role, Facts] = {"model": provenance}
     roles |= {role: facts for role, facts in provenance.roles.items() if role != "model"}
     served = {
-        role: (facts.model.sha256 or role, facts.server.settings, facts.server.observed.context, _why_not(facts))
+        role: (
+            facts.model.sha256 or role,
+            facts.server.settings,
+            facts.server.observed.context,
+            _why_not(facts),
+        )
         for role, facts in roles.items()
     }
     for role, facts in roles.items():
@@ -150,8 +156,7 @@ class _Replaying:
 
         examined = Examination(claims, roles, open_reader, self.on_event)
         examined.read()
-        ours = binary.backend if first.gpu_layers else "cpu"
-        return _judged(examined, facts, binary.package, ours) | _figures(examined)
+        return _judged(examined, _excuse(facts, binary, first, second)) | _figures(examined)
 
 
 def _placed(
@@ -161,7 +166,9 @@ def _placed(
     context: int | None,
 ) -> Iterator[profiles.Settings]:
     """Give the settings of the two readings. Another type of cache makes for other arithmetic."""
-    context = min(max(context or settings.context, 256), settings.context + 256, profiles.MAX_TOKENS)
+    context = min(
+        max(context or settings.context, 256), settings.context + 256, profiles.MAX_TOKENS
+    )
     here = {"slots": 1, "threads": None, "gpu_layers": "auto", "cpu_expert_layers": "auto"}
     room = profiles.list_devices(binary.path), profiles.available_memory_mib()
     other = "q8_0" if settings.cache_type == "f16" and file.header.takes_quantized_cache else "f16"
@@ -172,30 +179,45 @@ def _placed(
         yield fitted.settings
 
 
-def _judged(examined: Examination, facts: Facts, package: str | None, backend: str | None) -> Record:
-    """Accuse a run only of what another build or back end cannot explain."""
-    (status, reason), build, placement = examined.verdict(), facts.server.build, facts.server.placement
+class _Excuse(NamedTuple):
+    """Why an honest run might look worse here, and by how many times at most."""
+
+    reason: str
+    slack: float | None  # None: it may explain anything
+
+
+def _excuse(
+    facts: Facts, binary: profiles.ServerBinary, first: profiles.Settings, second: profiles.Settings
+) -> _Excuse | None:
+    build, placement = facts.server.build, facts.server.placement
     assert build
+    if build.package != binary.package:
+        return _Excuse("it was served by another llama.cpp", None)
+    if first == second:
+        return _Excuse("this model's noise cannot be measured", tolerance.UNMEASURED)
     theirs = build.backend if placement and placement.gpu_layers else "cpu"
-    doubt = None
-    if status == "inconsistent" and build.package != package:
-        doubt = "it was served by another llama.cpp"
-    elif status == "inconsistent" and (theirs, backend) != ("cpu", "cpu"):
-        if examined.verdict(tolerance.OTHER_BACK_END)[0] != "inconsistent":
-            doubt = f"it was written on {quote(theirs or 'a GPU')} and read on {backend}"
-    if doubt:
-        status, reason = "inconclusive", f"{reason}, but {doubt}, which may explain that"
+    ours = binary.backend if first.gpu_layers else "cpu"
+    if {theirs, ours} == {"cpu"}:
+        return None
+    where = f"it was written on {quote(theirs or 'a GPU')} and read on {ours}"
+    return _Excuse(where, tolerance.ON_A_GPU)
+
+
+def _judged(examined: Examination, excuse: _Excuse | None) -> Record:
+    status, reason = examined.verdict()
+    excused = excuse and (not excuse.slack or examined.verdict(excuse.slack)[0] != status)
+    if status == "inconsistent" and excuse and excused:
+        status, reason = "inconclusive", f"{reason}, but {excuse.reason}, which may explain it"
     return {"status": status, "reason": reason, "findings": examined.findings()}
 
 
 def _figures(examined: Examination) -> Record:
     misses, tokens = examined.run_misses, examined.tokens
-    missed = sum(reading.misses.sum() for reading in examined.first.values())
     return {
         "cases": len(examined.claims.chosen),
         "of_cases": examined.claims.answered,
         "replies": len(examined.first),
         "tokens": tokens,
-        "missed": round(missed / tokens, 4) if tokens else None,
+        "missed": round(examined.missed / tokens, 4) if tokens else None,
         "honest": round(misses.honest.sum() / misses.tokens, 4) if examined.control else None,
     }

@@ -56,7 +56,10 @@ class Claims:
         def answered(turn: Turn, stored: StoredTurn) -> None:
             if turn.role not in roles:
                 return
-            source, earlier = self._transcripts.sources[turn.role], conversation.replies_of(turn.role)
+            source, earlier = (
+                self._transcripts.sources[turn.role],
+                conversation.replies_of(turn.role),
+            )
             turn = with_thoughts(turn, earlier, source.server)
             draw = self._case_keys[sample_id.case], stored.name
             how = source.request, source.server, self.cases.suite

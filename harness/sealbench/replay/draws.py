@@ -84,7 +84,8 @@ def _shortfall(answer: Record, draws: Floats, low: Floats, gap: Floats) -> Float
     # A draw reaches a token only if the chance of it, and of all rarer ones, covers 1 - draw.
     # For a token that the sampler cuts off here, its own chance stands for that sum.
     rarity = np.where(low < 1, -temperature * np.log(np.maximum(1 - low, 1e-300)), gap)
-    return np.maximum(rarity + temperature * np.log1p(-draws), 0)
+    shortfall: Floats = np.maximum(rarity + temperature * np.log1p(-draws), 0)
+    return shortfall
 
 
 _Path = tuple[bool, "_Path"] | None  # the last token's choice, and the path before it

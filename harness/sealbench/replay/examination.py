@@ -64,6 +64,10 @@ class Examination:
         return sum(map(len, self.first.values()))
 
     @property
+    def missed(self) -> int:
+        return int(sum(reading.misses.sum() for reading in self.first.values()))
+
+    @property
     def run_misses(self) -> Misses:
         """Those of the replies that were read twice, or of all if there were too few to doubt."""
         if pairs := self._pairs(self.control):
@@ -72,13 +76,18 @@ class Examination:
 
     def verdict(self, slack: float = 1) -> tuple[Verdict, str]:
         misses, findings = self.run_misses, self.findings(slack)
-        missed, honest = (each.sum() / max(misses.tokens, 1) for each in (misses.found, misses.honest))
+        missed, honest = (
+            each.sum() / max(misses.tokens, 1) for each in (misses.found, misses.honest)
+        )
         rate = f"{missed:.1%} of the tokens are not those that their draws choose"
         rate += f", against {honest:.1%} between two readings here" * bool(self.control)
         if self.control and misses.odds(slack) < tolerance.RUN_ODDS:
             return "inconsistent", f"{rate}. Other weights, settings or seeds do that"
         if findings:
-            return "inconsistent", f"{count_of(len(findings), 'reply', 'replies')} cannot be its own"
+            return (
+                "inconsistent",
+                f"{count_of(len(findings), 'reply', 'replies')} cannot be its own",
+            )
         for reason, count in self.unread.items():
             return "inconclusive", f"{count_of(count, 'reply', 'replies')} {reason}"
         if self.tokens < tolerance.MIN_TOKENS:
@@ -103,7 +112,9 @@ class Examination:
                 found[key] = self._finding(key, "draws", detail)
         return sorted(found.values(), key=lambda each: (each.case, each.role, each.turn))
 
-    def _each(self, ids: Sequence[SampleId], task: str) -> Iterator[tuple[Claim, Callable[[], None]]]:
+    def _each(
+        self, ids: Sequence[SampleId], task: str
+    ) -> Iterator[tuple[Claim, Callable[[], None]]]:
         for done, sample_id in enumerate(ids):
             (waiting := partial(self.on_event, Progress(task, done, len(ids))))()
             yield from ((claim, waiting) for claim in self.claims.of(sample_id, self.roles))
@@ -127,19 +138,21 @@ class Examination:
 
     def _doubted(self) -> set[Key]:
         """Choose the replies to read again. Where next to nothing is missed, there are none."""
-        alone = {key: Misses.of([(each, each)]) for key, each in self.first.items()}
         if not self.run_misses.within_limits:
             tokens = 0
             for key, reading in self.first.items():  # their order is random
                 if tokens < CONTROL_TOKENS:
                     self.control.append(key)
                     tokens += len(reading)
-        usual = sum((each.found for each in alone.values()), np.zeros(2)) / max(self.tokens, 1)
+        usual = self.missed / max(self.tokens, 1) / 2  # halved, since forged replies raise it
         odds = {
-            key: Misses(each.tokens, each.found, usual * each.tokens / tolerance.MISS_RATIO).odds()
-            for key, each in alone.items()
+            key: tolerance.chance_of_at_least(
+                each.misses.sum(), max(usual, tolerance.MISS_FLOOR) * len(each)
+            )
+            for key, each in self.first.items()
         }
-        by_draws = heapq.nsmallest(MOST_SUSPECTS, (k for k in odds if odds[k] < 1e-3), key=odds.__getitem__)
+        unusual = (key for key in odds if odds[key] < tolerance.REPLY_ODDS)
+        by_draws = heapq.nsmallest(MOST_SUSPECTS, unusual, key=odds.__getitem__)
         return {*self.control, *by_draws, *list(self._places)[:MOST_SUSPECTS]}
 
     def _pairs(self, keys: Iterable[Key]) -> list[tuple[Reading, Reading]]:
@@ -150,7 +163,9 @@ class Examination:
     ) -> Finding:
         (sample_id, role, turn), name = key, self.claims.cases.title(key[0])
         found = {"test": test, "detail": detail, "place": place}
-        return Finding.model_validate({"case": sample_id.case, "name": name, "role": role, "turn": turn, **found})
+        return Finding.model_validate(
+            {"case": sample_id.case, "name": name, "role": role, "turn": turn, **found}
+        )
 
 
 def _contradiction(

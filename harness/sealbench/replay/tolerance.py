@@ -17,7 +17,9 @@ RUN_ODDS = 1e-4  # that chance alone explains the misses
 REPLY_ODDS = 1e-6
 SHORTFALL_FLOOR = 3.0  # logits
 SHORTFALL_RATIO = 2.0  # times the widest difference between two honest readings
-OTHER_BACK_END = 2.0  # times each limit, where the two sides' back ends differ
+# Up to so many times a limit, the verdict is inconclusive.
+ON_A_GPU = 2.0
+UNMEASURED = 100.0
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,10 @@ class Misses:
     def odds(self, slack: float = 1) -> float:
         """Give the chance of so many misses, on the worse side or in all, at the allowed rate."""
         found, allowed = ([*each, each.sum()] for each in (self.found, self.allowed(slack)))
-        return min(map(_at_least, found, allowed))
+        return min(map(chance_of_at_least, found, allowed))
 
 
-def _at_least(count: float, mean: float) -> float:
+def chance_of_at_least(count: float, mean: float) -> float:
     """Bound the upper tail of Poisson's distribution from above, by a geometric series."""
     if count <= mean:
         return 1

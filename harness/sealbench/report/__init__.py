@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from sealbench.records.comparison import Comparison
+from sealbench.records.replay import Replay
 from sealbench.report import escaping
 from sealbench.report.view import ResultView, comparison_rows, view_cases
 from sealbench.scoring.evaluation import Evaluation
@@ -25,22 +26,34 @@ REPRODUCED = {
 
 
 def render_result(
-    result: Evaluation, format: Format, bundle_id: str | None = None, assurance: str = SEALED
+    result: Evaluation,
+    format: Format,
+    bundle_id: str | None = None,
+    assurance: str = SEALED,
+    replay: Replay | None = None,
 ) -> Iterator[bytes]:
     if format == "csv":
         return escaping.csv_table(map(vars, view_cases(result)))
     view = ResultView(result, PAGE_CHARACTERS)
-    return render_template("result", format, view=view, bundle_id=bundle_id, assurance=assurance)
+    return render_template(
+        "result", format, view=view, bundle_id=bundle_id, assurance=assurance, replay=replay
+    )
 
 
 def render_suites(
-    results: Sequence[Evaluation], format: Format, bundle_id: str, assurance: str = SEALED
+    results: Sequence[Evaluation],
+    format: Format,
+    bundle_id: str,
+    assurance: str = SEALED,
+    replay: Replay | None = None,
 ) -> Iterator[bytes]:
     if format == "csv":
         cases = ((each.summary.cases.suite, case) for each in results for case in view_cases(each))
         return escaping.csv_table({"suite": suite, **vars(case)} for suite, case in cases)
     views = [ResultView(result, characters=1) for result in results]  # no case is shown
-    return render_template("suites", format, views=views, bundle_id=bundle_id, assurance=assurance)
+    return render_template(
+        "suites", format, views=views, bundle_id=bundle_id, assurance=assurance, replay=replay
+    )
 
 
 def render_comparison(comparison: Comparison, format: Format) -> Iterator[bytes]:

@@ -1,8 +1,8 @@
 """verify and reproduce."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -20,6 +20,8 @@ from sealbench_tui.output import (
 )
 
 if TYPE_CHECKING:
+    from sealbench.records.events import OnEvent
+    from sealbench.records.replay import Replay
     from sealbench.run.config import RunConfig
 
 NO_REPORT = "the cache cannot be written; name a place with --report"
@@ -27,6 +29,11 @@ REPRODUCTION_CODES = {
     "reproduced": ExitCode.DONE,
     "failed": ExitCode.CHECK_FAILED,
     "inconclusive": ExitCode.INCONCLUSIVE,
+}
+AFTER_REPLAY = {
+    "consistent": "reproduced",
+    "inconsistent": "failed",
+    "inconclusive": "inconclusive",
 }
 
 Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="ZIPs, or unpacked folders.")]
@@ -69,6 +76,13 @@ def reproduce(
     report: Annotated[
         Path | None, Option(metavar="FILE", help="For the fresh report. Default: in the cache.")
     ] = None,
+    replay: Annotated[
+        bool, Option("--replay", help="Also check that the replies came from the model.")
+    ] = False,
+    sample: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Replay so many cases, drawn here. Default: all."),
+    ] = None,
     regenerate: Annotated[
         bool, Option("--regenerate", help="Also ask the model again, in a new run.")
     ] = False,
@@ -85,23 +99,36 @@ def reproduce(
     from sealbench_tui.views.reproduction import regeneration_lines, reproduction_lines
     from sealbench_tui.views.summary import EXIT_CODES
 
-    if config != api.RunConfig(suite=config.suite) and not regenerate:
-        raise InputError("A model and --out are only for --regenerate.")
+    if replay and regenerate:
+        raise InputError("Name one of --replay and --regenerate.")
+    if config != api.RunConfig(suite=config.suite) and not (replay or regenerate):
+        raise InputError("A model is only for --replay or --regenerate, and --out for the latter.")
+    if sample and not replay:
+        raise InputError("--sample goes with --replay.")
     config = config.load_suites()
     checked = signing.check(bundle, expect, allowed_signers, signature)
     expect = checked.id  # what is scored is what was signed, even if the file is swapped
+
+    def replayed(status: str, events: "OnEvent") -> "Replay | None":
+        if not replay or status == "failed":
+            return None
+        return api.replay(bundle, sample=sample, expect=expect, config=config, on_event=events)
+
     if parts := parts_of(bundle, expect):
         if regenerate:
             raise InputError(f"--regenerate takes one suite, as in {next(iter(parts.values()))}.")
-        return _reproduce_suites(bundle, parts, checked, report, as_json)
+        return _reproduce_suites(bundle, parts, checked, report, as_json, replayed)
     with EventPrinter() as events:
         result, again = api.reproduce(bundle, expect=expect, on_event=events), None
         if regenerate and result.status != "failed":
             again = api.regenerate(bundle, config=config, on_event=events)
-    page = render_result(result.result, "html", result.bundle_id, REPRODUCED[result.status])
+        result = result.after(found := replayed(result.status, events))
+    page = render_result(result.result, "html", result.bundle_id, REPRODUCED[result.status], found)
     report = _write_report(bundle, result.bundle_id, report, page)
 
-    code, fields = REPRODUCTION_CODES[result.status], result.as_json() | {"report": report}
+    verdict = _verdict(result.status, found)
+    code, fields = REPRODUCTION_CODES[verdict["status"]], result.as_json() | verdict
+    fields["report"] = report
     if again:
         fields["regenerated"] = {**vars(again), "outcome": again.outcome.as_json()}
         if again.outcome.bundle is None:
@@ -119,7 +146,28 @@ def reproduce(
         say_field("Report", str(report or NO_REPORT))
         if again:
             show(regeneration_lines(again))
+        _show_replay(found)
     return code
+
+
+def _worst(statuses: Container[str]) -> str:
+    return next(worst for worst in ("failed", "inconclusive", "reproduced") if worst in statuses)
+
+
+def _verdict(status: str, replay: "Replay | None") -> dict[str, Any]:
+    """Give the command's status, which is the worse of the two checks', with replay's fields."""
+    if replay is None:
+        return {"status": status}
+    worst = _worst({status, AFTER_REPLAY[replay.status]})
+    return {"status": worst, "replay": replay.model_dump(mode="json")}
+
+
+def _show_replay(replay: "Replay | None") -> None:
+    from sealbench_tui.views.replay import replay_lines
+
+    if replay:
+        say()
+        show(replay_lines(replay))
 
 
 def _reproduce_suites(
@@ -128,6 +176,7 @@ def _reproduce_suites(
     checked: signing.Checked,
     report: Path | None,
     as_json: bool,
+    replayed: Callable[[str, "OnEvent"], "Replay | None"],
 ) -> int:
     from sealbench import api
     from sealbench.report import REPRODUCED, render_suites
@@ -138,16 +187,18 @@ def _reproduce_suites(
     with EventPrinter() as events:
         for suite, part in parts.items():
             results[suite] = api.reproduce(part, expect=bundle_id, on_event=events)
-    statuses = {result.status for result in results.values()}
-    status = next(worst for worst in ("failed", "inconclusive", "reproduced") if worst in statuses)
+        status = _worst({result.status for result in results.values()})
+        found = replayed(status, events)
+    results = {suite: result.after(found) for suite, result in results.items()}
+    verdict = _verdict(status, found)
     fresh = [result.result for result in results.values()]
-    page = render_suites(fresh, "html", bundle_id, REPRODUCED[status])
+    page = render_suites(fresh, "html", bundle_id, REPRODUCED[status], found)
     report = _write_report(bundle, bundle_id, report, page)
     if as_json:
         suites = {suite: result.as_json() for suite, result in results.items()}
         print_json(
             {
-                "status": status,
+                **verdict,
                 "bundle_id": bundle_id,
                 "report": report and str(report),
                 "suites": suites,
@@ -161,7 +212,8 @@ def _reproduce_suites(
         say(f"All {len(results)} suites. ", TITLES[status])
         checked.show()
         say_field("Report", str(report or NO_REPORT))
-    return REPRODUCTION_CODES[status]
+        _show_replay(found)
+    return REPRODUCTION_CODES[verdict["status"]]
 
 
 def _write_report(

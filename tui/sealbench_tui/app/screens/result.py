@@ -23,6 +23,7 @@ from sealbench.leaderboard.board import Leaderboard
 from sealbench.leaderboard.reading import read_leaderboard
 from sealbench.records.events import OnEvent
 from sealbench.records.plan import Plan
+from sealbench.records.replay import Replay
 from sealbench.records.summary import Summary
 from sealbench.report import REPRODUCED, SEALED, every_eval_ever, render_result
 from sealbench.report.view import ResultView
@@ -35,6 +36,7 @@ from sealbench_tui.app.widgets.case_table import CaseRows, CaseTable
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.output import PASSED, QUIET, WARNING, Line, field, prose
 from sealbench_tui.views.leaderboard import leaderboard_lines
+from sealbench_tui.views.replay import replay_lines
 from sealbench_tui.views.reproduction import TITLES, reproduction_lines
 from sealbench_tui.views.summary import summary_lines
 
@@ -112,12 +114,14 @@ class ResultScreen(Screen[None]):
   1, 2, 3   the result, its conditions, its cases
   v         check the seal again: the bytes are unchanged
   r         score the raw replies again: the figures follow from them
+  m         read the replies through the model: it wrote them
   c, y      copy the ID, or the command that repeats the run
   h, e      write an HTML report, or an Every Eval Ever export, here
   x         write a bundle with hashes in place of the replies, here"""
     AUTO_FOCUS = "#summary"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "reproduce", "Reproduce", tooltip="Score the raw replies again, offline"),
+        Binding("m", "replay", "Replay", tooltip="Check that the replies came from the model"),
         Binding("v", "verify", "Verify", show=False, tooltip="Check the seal again"),
         Binding("c", "copy(True)", "Copy ID", tooltip="Copy the bundle's ID"),
         Binding(
@@ -143,6 +147,7 @@ class ResultScreen(Screen[None]):
         self.path, self._result, self._bundle_id = path, result, bundle_id
         self._view, self._command = view, command
         self._assurance = SEALED
+        self._replay: Replay | None = None
 
     def compose(self) -> ComposeResult:
         yield Lines([self._title(("The seal holds; r reproduces the scores.", QUIET))], id="title")
@@ -179,9 +184,24 @@ class ResultScreen(Screen[None]):
 
         self.app.push_screen(Busy("Scoring the raw replies again", work, self._reproduced))
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "replay" or self._view.provenance.server.managed
+
+    def action_replay(self) -> None:
+        def work(on_event: OnEvent) -> Replay:
+            return api.replay(self.path, expect=self._bundle_id, on_event=on_event)
+
+        def show(replay: Replay) -> None:
+            self._replay = replay
+            self.app.push_screen(LinesScreen("Replay", replay_lines(replay)))
+
+        self.app.push_screen(Busy("Reading the replies through the model", work, show))
+
     def action_report(self) -> None:
         def write(_: OnEvent) -> str:
-            page = render_result(self._result, "html", self._bundle_id, self._assurance)
+            page = render_result(
+                self._result, "html", self._bundle_id, self._assurance, self._replay
+            )
             path = report_path(self.path, "html")
             write_beside([self.path], path, page)
             return f"Wrote {path}"
