@@ -157,12 +157,19 @@ def test_a_sampler_that_cannot_be_followed_is_inconclusive(forged, replay):
     assert verdict(replay(forged.seal(suite=SUITE))) == (4, "inconclusive", [])
 
 
-@pytest.mark.parametrize(("temperature", "status"), [(0.69, "inconclusive"), (0.3, "inconsistent")])
-def test_a_small_difference_from_a_gpu_accuses_nobody(forged, replay, temperature, status):
+@pytest.mark.parametrize(("temperature", "status"), [(0.67, "inconclusive"), (0.3, "inconsistent")])
+def test_a_small_difference_from_a_gpu_accuses_nobody(
+    forged, replay, monkeypatch, temperature, status
+):
+    monkeypatch.setattr("sealbench.replay.tolerance.ON_A_GPU", 20)  # a band that chance cannot miss
     for session in forged.claiming(temperature=temperature).sessions:
         session["server"]["build"]["backend"] = "cuda"
         session["server"]["placement"]["gpu_layers"] = 2
-    assert verdict(replay(forged.seal(suite=SUITE)))[1] == status
+    ran = replay(forged.seal(suite=SUITE))
+    assert (verdict(ran)[1], "written on 'cuda'" in ran.stdout) == (
+        status,
+        status == "inconclusive",
+    )
 
 
 def test_another_model_is_refused_by_name_and_a_missing_one_is_asked_for(honest, forged, replay):

@@ -16,6 +16,7 @@ from sealbench.run.models import request_body, with_thoughts
 from sealbench.scoring.conversation import Conversation
 from sealbench.suites.cases import SampleId
 from sealbench.suites.dialogue import Turn
+from sealbench_profiles import MAX_SEED
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Claims:
         self.cases, method = sealed.cases, sealed.provenance.harness.method
         self._transcripts, ids = transcripts_of(bundle, sealed, method)
         self._case_keys = self.cases.keys(ids)
+        self._corrected = {each.case for each in self.cases.source.revisions}
         answered = [each for each in sealed.samples if each.answered and each.id in ids]
         random.SystemRandom().shuffle(answered)
         if sample:  # a forger gains only by those that scored
@@ -64,6 +66,9 @@ class Claims:
             draw = self._case_keys[sample_id.case], stored.name
             how = source.request, source.server, self.cases.suite
             request = request_body(*how, turn, draw, sample_id.epoch)
+            seed = stored.tries[-1].seed
+            if sample_id.case in self._corrected and seed is not None and 0 <= seed <= MAX_SEED:
+                request["seed"] = seed  # it followed from the case as it was then
             found.append(Claim(sample_id, turn.role, len(earlier) + 1, request, stored.tries[-1]))
 
         conversation.advance(answered)
