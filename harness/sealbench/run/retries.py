@@ -14,9 +14,8 @@ from sealbench.endpoint.inspection import is_busy, observe
 from sealbench.endpoint.messages import images_in
 from sealbench.endpoint.reply import UNPARSED, Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
-from sealbench.records.journal import Asked, Journal, Noted, Observed
 from sealbench.endpoint.token_ids import ASK_FOR_TOKENS, with_packed_tokens
-from sealbench.records.journal import Asked, Journal, Noted
+from sealbench.records.journal import Asked, Journal, Noted, Observed
 from sealbench.run.attempts import changes_since_preflight
 from sealbench.run.backends import Backend
 from sealbench.run.control import TICK_SECONDS, Context
