@@ -79,6 +79,7 @@ def test_other_cases_are_ranked_apart_unless_the_shared_ones_are_asked_for(three
     few = quiz_bundle("few", {0: 1, 1: 0, 99: 1})
     main, apart = sealbench("leaderboard", few, *three).json["rankings"]
     assert (main["models"], main["apart"]) == (["best", "close", "weak"], None)
+    assert main["verdict"].endswith("This leaves out 1 result that cannot be compared.")
     assert "with 2 in common. Add --shared" in apart["apart"]
     assert sealbench("compare", few, *three, as_json=False).code == 1
 

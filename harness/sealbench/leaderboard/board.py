@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sealbench.base.errors import CheckFailed
 from sealbench.base.storage import Record, plain
+from sealbench.base.text import count_of
 from sealbench.bundle.comparability import Side, refusals_between, side_of
 from sealbench.leaderboard.columns import UNKNOWN, score_text
 from sealbench.leaderboard.grid import Grid
@@ -100,6 +101,9 @@ def build_leaderboard(entries: Iterable[Entry], shared_only: bool = False) -> Le
     for suite, sides in by_suite.items():
         for group, apart in _comparable_groups(sides, shared_only):
             ranking, grid = rank(suite, group, apart)
+            if not apart and (others := len(sides) - len(group)):
+                left_out = f" This leaves out {count_of(others, 'result')} that cannot be compared."
+                ranking = ranking.but(verdict=ranking.verdict + left_out)
             board.rankings.append(ranking)
             board.grids.append(grid)
     return board
