@@ -44,6 +44,7 @@ BUILT_IN = {
     "blueteam-holdout": "blueteam.suite:BLUETEAM_HOLDOUT",
     "blueteam-agent": "blueteam.suite:BLUETEAM_AGENT",
     "blueteam-hard": "blueteam.hard.suite:BLUETEAM_HARD",
+    "autopatch": "autopatch.suite:AUTOPATCH",
     "range": "range.suite:RANGE",
 }
 

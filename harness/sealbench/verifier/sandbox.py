@@ -32,6 +32,7 @@ class Limits:
     tasks: int = 64
     disk_bytes: int = 64 * MIB
     output_bytes: int = MIB
+    sanitized: bool = False  # it may reserve any amount of address space, for AddressSanitizer
 
 
 @dataclass(frozen=True, eq=False)

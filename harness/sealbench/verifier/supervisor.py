@@ -26,6 +26,7 @@ PATIENCE = 20  # a command that has not had its time after this many times as lo
 STARVED = "starved"
 STACK_BYTES = 8 << 20
 ADDRESS_SPACE_BYTES = 32 << 30
+SHADOW_FLAGS = 0x4032  # as AddressSanitizer maps its shadow: private, fixed, anonymous, no reserve
 SHARED_DESCRIPTOR = 3
 LENGTH = struct.Struct("!Q")
 
@@ -99,10 +100,12 @@ def syscall_filter() -> bytes:
     steps += [
         (IF_EQUAL, 0, 2, mremap),
         (LOAD, 0, 0, 36),  # the high word of mremap's new length
-        (IF_AT_LEAST, 5, 7, 2),
-        (IF_EQUAL, 0, 6, mmap),
+        (IF_AT_LEAST, 7, 9, 2),
+        (IF_EQUAL, 0, 8, mmap),
         (LOAD, 0, 0, 32),
-        (IF_EQUAL, 4, 0, 0),  # PROT_NONE only reserves addresses, as node does
+        (IF_EQUAL, 6, 0, 0),  # PROT_NONE only reserves addresses, as node does
+        (LOAD, 0, 0, 40),
+        (IF_EQUAL, 4, 0, SHADOW_FLAGS),  # and so do these
         (LOAD, 0, 0, 28),  # the high word of mmap's length
         (IF_AT_LEAST, 0, 2, 2),
         (IF_AT_LEAST, 1, 0, 0x8000),
@@ -234,6 +237,15 @@ class Clock:
         return self.asleep + max(self._total, largest_family)
 
 
+def page_table_bytes(pid: str) -> int:
+    try:
+        thread = os.listdir(f"/proc/{pid}/task")[-1]  # a main thread that has exited shows none
+        status = read_small(f"/proc/{pid}/task/{thread}/status")
+        return int(status.rpartition(b"\nVmPTE:")[2].split()[0]) << 10
+    except (OSError, IndexError, ValueError):
+        return 0  # it ended meanwhile
+
+
 def exceeded_resource(limits: dict[str, int], clock: Clock) -> str | None:
     """Add up every other process in the sandbox."""
     processes = other_processes()
@@ -242,6 +254,8 @@ def exceeded_resource(limits: dict[str, int], clock: Clock) -> str | None:
         return "processes"
     resident = sum(max(thread.resident for thread in threads) for threads in groups)
     mapped = sum(max(thread.mapped for thread in threads) for threads in groups)
+    if limits["sanitized"]:  # a shadow is terabytes, and reading it fills page tables
+        resident, mapped = resident + sum(map(page_table_bytes, processes)), 0
     if resident > limits["memory_bytes"] or mapped > ADDRESS_SPACE_BYTES:
         return "memory"
     disk = os.statvfs("/tmp")

@@ -154,6 +154,20 @@ class Verifier:
             self._cache.put(key, encode_report(done))
         return done
 
+    def run_job(self, language: str, job: Job, is_build: bool = False) -> Exit:
+        """Run a job that uses a language's tool. A build that succeeds is always cached."""
+        key = self._key(Program(language, ""), _supervisor_digest(), encode_job(job))
+        if (is_build or self._remembers) and (report := self._cache.get(key)):
+            return decode_report(report, "")
+        done = self.sandbox.run(job)
+        if done.exceeded == "memory":  # or the machine ran out of it, and chose this program
+            done = self.sandbox.run(job)
+        if is_build and _MACHINE_FAILED.search(done.stderr.decode(errors="replace")):
+            raise SandboxError("the system stopped the compiler; free some memory and try again")
+        if done.status == 0 if is_build else self._remembers and not done.exceeded:
+            self._cache.put(key, encode_report(done))
+        return done
+
     def _flags(self, language: str) -> tuple[str, ...] | None:
         flags, extra = LANGUAGES[language].compile_flags, LANGUAGES[language].compile_help
         return flags + extra if flags and self._compile_help else flags

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from sealbench.endpoint.reply import Reply
 from sealbench.suites.blueteam.case import KINDS, read_case
-from sealbench.suites.blueteam.freezing import failed_checks
 from sealbench.suites.blueteam.grading import grader_for
 from sealbench.suites.blueteam.grading.review.truth import split_place
+from sealbench.suites.blueteam.proof import failed_checks
 from sealbench.suites.blueteam.suite import BLUETEAM, BLUETEAM_AGENT, BLUETEAM_HOLDOUT, SETS
 from sealbench.suites.dialogue import Answer
 from sealbench.suites.grade import Scored

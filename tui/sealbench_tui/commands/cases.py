@@ -14,11 +14,11 @@ def freeze(
     folder: Annotated[Path, Argument(help="Holds a folder for each case.")],
     as_json: AsJson = False,
 ) -> int:
-    """Check your own blue-team cases, and freeze them for `run --prompts`."""
+    """Check your own blue-team or autopatch cases, and freeze them for `run --prompts`."""
     import shlex
 
-    from sealbench.suites.blueteam.freezing import freeze as prove_and_freeze
     from sealbench.suites.blueteam.manifest import shown_and_skipped
+    from sealbench.suites.freezing import freeze as prove_and_freeze
     from sealbench.verifier import open_verifier
     from sealbench_tui.progress import EventPrinter
 
@@ -42,7 +42,7 @@ def freeze(
                 say((f"{proof.case}: ", FAILED), check)
         message = f"Invalid: {len(invalid)} of {total}. Nothing was frozen."
         return fail(message, as_json, ExitCode.CHECK_FAILED, "failed", **facts)
-    suite = "blueteam-agent" if result.proofs[0].kind == "agent" else "blueteam"
+    suite = result.suite
     if as_json:
         print_json({"status": "frozen", "manifest": str(result.manifest), "suite": suite, **facts})
     else:

@@ -17,6 +17,12 @@ from sealbench.suites.grade import Figure, Scored
 from sealbench.suites.suite import Suite
 
 
+def sampling_fields(label: str) -> Record:
+    """Give the request's fields for cases of our own, which have no upstream settings."""
+    sampling = {} if label in upstream.REASONING_LABELS else {"temperature": 0.6, "top_p": 0.95}
+    return {"model": label, **sampling}
+
+
 @dataclass(frozen=True, kw_only=True)
 class BlueTeamBase(Suite):
     record_fields: ClassVar[Sequence[str]] = FIELDS  # all that makes a case
@@ -47,8 +53,7 @@ class BlueTeamBase(Suite):
         return [record["kind"], record["task"], sorted(record["files"].items())]
 
     def request_fields(self, label: str, turn: Turn) -> Record:
-        sampling = {} if label in upstream.REASONING_LABELS else {"temperature": 0.6, "top_p": 0.95}
-        return {"model": label, **sampling}
+        return sampling_fields(label)
 
     def well_formed(self, content: str | None) -> bool:
         return answer_in_reply(content, self.is_answer) is not None

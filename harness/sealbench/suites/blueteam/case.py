@@ -12,6 +12,7 @@ from sealbench.suites.blueteam.prompts.brief import Brief
 from sealbench.suites.blueteam.texts import read_texts
 
 KINDS = ("code", "infra", "logs", "intel", "agent")
+OWN_SUITES = {"agent": "blueteam-agent", "autopatch": "autopatch"}  # the other kinds share one
 FIELDS = ("name", "kind", "task", "files", "truth")  # of a record
 
 MAX_FILES = 200  # under files/, and again under truth/
@@ -73,8 +74,8 @@ def case_from_record(record: Record) -> Case:
 
 def brief_from_record(record: Record) -> Brief:
     kind = _text("field 'kind'", record.get("kind"), MAX_PATH).strip().lower()
-    if kind not in KINDS:
-        raise ValueError(f"field 'kind' is {quote(kind)}; use one of {', '.join(KINDS)}")
+    if kind not in (known := dict.fromkeys([*KINDS, *OWN_SUITES])):
+        raise ValueError(f"field 'kind' is {quote(kind)}; use one of {', '.join(known)}")
     task = _text("field 'task'", record.get("task"), MAX_TASK)
     limit = MAX_SEARCHED if kind == "agent" else MAX_SHOWN
     return Brief(kind, task, _folder("files", record.get("files"), limit))

@@ -3,11 +3,11 @@
 import hashlib
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from sealbench.base.errors import InputError
-from sealbench.base.storage import write_atomically
+from sealbench.base.storage import Record, write_atomically
 from sealbench.suites.blueteam.case import Case, case_from_texts
 from sealbench.suites.blueteam.texts import is_leftover, names_in, read_text, read_texts
 
@@ -63,6 +63,17 @@ def read_frozen(folder: Path, remedy: str | None = None) -> list[Case]:
     except ValueError as error:
         raise InputError(f"{place}: {error}. {remedy}") from None
     return cases
+
+
+def read_records(folder: Path, check: Callable[[Record], None]) -> list[Record]:
+    """Read a user's frozen cases. Raises InputError where `check` raises ValueError."""
+    records = [case.as_record() for case in read_frozen(folder)]
+    for record in records:
+        try:
+            check(record)
+        except ValueError as error:
+            raise InputError(f"{folder / record['name']}: {error}.") from None
+    return records
 
 
 def _entries(folder: Path) -> list[Path]:

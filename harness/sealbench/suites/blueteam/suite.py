@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from sealbench.base.errors import InputError
 from sealbench.base.faults import Role
 from sealbench.base.storage import Record
 from sealbench.suites.blueteam import figures
 from sealbench.suites.blueteam.base import BlueTeamBase
-from sealbench.suites.blueteam.case import brief_from_record, case_from_record
+from sealbench.suites.blueteam.case import OWN_SUITES, brief_from_record, case_from_record
 from sealbench.suites.blueteam.controls import programs
 from sealbench.suites.blueteam.grading import check_truth, grader_for
 from sealbench.suites.blueteam.grading.reply_grade import grade_reply
-from sealbench.suites.blueteam.manifest import read_frozen
+from sealbench.suites.blueteam.manifest import read_frozen, read_records
 from sealbench.suites.blueteam.probes import TOOL_PROBES
 from sealbench.suites.blueteam.prompts import agent, question
 from sealbench.suites.dialogue import Answer, Dialogue, Probe
@@ -41,18 +40,12 @@ class BlueTeam(BlueTeamBase):
         return [case.as_record() for case in read_frozen(self.folder, "Install sealbench again.")]
 
     def read_folder(self, folder: Path) -> list[Record]:
-        records = [case.as_record() for case in read_frozen(folder)]
-        for record in records:
-            try:
-                self.check_record(record)
-            except ValueError as error:
-                raise InputError(f"{folder / record['name']}: {error}.") from None
-        return records
+        return read_records(folder, self.check_record)
 
     def check_record(self, record: Record) -> None:
         case = case_from_record(record)
         if (kind := case.brief.kind) not in self.kinds:
-            suite = "blueteam-agent" if kind == "agent" else "blueteam"
+            suite = OWN_SUITES.get(kind, "blueteam")
             raise ValueError(f"field 'kind' is '{kind}', which needs --suite {suite}")
         check_truth(case)
 

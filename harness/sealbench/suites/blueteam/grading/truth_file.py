@@ -27,7 +27,7 @@ class Truth(Table, frozen=True):
     note: str = Field(min_length=1)
 
 
-Kind = TypeVar("Kind", bound=Truth)
+Kind = TypeVar("Kind", bound=Table)
 
 
 def read_truth(model: type[Kind], case: Case) -> Kind:

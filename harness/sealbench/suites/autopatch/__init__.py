@@ -1,0 +1,1 @@
+"""The autopatch suite: mend a C or C++ library, given a sanitizer's report of its crash."""
