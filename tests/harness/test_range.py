@@ -124,6 +124,11 @@ def test_nothing_outlives_its_case(either):
     assert mark not in play(SHOP, 0, ["ls /tmp"], either).output
 
 
+def test_the_shell_has_the_same_tools_everywhere(either):
+    packages = """python3 -c 'import sys; print("packages" in str(sys.path))'"""
+    assert play(SHOP, 0, [f"command -v gcc; {packages}"], either).output == "False\n"
+
+
 def test_a_missing_tool_is_the_sandboxs_failure(verifier, monkeypatch):
     source = playing._source
     monkeypatch.setattr(playing, "_source", lambda name: source(name).replace('"curl"', '"absent"'))

@@ -36,6 +36,7 @@ TOOLS = (
     *("paste", "python3", "rm", "sed", "seq", "sh", "sha1sum", "sha256sum", "sleep", "sort"),
     *("tail", "tee", "timeout", "touch", "tr", "uname", "uniq", "wc", "whoami", "xargs"),
 )
+STANDARD_LIBRARY_ONLY = "import sys\nsys.path[:] = [p for p in sys.path if '-packages' not in p]\n"
 
 
 class Referee:
@@ -124,7 +125,9 @@ def prepare_shell() -> dict[str, str]:
         if not found:
             sys.exit(f"{name} is not in /usr/bin. Fix: sudo apt-get install {name}")
         (tools / name).symlink_to(found[0])
-    return {"HOME": str(home), "PATH": str(tools), "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
+    (tools / "sitecustomize.py").write_text(STANDARD_LIBRARY_ONLY)
+    python = {"PYTHONPATH": str(tools), "PYTHONHASHSEED": "0"}
+    return {"HOME": str(home), "PATH": str(tools), "LANG": "C.UTF-8", **python}
 
 
 def run(command: str, environment: dict[str, str], output: IO[bytes]) -> str:
