@@ -14,7 +14,7 @@ from tests.support import bags
 from tests.support.processes import launch, wait_for
 
 SUITE = ("--suite", "ports.py")
-PROGRAM = "print(6 * 7111)"
+PROGRAM = "print(6 * 7111, '/ho' + 'me/pat/docker')"
 
 
 def write_suite(ask=ACTING):
@@ -63,7 +63,7 @@ def jobs(verifier, monkeypatch):
 
 def test_an_action_runs_once_and_again_only_to_reproduce(sealbench, command, endpoint, jobs):
     assert sealbench(*command).json["earned"]["solved"] == 1
-    assert turns(endpoint)[1][-1]["content"] == "exit 0: 42666\n"
+    assert turns(endpoint)[1][-1]["content"] == "exit 0: 42666 ~/docker\n"
     assert sealbench("verify", "out/out.zip").code == 0
     assert sealbench("export", "out/out.zip", "--redact", "--out", "shared").code == 0
     assert len(jobs) == 1

@@ -34,7 +34,7 @@ class _Rerun:
 
     def _compare(self, theirs: Outcome, action: Action) -> str | None:
         try:
-            ours = action.run(self.verifier)
+            ours = action.outcome(self.verifier)
         except SandboxError as error:
             return f"was not run here: {error}"
         if ours.status != theirs.status:

@@ -43,6 +43,6 @@ class JournalledOutcomes:
         key = sample_id.turn_key(name)
         if (outcome := self._journal.outcome(key)) is None:
             with self._cores:
-                outcome = action.run(self._verifier)
+                outcome = action.outcome(self._verifier)
             self._journal.append(Acted(key=key, outcome=outcome))
         return outcome

@@ -14,6 +14,7 @@ from pydantic import Field
 from sealbench.base.faults import Fault, Role
 from sealbench.base.frozen import Frozen
 from sealbench.base.storage import Record
+from sealbench.base.text import without_home
 from sealbench.endpoint.reply import Reply
 from sealbench.verifier.sandbox import Exit, Job
 from sealbench.verifier.verifier import Verifier
@@ -66,6 +67,11 @@ class Action:
         files = {name: data.hex() for name, data in job.files.items()}
         given = [list(job.argv), files, job.stdin.hex()]
         return cls(given, lambda verifier: Outcome.of(verifier.sandbox.run(job)))
+
+    def outcome(self, verifier: Verifier) -> Outcome:
+        """Run it. The sandbox's list of mounts may name a home folder, which no bundle should."""
+        found = self.run(verifier)
+        return found.but(output=without_home(found.output))
 
 
 def perform(action: Action) -> Dialogue[Outcome]:
