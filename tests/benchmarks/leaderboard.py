@@ -42,14 +42,19 @@ def study_of(runs, models):
 
 
 def seconds_in_chromium(page):
-    """To load the page, and then to open one case's replies."""
+    """The CPU time of the page's own thread: to load it, and then to open one case's replies."""
     with chromium() as browser:
+
+        def spent():
+            browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+            metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+            return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+        browser.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
         browser.get(page.resolve().as_uri())
-        return browser.execute_script("""
-            const loaded = performance.getEntriesByType("navigation")[0].duration;
-            const before = performance.now();
-            document.querySelector(".grid td").click();
-            return [loaded / 1000, (performance.now() - before) / 1000];""")
+        loaded = spent()
+        browser.execute_script('document.querySelector(".grid td").click()')
+        return loaded, spent() - loaded
 
 
 async def seconds_in_the_app(board):
@@ -77,7 +82,7 @@ def main():
     if shutil.which("chromedriver"):
         loaded, opened = seconds_in_chromium(page)
         size = page.stat().st_size / 1e6
-        print(f"Chromium loads its {size:.0f} MB in {loaded:.1f} s, and a case in {opened:.2f} s.")
+        print(f"Chromium loads its {size:.0f} MB in {loaded:.1f} CPU s, a case in {opened:.2f}.")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from sealbench.leaderboard.charts import Scale
 from sealbench.leaderboard.render import render_leaderboard
 from tests.support.boards import quiz_bundle
 from tests.support.scores import solving
+from tests.support.studies import FINALS, rows_of, write_study
 
 SCORES = {"weak": [1] * 3 + [0] * 13, "best": [1] * 15 + [0], "close": [0] * 2 + [1] * 14}
 HOSTILE = "</script><img src=x onerror=alert(1)>|[a](b)\x1b[2J"
@@ -122,6 +123,21 @@ def test_another_method_is_ranked_apart_and_several_models_have_no_row_score(sco
     assert (plain["model"], plain["reason"]) == ("plain", None)
     assert "labelled pristine and tolerant" in kind["reason"]
     assert (both["earned"], "--model LABEL" in both["reason"]) == (None, True)
+
+
+@pytest.mark.slow
+def test_a_studys_bundle_gives_the_studys_own_leaderboard(endpoint, sealbench):
+    file = write_study(endpoint, ("idle", "absent", "best"), suite="epochs = 2", more=FINALS)
+    study = sealbench("study", file, "--out", "out")
+    again = sealbench("leaderboard", study.json["bundle"])
+    assert rows_of(again) == rows_of(study)
+    assert [(row["model"], row["epochs"]) for row in again.json["leaderboard"][:2]] == [
+        ("best", 2),
+        ("idle", 2),
+    ]
+    page = Path(sealbench("report", study.json["bundle"]).json["report"]).read_text()
+    assert "No score for <b>absent</b>, blocked" in page
+    assert "Finalists" in page
 
 
 @pytest.mark.parametrize("values", [[0], [0, 0.004], [3, 7], [0.001, 900], [5, 100], [1e-12, 1e9]])

@@ -21,6 +21,8 @@ def verdict_of(ranking: Ranking, times_compare: bool) -> str:
         )
     if len(ranking.rows) == 1:
         return f"{best.model} earned {score} on {cases}, with no other result to set against it."
+    if not best.earned.score:
+        return f"No model earned anything on these {cases}."
     if not ranking.shows_skill:
         return (
             f"No model is clearly above the floor of {ranking.floor:.1%} on these {cases}. "

@@ -25,7 +25,9 @@ class TextColumn:
 
     @classmethod
     def of(cls, title: str, cells: Iterable[str], left: bool = False) -> "TextColumn":
-        above, _, below = title.rpartition(" ")
+        words = title.split(" ")
+        splits = ((" ".join(words[:n]), " ".join(words[n:])) for n in range(min(len(words), 9)))
+        above, below = min(splits, key=lambda lines: max(map(len, lines)))
         texts = [shortened(text) for text in (above, below, *cells)]
         width = max(map(cell_len, texts))
         padded = ((text, " " * (width - cell_len(text))) for text in texts)
