@@ -13,7 +13,7 @@ from sealbench_profiles._channel import server_channel
 from sealbench_profiles._clock import reads_clock
 from sealbench_profiles._devices import Device, list_devices
 from sealbench_profiles._errors import LockRefused, ServerDidNotStart, SetupError
-from sealbench_profiles._fit import BusyGpu, Fit, Shortage, fit, lighter_fit
+from sealbench_profiles._fit import BusyGpu, Fit, Shortage, fit, lighter_fit, most_slots
 from sealbench_profiles._lookup import load_any_profile, load_profile, profile_files
 from sealbench_profiles._machine import (
     Gpu,
@@ -47,6 +47,7 @@ from sealbench_profiles._settings import (
     BUDGET_MESSAGE,
     MAX_SEED,
     MAX_TOKENS,
+    SET_BY_THE_RUN,
     THINK_TAG,
     UNLIMITED,
     Settings,
@@ -65,6 +66,7 @@ __all__ = [
     "BUDGET_MESSAGE",
     "MAX_SEED",
     "MAX_TOKENS",
+    "SET_BY_THE_RUN",
     "SYSTEM_CONFIG",
     "THINK_TAG",
     "UNLIMITED",
@@ -111,6 +113,7 @@ __all__ = [
     "load_profile",
     "model_parts",
     "more_memory_advice",
+    "most_slots",
     "names_stored_model",
     "observe_machine",
     "own_server",

@@ -11,6 +11,7 @@ from sealbench_profiles._settings import Settings
 from sealbench_profiles._vision import Vision
 
 SHARE_AFTER_OVERFLOW = 0.85
+SPARE_SHARE = 0.25  # of the system memory that a model leaves, which more slots may take
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,30 @@ def fit(
     if overflows or placed != idle_placed:
         busy = BusyGpu(held, total, idle_placed, idle_estimate, overflows)
     return Fit(placed, estimate, _shortage(estimate, devices, system_mib), busy, held)
+
+
+def most_slots(
+    header: Header,
+    settings: Settings,
+    devices: Sequence[Device],
+    system_mib: int,
+    vision: Vision | None = None,
+) -> int:
+    """Find how many of the settings' slots fit with all left where one whole slot has it."""
+    one = fit(header, settings.with_one_slot(), devices, system_mib, vision=vision)
+    layers, experts = one.settings.gpu_layers, one.settings.cpu_expert_layers
+    assert isinstance(layers, int) and isinstance(experts, int)
+    # A placement is pinned because the GPU has no more to give.
+    pinned = isinstance(settings.gpu_layers, int) and isinstance(settings.cpu_expert_layers, int)
+    gpu = max(one.estimate.gpu_mib, 0 if pinned else sum(each.usable_mib for each in devices))
+    system = one.estimate.system_mib + SPARE_SHARE * max(system_mib - one.estimate.system_mib, 0)
+    shape = ModelShape(header, vision)
+    for slots in range(settings.slots, 1, -1):
+        needs = shape.estimate(settings.changed(slots=slots), layers, experts)
+        fits = needs.gpu_mib <= gpu and needs.system_mib <= system
+        if fits and not _shortage(needs, devices, system_mib):
+            return slots
+    return 1
 
 
 def lighter_fit(

@@ -62,6 +62,7 @@ class ModelShape:
         for layer in range(self.layers):
             cache = self._cache(settings, layer) * settings.slots
             size = self._dense[layer] + cache
+            system += cache * settings.checkpoints * (self._slides(layer) or self._recurs(layer))
             on_gpu = layer > self.layers - gpu_layers
             copy = max(copy, cache * (as_f16 + (not on_gpu)))
             experts = self._experts[layer] if on_gpu and layer >= cpu_expert_layers else 0
@@ -89,8 +90,7 @@ class ModelShape:
             return 0
         heads = number("attention.head_count", layer)
         kv_heads = number("attention.head_count_kv", layer, heads)
-        interval = number("full_attention_interval")
-        if (interval and (layer + 1) % interval) or not kv_heads:  # a recurrent layer
+        if self._recurs(layer):
             inner, state = number("ssm.inner_size"), number("ssm.state_size")
             window = max(number("ssm.conv_kernel") - 1, 0)
             return FLOAT * (
@@ -100,13 +100,19 @@ class ModelShape:
             number(f"attention.{part}_length", default=number("embedding_length") // max(heads, 1))
             for part in ("key", "value")
         )
-        cells = settings.context
+        cells = settings.slot_size
         if self._slides(layer):
             cells = min(cells, number("attention.sliding_window") + self._batch)
             key = number("attention.key_length_swa", default=key)
             value = number("attention.value_length_swa", default=value)
         cells += -cells % CELL_STEP
         return cells * kv_heads * (key + value) * CACHE_BYTES[settings.cache_type]
+
+    def _recurs(self, layer: int) -> bool:
+        heads = self._number("attention.head_count", layer)
+        interval = self._number("full_attention_interval")
+        between = interval and (layer + 1) % interval
+        return bool(between) or not self._number("attention.head_count_kv", layer, heads)
 
     def _slides(self, layer: int) -> bool:
         if not self._number("attention.sliding_window"):
@@ -123,4 +129,4 @@ class ModelShape:
         chosen = self._number("expert_used_count")
         experts = chosen * max(3 * self._number("expert_feed_forward_length"), 2 * width)
         hidden = max(3 * self._number("feed_forward_length"), experts)
-        return self._batch * (FLOAT * (hidden + 4 * width) + 2 * settings.context)
+        return self._batch * (FLOAT * (hidden + 4 * width) + 2 * settings.slot_size)

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from sealbench_profiles._errors import SetupError
 from sealbench_profiles._request import RequestSettings
-from sealbench_profiles._settings import Settings, Table
+from sealbench_profiles._settings import SET_BY_THE_RUN, Settings, Table
 
 MAX_PROFILE_BYTES = 256 * 1024
 MAX_KEY_PARTS = 32  # the cost of parsing a dotted key is quadratic in its parts
@@ -67,8 +67,7 @@ class Profile(Table):
         )
 
     def as_toml(self) -> str:
-        # Slots follow --concurrency.
-        fields = self.model_dump(mode="json", exclude_none=True, exclude={"server": {"slots"}})
+        fields = self.model_dump(mode="json", exclude_none=True, exclude={"server": SET_BY_THE_RUN})
         fields["request"] = self.request.given
         for name, value in self.request.given.items():
             if isinstance(value, dict):  # as JSON text, since TOML has no null
@@ -112,8 +111,9 @@ def read_profile(path: Path) -> Profile | EndpointProfile:
         raise SetupError(
             f"Profile {path}: a path starts with ~name, but no such user. Use ~/."
         ) from None
-    if isinstance(profile, Profile) and profile.server.slots != 1:
-        raise SetupError(f"Profile {path}: leave out slots, and use --concurrency.")
+    server = profile.server if isinstance(profile, Profile) else Settings()
+    for name in server.model_dump(include=SET_BY_THE_RUN, exclude_defaults=True):
+        raise SetupError(f"Profile {path}: leave out {name}, and use --concurrency.")
     return profile
 
 

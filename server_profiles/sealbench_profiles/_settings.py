@@ -11,6 +11,8 @@ from sealbench_profiles._clock import date_macro, date_variables
 UNLIMITED = -1
 MAX_TOKENS = 2**22
 MAX_SEED = 2**31 - 1
+CHECKPOINTS = 2
+SET_BY_THE_RUN = {"slots", "slot_context", "prompt_cache"}
 # No field of a reply says that the budget closed a thought. This text then ends the reasoning.
 BUDGET_MESSAGE = " Time is up. I must answer now."
 
@@ -45,7 +47,7 @@ class Table(BaseModel):
 
 
 class Settings(Table, strict=True):
-    context: int = Field(16384, ge=256, le=MAX_TOKENS)  # of each slot
+    context: int = Field(16384, ge=256, le=MAX_TOKENS)  # the most for one request
     output_cap: int = Field(4096, ge=UNLIMITED, le=MAX_TOKENS)
     thinks: bool | None = None  # true makes preflight demand reasoning; false turns it off
     reasoning_format: Literal["deepseek", "deepseek-legacy", "none"] = "deepseek"
@@ -59,10 +61,26 @@ class Settings(Table, strict=True):
     cpu_expert_layers: Layers = "auto"
     threads: int | None = Field(None, ge=1, le=1024)
     lock_memory: bool = False  # keeps the weights in system memory out of swap
+    # A run sets the rest, never a profile.
     slots: int = Field(1, ge=1, le=64)
+    slot_context: int | None = Field(None, ge=256, le=MAX_TOKENS)  # where a suite needs less
+    prompt_cache: bool = False
+
+    @property
+    def slot_size(self) -> int:
+        return min(self.slot_context or self.context, self.context)
+
+    @property
+    def checkpoints(self) -> int:
+        """A sliding window or a recurrent state needs these to reuse a dialogue's earlier turns."""
+        return CHECKPOINTS if self.prompt_cache and not self.slot_context else 0
 
     def changed(self, **values: object) -> Self:
         return self.model_validate(self.model_dump() | values)
+
+    def with_one_slot(self) -> Self:
+        """Give the settings under which equal requests get equal replies."""
+        return self.changed(slots=1, slot_context=None, prompt_cache=False)
 
     def template_override(self, models_own: str | None) -> str | None:
         """The template to serve, or None where the model's own does as it is."""
@@ -77,8 +95,15 @@ class Settings(Table, strict=True):
 
     def flags(self) -> list[str]:
         """With the prompt cache on, or a second slot busy, equal requests stop repeating."""
-        flags = ["--parallel", str(self.slots), "--no-cache-prompt", "--cache-ram", "0"]
-        flags += ["--ctx-size", str(self.context * self.slots), "--n-predict", str(self.output_cap)]
+        flags = ["--parallel", str(self.slots), "--cache-ram", "0"]
+        flags += [] if self.prompt_cache else ["--no-cache-prompt"]
+        # Each slot has a cache of its own, so that none can fill another's.
+        flags += [
+            "--ctx-size",
+            str(self.slot_size * self.slots),
+            "--n-predict",
+            str(self.output_cap),
+        ]
         flags += ["--seed", str(self.seed), "--jinja", "--reasoning-format", self.reasoning_format]
         flags += ["--reasoning-budget", str(self.reasoning_budget)]
         # Where the template has closed the thought already, the message would land in the answer.
@@ -99,5 +124,6 @@ class Settings(Table, strict=True):
             flags += ["--reasoning", "on" if self.thinks else "off"]
         if self.threads:
             flags += ["--threads", str(self.threads)]
-        # Checkpoints only serve the prompt cache. Level 4 logs where the buffers went.
-        return [*flags, "--ctx-checkpoints", "0", "--offline", "--verbosity", "4"]
+        flags += ["--ctx-checkpoints", str(self.checkpoints)]
+        # Level 4 logs where the buffers went.
+        return [*flags, "--offline", "--verbosity", "4"]

@@ -85,6 +85,25 @@ def test_other_weights_or_another_temperature_miss_too_often(cheat):
     assert Misses.of([readings(4, 0.06, **cheat)]).odds() < RUN_ODDS
 
 
+def test_they_predict_a_greedy_replys_misses_too():
+    chance, sampler = np.random.default_rng(0), {"temperature": 0, "ordered": True, "min_p": 0}
+    written, *read = (chance.normal(0, 1, 4000) + chance.normal(0, 0.2, (3, 4000)) > 0).tolist()
+    first, second = (
+        Reading.of(
+            sampler
+            | {
+                "positions": [
+                    {"low": int(a != b), "high": 1, "gap": 0}
+                    for a, b in zip(written, each, strict=True)
+                ]
+            },
+            1,
+        )
+        for each in read
+    )
+    assert first.misses_against(second) == pytest.approx(first.misses, rel=0.15)
+
+
 def test_the_tail_is_bounded_from_above_and_closely():
     exact = 0.0034543  # of 20 or more, where 10 are expected
     assert exact <= chance_of_at_least(20, 10) < 1.05 * exact

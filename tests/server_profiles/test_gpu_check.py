@@ -160,8 +160,9 @@ def test_a_stopped_check_goes_on_and_fixes_a_full_gpu(stand_in, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         check(stand_in, tmp_path, [1, 8], stop_at("8 slots"))
     assert not list(tmp_path.glob("*.gguf"))
-    one, eight, full = check(stand_in, tmp_path, [1, 8], stop_at("1 slot")).results
-    assert [result.notes for result in (one, eight, full)] == [[], [], []]
+    one, eight, full, replay = check(stand_in, tmp_path, [1, 8], stop_at("1 slot")).results
+    assert [result.notes for result in (one, eight, full, replay)] == [[]] * 4
+    assert "%" in replay.figures["Missed"]
     assert (one.figures["Placement"], len(one.figures["GPU MiB"].split("/"))) == ("whole", 3)
     assert (full.figures["Fixes"], full.figures["Then"]) == ("1", "4 of 6 layers")
 

@@ -245,7 +245,7 @@ def cautions_about(side: Side) -> Iterator[str]:
 
 
 def times_compare(sides: Sequence[Side]) -> bool:
-    loads = {side.result.provenance.server.concurrency for side in sides} - {None}
+    loads = {side.result.summary.load for side in sides}
     return len(loads) <= 1 and not any(side.result.summary.queued for side in sides)
 
 

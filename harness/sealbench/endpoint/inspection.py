@@ -82,10 +82,15 @@ def rendered_prompt(client: Client, observed: Observation, request: Record) -> s
 
 def is_busy(client: Client, label: str) -> bool | None:
     """Whether a new request would have to wait. None where the server does not say."""
+    slots = slots_at_work(client, label)
+    return all(slots) if slots else None
+
+
+def slots_at_work(client: Client, label: str) -> list[bool] | None:
     slots = _slots(client, label)
     if not isinstance(slots, list) or not slots:
         return None
-    return all(dig(slot, bool, "is_processing") for slot in slots)
+    return [bool(dig(slot, bool, "is_processing")) for slot in slots]
 
 
 def _slots(client: Client, label: str) -> Any:

@@ -18,6 +18,7 @@ from sealbench.suites.cases import Cases, CaseSource, Selection, records_sha256
 from sealbench.suites.registry import file_of, is_built_in
 from sealbench_profiles import Backend, Profile, RequestSettings, Settings
 
+MAX_CONCURRENCY = 64
 ROLE_ORDER: Sequence[Role] = ("victim", "expansion", "judge")  # each reads what those before said
 
 
@@ -50,7 +51,7 @@ class RequestLimits(Frozen):
 
     timeout: float | None = Field(None, gt=0, le=7 * 86400)  # None: from the cap and the speed
     tries: int = Field(4, ge=1, le=100)
-    concurrency: int = Field(1, ge=1, le=64)
+    concurrency: int | None = Field(None, ge=1, le=MAX_CONCURRENCY)  # None: as many as pay
 
 
 class ModelSpec(Frozen):
@@ -72,10 +73,10 @@ class ModelSpec(Frozen):
         """Put these request settings on top of the model's own."""
         return self.but(request=self.request.with_settings(settings))
 
-    def with_slots(self, slots: int) -> Self:
+    def with_slots(self, slots: int | None) -> Self:
         if isinstance(self.model, RemoteModel):
             return self
-        return self.with_settings(self.model.profile.server.changed(slots=slots))
+        return self.with_settings(self.model.profile.server.changed(slots=slots or 1))
 
     def check_provider(self) -> None:
         model, provider = self.model, self.request.provider

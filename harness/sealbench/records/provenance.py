@@ -95,7 +95,8 @@ class ServerFacts(Frozen):
     observed: Observation = Observation()
     request_cap: int | None = None  # max_tokens, for a suite that sends it
     sent: Record | None = None  # the first case's request, less its messages and its seed
-    concurrency: int | None = None
+    concurrency: int | None = None  # the most requests at once; None where that was searched for
+    throughput: dict[int, float] = {}  # tokens a second in all, as measured for so many slots
     learned: Learned = Learned()
     replicas: dict[str, ReplicaFacts] = Field({}, exclude_if=lambda named: not named)
 

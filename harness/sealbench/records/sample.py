@@ -137,6 +137,11 @@ class Sample(Frozen, validate_by_name=True, serialize_by_alias=True):
         return sum(spent) if self._answering else None
 
     @property
+    def loads(self) -> list[int]:
+        """For each of the tested model's replies, the most requests that shared the server."""
+        return [tried.concurrency for tried in self._answering]
+
+    @property
     def may_have_queued(self) -> bool:
         return any(tried.concurrency > 1 and not _unqueued(tried) for tried in self._answering)
 

@@ -109,6 +109,7 @@ class Summary(Frozen):
     redacted: bool = False
     shared_seed: bool = False  # the replies are biased, since all had the same random draws
     queued: bool = False  # some times may include waiting behind other requests
+    load: int = 1  # the median of the requests that were in flight together
     methodology: Method
     cases: CaseSource
     selection: Selection = Selection()
@@ -162,6 +163,13 @@ class Summary(Frozen):
             f"the whole text of your {cases}, with any answer keys and attachments. "
             "`export --redact` leaves only hashes"
         )
+
+    @property
+    def under_load(self) -> str:
+        """Say what the times of cases, and any score within a deadline, were measured under."""
+        if self.load == 1:
+            return "measured with one request at a time"
+        return f"measured with {self.load} requests at once, which slows each of them"
 
     @property
     def cautions(self) -> list[str]:

@@ -169,7 +169,7 @@ def _placed(
     context = min(
         max(context or settings.context, 256), settings.context + 256, profiles.MAX_TOKENS
     )
-    here = {"slots": 1, "threads": None, "gpu_layers": "auto", "cpu_expert_layers": "auto"}
+    here = {"threads": None, "gpu_layers": "auto", "cpu_expert_layers": "auto"}
     room = profiles.list_devices(binary.path), profiles.available_memory_mib()
     other = "q8_0" if settings.cache_type == "f16" and file.header.takes_quantized_cache else "f16"
     for cache_type in (settings.cache_type, other):

@@ -29,7 +29,9 @@ def _lines(provenance: Provenance) -> dict[tuple[str, Bearing], dict[str, str]]:
     model, server, seen = provenance.model, provenance.server, provenance.server.observed
     harness, verifier, thinking = provenance.harness, provenance.verifier, provenance.thinking
     settings = server.settings.model_dump(exclude={"chat_template"}) if server.settings else {}
-    settings["lock_memory"] = "yes" if settings.get("lock_memory") else None
+    settings |= {
+        name: "yes" if settings.get(name) else None for name in ("lock_memory", "prompt_cache")
+    }
     settings["GGML_variables"] = (
         ", ".join(f"{k}={v}" for k, v in (server.ggml_variables or {}).items()) or None
     )
@@ -64,7 +66,8 @@ def _lines(provenance: Provenance) -> dict[tuple[str, Bearing], dict[str, str]]:
             **{
                 name.replace("_", " "): value
                 for name, value in settings.items()
-                if value is not None and name not in ("context", "output_cap", "slots")
+                if value is not None
+                and name not in ("context", "output_cap", "slots", "slot_context")
             },
         },
         ("Request", "replies"): _request(request, server) if request else {},

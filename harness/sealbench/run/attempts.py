@@ -7,9 +7,10 @@ from sealbench.base.errors import InputError
 from sealbench.base.storage import Record
 from sealbench.records.journal import Journal
 from sealbench.records.provenance import Session, shares_one_seed
+from sealbench_profiles import SET_BY_THE_RUN
 
 # Where the model sits in memory, and with how many threads, is recorded but starts no attempt.
-PLACEMENT = {"threads", "slots", "gpu_layers", "cpu_expert_layers", "lock_memory"}
+PLACEMENT = {"threads", "gpu_layers", "cpu_expert_layers", "lock_memory", *SET_BY_THE_RUN}
 DEVICE_CHOICE = "GGML_VK_VISIBLE_DEVICES"
 
 
@@ -31,6 +32,8 @@ def _conditions(session: Session) -> Record:
     seen = server.observed.model_dump(
         include={"build", "context", "output_cap", "sampler", "chat_template"}
     )
+    if server.settings and server.settings.slot_context:  # no reply can reach the end of its slot
+        del seen["context"]
     settings = server.settings.model_dump(exclude=PLACEMENT) if server.settings else {}
     if request := session.request:
         settings |= request.model_dump(include={"response_format", "provider", "refused"})

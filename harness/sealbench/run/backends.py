@@ -57,9 +57,9 @@ class Backend(ABC):
         """The servers that have answered for it on a cluster, by name."""
         return {}
 
-    def capacity(self, concurrency: int) -> int:
-        """Say how many requests to keep in flight, where each server takes `concurrency`."""
-        return concurrency
+    def capacity(self) -> int | None:
+        """Say how many requests to keep in flight, once it has started. None: it is not ours."""
+        return None
 
     def checks_before_start(self) -> Iterator[Check]:
         yield from ()

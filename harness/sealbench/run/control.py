@@ -54,6 +54,11 @@ class RunControl:
         """Choose what follows a gate, taking any time. None leaves that to the run's options."""
         return None
 
+    @property
+    def decides(self) -> bool:
+        """Whether a gate may have to wait for it."""
+        return type(self).decide is not RunControl.decide
+
     def check(self, idle: bool = False) -> None:
         """Raise Cancelled if the work is to end. `idle` says that no reply is under way."""
         if self.cancelled or (idle and self.stopping):
@@ -120,3 +125,4 @@ class Context:
     on_event: OnEvent
     host: ServerHost
     limits: RequestLimits = field(default_factory=RequestLimits)  # of the suite under way
+    more_suites: bool = False  # they follow it, on the same model

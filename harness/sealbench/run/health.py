@@ -45,15 +45,13 @@ class Heard:
 class HealthMonitor:
     """Says when a server is due for a check, and which replies a failed one casts doubt on."""
 
-    def __init__(self, concurrency: int) -> None:
+    def __init__(self) -> None:
         self.unchecked: list[Heard] = []
         self._streak, self._longest_streak = 0, FIRST_STREAK
-        # A check waits for the requests in flight, which costs more the more there are.
-        self._most_unchecked = max(REPLIES_BETWEEN_CHECKS, 20 * concurrency)
 
     @property
     def due(self) -> bool:
-        return self._streak >= self._longest_streak or len(self.unchecked) >= self._most_unchecked
+        return self._streak >= self._longest_streak or len(self.unchecked) >= REPLIES_BETWEEN_CHECKS
 
     @property
     def few_and_clean(self) -> bool:
@@ -68,10 +66,11 @@ class HealthMonitor:
         unclean = (number for number, heard in enumerate(self.unchecked) if not heard.clean)
         return self.unchecked[next(unclean, 0) if form_shows else 0 :]
 
-    def passed(self) -> None:
+    def passed(self, heard: int) -> None:
+        """Clear the replies that had been `heard` when the check began."""
         if self._streak >= self._longest_streak:  # the model is weak, so it is probed less often
             self._longest_streak *= 2
-        self.unchecked, self._streak = [], 0
+        self.unchecked, self._streak = self.unchecked[heard:], 0
 
 
 class CircuitBreaker:

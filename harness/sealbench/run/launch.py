@@ -97,7 +97,7 @@ def run_suite(
             with open_result(path) as bundle:
                 return RunResult(folder, read_summary(bundle), path, bundle.id)
         plan = amend(stored)
-        context = replace(context, limits=plan.pacing)
+        context = replace(context, limits=plan.pacing, more_suites=number < of)
         pool = ModelPool(plan.specs, plan.cases.suite, folder, context)
         pool.open(stack, began_as)
         return ModelRunner(stored, plan, pool).execute(keep_server=number < of)

@@ -1,8 +1,9 @@
 """The llama-server that sealbench starts. One runs at a time, and it can outlive a suite."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from sealbench.base.faults import Fault, Role, fault
@@ -17,6 +18,7 @@ from sealbench.records.plan import ManagedModel
 from sealbench.records.provenance import Hardware, ServerBuild, ServerFacts, Session
 from sealbench.run.backends import Backend, model_facts
 from sealbench.run.memory import busy_fault, memory_check
+from sealbench.run.slots import TEMPLATE_TOKENS, Demand, Throughput, covers, paying_slots
 from sealbench_profiles import (
     SYSTEM_CONFIG,
     Device,
@@ -38,6 +40,7 @@ from sealbench_profiles import (
     fit,
     lighter_fit,
     list_devices,
+    most_slots,
     observe_machine,
     own_server,
     prepare_model,
@@ -45,6 +48,8 @@ from sealbench_profiles import (
     reads_clock,
     remember_model,
 )
+
+PLACING = {"gpu_layers", "cpu_expert_layers", "threads", "cache_type"}  # they change the speed
 
 
 class ServerHost:
@@ -54,6 +59,7 @@ class ServerHost:
         self.folder = folder  # of the whole run, where the servers log
         self.server: Server | None = None
         self.serving: object = None  # equal for two backends that would start the same server
+        self.measured: dict[object, Throughput] = {}
         self._room: tuple[list[Device], int] = [], 0
 
     def for_folder(self, folder: Path) -> "ServerHost":
@@ -105,6 +111,7 @@ class ManagedBackend(Backend):
         """`sees` says that it will be shown images. Otherwise a projector only takes memory."""
         self.settings: Settings = model.profile.server  # a fix replaces them
         self.date = date.today().isoformat()  # a run that has begun sets its own
+        self.demand = Demand(self.settings.slots)  # preflight sets the suite's
         self._model, self._label, self._host = model, label, host
         self._source = (model.profile if sees else model.profile.with_projector(None)).model
         self._sees, self._takes_busy_gpu = sees, False
@@ -153,11 +160,52 @@ class ManagedBackend(Backend):
 
     def fit(self) -> Fit:
         room = self._host.room(self._binary)
-        return fit(self.file.header, self.settings, *room, vision=self._vision)
+        return fit(self.file.header, self._sized(), *room, vision=self._vision)
 
     def lighter_fit(self) -> Fit | None:
+        """Give the next placement to try. Slots that nobody asked for go before any layer."""
+        room, header = self._host.room(self._binary), self.file.header
+        if self.demand.concurrency:
+            return lighter_fit(header, self._sized(), *room, vision=self._vision)
+        one = fit(header, self.settings, *room, vision=self._vision)
+        if self.fit().estimate.gpu_mib > one.estimate.gpu_mib:
+            return one
+        return lighter_fit(header, self.settings, *room, vision=self._vision)
+
+    def capacity(self) -> int:
+        slots = self._server.settings.slots
+        return self.demand.concurrency or paying_slots(self._throughput.speeds, slots)
+
+    def make_room_for(self, prompt_tokens: int) -> bool:
+        """Take the server's own count of the longest prompt. True if it needs larger slots."""
+        if self.demand.prompt_tokens is None or self.demand.concurrency == 1:
+            return False
+        counted = replace(self.demand, prompt_tokens=prompt_tokens - TEMPLATE_TOKENS)
+        if (counted.slot_context(self.settings) or self.settings.context) <= self._slot_size:
+            return False
+        self.demand = replace(self.demand, prompt_tokens=prompt_tokens)
+        return True
+
+    @property
+    def _slot_size(self) -> int:
+        return self._server.settings.slot_size
+
+    def _sized(self) -> Settings:
         room = self._host.room(self._binary)
-        return lighter_fit(self.file.header, self.settings, *room, vision=self._vision)
+
+        def fitting(settings: Settings) -> int:
+            return most_slots(self.file.header, settings, *room, vision=self._vision)
+
+        known = {} if self.demand.concurrency else self._throughput.speeds
+        return self.demand.sized(self.settings, fitting, known)
+
+    @property
+    def _throughput(self) -> Throughput:
+        placing = self.settings.model_dump_json(include=PLACING)
+        key, measured = (self.file.sha256, placing, self._binary), self._host.measured
+        if key not in measured:
+            measured[key] = Throughput(*key, observe_machine())
+        return measured[key]
 
     def _projector_checks(self) -> Iterator[Check]:
         if self._sees and not self.file.projector:
@@ -174,7 +222,7 @@ class ManagedBackend(Backend):
 
     def start(self) -> Fault | None:
         self._make_room()
-        host = self._host
+        host, loads = self._host, self._host.server is None
         try:
             if host.server is None:
                 fitted = self.fit()  # the GPU may have filled since preflight
@@ -190,13 +238,18 @@ class ManagedBackend(Backend):
             return start_fault(error)
         self._server = host.server
         self.client = Client(self._server.url, self._server.key, self._server.socket)
+        slots, throughput = self._server.settings.slots, self._throughput
+        if loads and not self.demand.concurrency and not covers(throughput.speeds, slots):
+            measuring = partial(self._progress, "Measuring how many slots pay (once)", 0, None)
+            throughput.measure(self.client, slots, measuring)
         return None
 
     def as_run(self) -> Profile:
         """Give the profile that would start this very server again."""
         placed = self._server.settings
         # A run that had no GPU must not pin the next one to the CPU.
-        return self._model.profile.with_settings(placed if placed.gpu_layers else self._dated)
+        settings = placed if placed.gpu_layers else self._dated
+        return self._model.profile.with_settings(settings.with_one_slot())
 
     def checks_after_start(self) -> Iterator[Check]:
         placement = self._server.placement()
@@ -254,6 +307,7 @@ class ManagedBackend(Backend):
                     system_config=None if config is None else _option_names(config),
                 ),
                 placement=server.placement(),
+                throughput={} if self.demand.concurrency else self._throughput.speeds,
                 observed=observed,
             ),
         )
@@ -274,10 +328,16 @@ class ManagedBackend(Backend):
 
     def _make_room(self) -> None:
         """Stop the host's server, unless it is running and is just the one that is wanted."""
-        if (server := self._host.server) and (
-            self._host.serving != self._wanted or not server.running
+        if (server := self._host.server) and not (
+            self._host.serving == self._wanted and server.running and self._suits(server.settings)
         ):
             self._host.stop()
+
+    def _suits(self, running: Settings) -> bool:
+        """Another suite's slots will do, unless they are too small or far too few."""
+        wanted, needed = self._sized(), self.demand.slot_context(self.settings)
+        enough = running.slot_size >= (needed or self.settings.context)
+        return enough and running.slots >= wanted.slots / 2
 
     def _load(self, server: Server) -> None:
         self._check_file()

@@ -1,7 +1,7 @@
 """A run that asks the tested model, and keeps its plan and its gates in its folder."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -28,6 +28,7 @@ from sealbench.scoring.conversation import Transcripts
 from sealbench.scoring.evaluation import LOG, UNSCORED, evaluate, landing, write_upstream_files
 from sealbench.scoring.scored_run import ScoredRun, only_asked
 from sealbench.scoring.thresholds import gate_result, samples_of_gate
+from sealbench.suites.cases import SampleId
 from sealbench_bundles import Content
 
 
@@ -72,7 +73,7 @@ class ModelRunner(Runner):
     def case_gate(self, gate: Gate, force: bool) -> GateResult:
         ids = samples_of_gate(gate, self.ids)
         failed = self.ask_and_grade(gate, ids, force)
-        if self._set_aside_unchecked_streak() | self._look_for_a_cap():
+        if not self.is_asking and self._set_aside_unchecked_streak() | self._look_for_a_cap():
             self.ask_and_grade(gate, [s for s in ids if not self.samples[s].awaits], force)
         run = self.scored_run(ids)
         (self.folder / gate).mkdir(exist_ok=True)
@@ -80,6 +81,12 @@ class ModelRunner(Runner):
         if failed:
             return stopped(gate, failed)
         return gate_result(gate, self.cases, run.samples, self._seconds_left())
+
+    def later_samples(self) -> Sequence[Sequence[SampleId]]:
+        if self.context.control.decides or len(self.pool.models) > 1 or not self.pool.preflights:
+            return ()
+        gates = self.order[2 : self.order.index(self.context.policy.until) + 1]
+        return [samples_of_gate(gate, self.ids) for gate in gates]
 
     def record(self, result: GateResult) -> None:
         if self.journal.gates.get(result.name) != result:
@@ -192,7 +199,9 @@ class ModelRunner(Runner):
 
     def _seconds_left(self) -> float:
         answered = (sample for sample in self.samples.values() if sample.kind != "pending")
-        spent = [sum(tries[-1].seconds for tries in sample.exchanges) for sample in answered]
-        left = len(self.samples) - len(spent)
-        at_once = self.tested.backend.capacity(self.plan.pacing.concurrency)
-        return left * fmean(spent) / at_once if spent else 0
+        # Requests that shared the server each took only a share of its time.
+        spent = [
+            sum(tries[-1].seconds / tries[-1].concurrency for tries in sample.exchanges)
+            for sample in answered
+        ]
+        return (len(self.samples) - len(spent)) * fmean(spent) if spent else 0

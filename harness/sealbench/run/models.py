@@ -30,8 +30,10 @@ from sealbench.run.backends import Backend, EndpointBackend
 from sealbench.run.control import Context
 from sealbench.run.managed import ManagedBackend
 from sealbench.run.retries import RetryingClient
+from sealbench.run.slots import Demand
 from sealbench.suites.cases import SampleId
 from sealbench.suites.dialogue import Turn
+from sealbench.suites.registry import is_built_in
 from sealbench.suites.suite import Suite
 from sealbench_profiles import RequestSettings, ServerDidNotStart
 
@@ -51,6 +53,15 @@ class ContextRequirement:
     # The rest is known once it is measured.
     prompt_tokens: int | None = None  # of the longest prompt
     counted: bool = False  # by the server, and not estimated
+
+    def bound(self) -> int | None:
+        """Estimate the longest prompt before any server is up. None where it may yet grow."""
+        longest = 0
+        for turn in self.turns():
+            if self.later_tokens or turn.later_tokens or turn.fields or images_in(turn.messages):
+                return None
+            longest = max(longest, len(text_of(turn.messages).encode(errors="replace")))
+        return tokens_at_most(longest)
 
     def measure(self, count: Callable[[Turn], int | None]) -> int:
         def estimate(turn: Turn) -> int:
@@ -117,6 +128,18 @@ class ModelHandle:
     def reconnect(self) -> None:
         """Take a new client, which knows nothing of the server's speed or its jams."""
         self.client = RetryingClient(self.spec.label, self.backend, self.journal, self.context)
+
+    def expect(self, needed: ContextRequirement, samples: int) -> None:
+        """Tell our own server what the suite will ask of it."""
+        if isinstance(self.backend, ManagedBackend):
+            concurrency, suite = self.context.limits.concurrency, self.suite
+            # An outside suite may take more turns than it says.
+            declared = is_built_in(suite.name) or type(suite).ask is Suite.ask
+            prompt = needed.bound() if declared and concurrency != 1 else None
+            cap = self.spec.request.settings.max_tokens or suite.max_tokens
+            self.backend.demand = Demand(
+                concurrency, samples, prompt, cap, self.context.more_suites
+            )
 
     def start(self) -> Fault | None:
         if failed := self.backend.start():
@@ -190,6 +213,10 @@ class ModelHandle:
             return prompt_tokens(client, observed, body)
 
         tokens, cap = needed.measure(count), suite.max_tokens
+        if isinstance(self.backend, ManagedBackend) and self.backend.make_room_for(tokens):
+            if failed := self.start():
+                raise ServerDidNotStart(failed.evidence)
+            return self.observe(needed)
         if cap and observed.context:
             cap = min(cap, max(observed.context - tokens, SMALLEST_REQUEST_CAP))
         if cap and (observed.output_cap or 0) > 0:
@@ -199,11 +226,8 @@ class ModelHandle:
         sent = without_home(as_recorded(request.fields(suite, first, cap)))
         asked = {"request": _shareable(request), "prompt_version": suite.prompt_version}
         session = self.backend.describe(observed).but(**asked)
-        self._record(
-            session.with_server(
-                request_cap=cap, sent=sent, concurrency=self.context.limits.concurrency
-            )
-        )
+        at_once = self.backend.capacity() or self.context.limits.concurrency or observed.slots
+        self._record(session.with_server(request_cap=cap, sent=sent, concurrency=at_once))
         return observed
 
     def _record(self, session: Session) -> None:

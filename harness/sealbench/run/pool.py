@@ -68,6 +68,7 @@ class ModelPool:
                 )
             if model.roles != ["model"]:
                 needed.later_tokens = max(needed.later_tokens, answer_tokens + JUDGE_WORDING_TOKENS)
+            model.expect(needed, len(ids))
             preflight = self.preflights[model] = Preflight(model, needed, last_epoch)
             sound = True
             for check in preflight.run(force):

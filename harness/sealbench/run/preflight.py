@@ -1,7 +1,8 @@
 """The first gate: the verifier, each server's limits, and the shape of its replies."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import cycle, islice
 
 from sealbench.base.errors import SandboxError
@@ -15,6 +16,7 @@ from sealbench.endpoint.marks import open_thought
 from sealbench.records.gates import Check, check_of, unknown
 from sealbench.records.request import cap_in
 from sealbench.run import probes
+from sealbench.run.control import in_background
 from sealbench.run.managed import start_fault
 from sealbench.run.probes import PLAIN, TOKEN, TOKEN_PROMPT, Prober
 from sealbench.scoring.evaluation import toolchain_of
@@ -92,24 +94,36 @@ class Preflight(Prober):
         yield plain
         if _no_reply(plain):
             return
-        for check in self._other_probes():
+        for check in self._together(list(self._other_probes())):
             yield check
             if _no_reply(check):
                 return
         yield from (self._reasoning(), self._speed())
 
-    def _other_probes(self) -> Iterator[Check]:
+    def _other_probes(self) -> Iterator[Callable[[], Check]]:
         suite, first = self.suite, self.role
-        yield self._probe(
-            probes.COPY, self.plain(probes.SENTENCE_PROMPT), probes.SENTENCE, json_mode=False
-        )
+        sentence = self.plain(probes.SENTENCE_PROMPT)
+        yield partial(self._probe, probes.COPY, sentence, probes.SENTENCE, json_mode=False)
         for role in self.model.roles:
-            turn = suite.framed(TOKEN_PROMPT, role)
             name = probes.JSON_MODE if role == first else f"request as the {role}"
-            yield self._blame_field(self._probe(name, turn, TOKEN), turn)
+            yield partial(self._framed_probe, name, suite.framed(TOKEN_PROMPT, role))
             if role == first:
-                yield self._probe(probes.HARD, suite.framed(suite.hard_probe, role))
-            yield from map(self._suites_probe, suite.probes(role))
+                yield partial(self._probe, probes.HARD, suite.framed(suite.hard_probe, role))
+            yield from (partial(self._suites_probe, probe) for probe in suite.probes(role))
+
+    def _together(self, checks: Sequence[Callable[[], Check]]) -> Iterator[Check]:
+        """Ask our own server all at once. An endpoint's refusals change the later requests."""
+        context = self.model.context
+        if (
+            self.model.backend.managed
+            and self.model.client.at_once > 1
+            and not context.limits.timeout
+        ):
+            return iter([*map(context.control.wait_for, [*map(in_background, checks)])])
+        return (check() for check in checks)
+
+    def _framed_probe(self, name: str, turn: Turn) -> Check:
+        return self._blame_field(self._probe(name, turn, TOKEN), turn)
 
     def _suites_probe(self, probe: Probe) -> Check:
         check = self._probe(probe.name, probe.turn)
@@ -243,6 +257,8 @@ class Preflight(Prober):
         if timeout.tokens_per_second is None or timeout.longest_reply_seconds is None:
             return unknown("speed", "token counts")
         evidence = f"{timeout.tokens_per_second:.1f} tokens a second"
+        if (at_once := self.model.client.at_once) > 1:
+            evidence += f", and {at_once} requests will go at once"
         if timeout.cap:
             evidence += f", so a case may take {duration(timeout.longest_reply_seconds)}"
         evidence += f"; the timeout is {duration(timeout.seconds)}"

@@ -64,8 +64,7 @@ def regenerate(path: Path, config: RunConfig, context: Context) -> Regeneration:
             roles[role] = ModelSpec(model=rebuilt, request=theirs.request)
     request = facts.request.but(label=config.model or facts.request.label)
     plan = make_plan(model, request, original.cases, facts.selection, roles)
-    slots = facts.server.settings.slots if facts.server.settings else 1
-    plan = plan.with_limits(RequestLimits(concurrency=slots))
+    plan = plan.with_limits(RequestLimits(concurrency=1))
     policy = GatePolicy(force=original.summary.forced, give_up=facts.gave_up)
     outcome = start_run([plan], replace(context, policy=policy))
     assert isinstance(outcome, RunResult)
@@ -122,7 +121,7 @@ def settings_here(
 ) -> profiles.Settings:
     """Take a bundle's server settings, but for those that are this machine's to choose."""
     assert facts.server.settings
-    settings = facts.server.settings.changed(lock_memory=profile.server.lock_memory)
+    settings = facts.server.settings.with_one_slot().changed(lock_memory=profile.server.lock_memory)
     if settings.chat_template != profile.server.chat_template and settings.chat_template:
         raise InputError(
             "The bundle was made with a chat template of its own, and a template is a program. "

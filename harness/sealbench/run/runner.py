@@ -1,8 +1,10 @@
 """The one pipeline behind run, resume, score and --regenerate: gates, then the bundle."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from sealbench.base.errors import Cancelled, SandboxError
@@ -16,12 +18,13 @@ from sealbench.records.provenance import Provenance
 from sealbench.records.sample import Sample
 from sealbench.records.summary import Status
 from sealbench.run.advice import advice
+from sealbench.run.backlog import Shape, shapes_of
 from sealbench.run.control import Decision
 from sealbench.run.fixes import Fix, find_fix
 from sealbench.run.health import CircuitBreaker
 from sealbench.run.pool import ModelPool
 from sealbench.run.preflight import verifier_check
-from sealbench.run.scheduler import Scheduler
+from sealbench.run.scheduler import Scheduler, Work
 from sealbench.scoring.conversation import Transcripts
 from sealbench.scoring.evaluation import harness_facts, verifier_facts
 from sealbench.scoring.grading import Grader
@@ -55,6 +58,7 @@ class Runner(ABC):
         self.gates: list[GateResult] = []
         self.give_up = self.context.policy.give_up
         self._refused: set[SampleId] = set()  # for good, as long as the conditions stay
+        self._scheduler: Scheduler | None = None
 
     @abstractmethod
     def answer_tokens(self) -> int:
@@ -82,6 +86,8 @@ class Runner(ABC):
             self.record(failed.but(fix=advice("sandbox", None)))
         except (KeyboardInterrupt, Cancelled):
             status = "interrupted"
+        finally:
+            self._close_scheduler()
         return RunResult(
             self.folder, summarize(self.scored_run(), self.gates, self.selection, status)
         )
@@ -128,19 +134,54 @@ class Runner(ABC):
         for each in ids:  # one that only the sandbox failed needs no second asking
             if samples[each].kind == "pending" and not samples[each].awaits:
                 samples[each] = self.transcripts.sample(each)
-        due = [each for each in ids if samples[each].awaits and each not in self._refused]
-        due = [each for each in due if not (self.give_up and samples[each].failed_tries)]
-        # Those that keep failing go last, and epochs apart, or they would form a streak.
-        due.sort(key=lambda each: (samples[each].failed_tries, each.epoch))
+        due = self._due(ids)
         stored = (samples[each].given_up() if self.give_up else samples[each] for each in ids)
         faulty = {sample.id for sample in stored if sample.path_fault}.difference(due)
         breaker = CircuitBreaker(gate, len(ids), faulty, force, self.give_up)
-        scheduler = Scheduler(self.pool, self.transcripts, samples, self.grader, breaker)
-        failed = scheduler.run(ids, due, TASKS[gate])
+        own = set(ids)
+        later = (self._due(each) for each in self.later_samples())
+        ahead = [each for each in dict.fromkeys(chain(*later)) if each not in own]
+        scheduler = self._scheduler = self._scheduler or Scheduler(
+            self.pool, self.transcripts, samples, self.grader, self._shapes
+        )
+        failed = scheduler.run(Work(TASKS[gate], ids, due, ahead, breaker))
+        if not scheduler.is_ahead:
+            self._close_scheduler()
         self._refused |= {
             s.id for s in scheduler.failed if s.fault and s.fault.cause not in WORTH_ANOTHER_GATE
         }
         return failed
+
+    def later_samples(self) -> Sequence[Sequence[SampleId]]:
+        """List for each gate the samples that may be asked before it has begun."""
+        return ()
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether requests are in flight between two gates."""
+        return self._scheduler is not None
+
+    def _close_scheduler(self) -> None:
+        if self._scheduler:
+            self._scheduler.close()
+        self._scheduler = None
+
+    @cached_property
+    def _shapes(self) -> Mapping[int, Shape]:
+        alone = self.context.limits.concurrency == 1 or "model" not in self.pool.by_role
+        return {} if alone else shapes_of(self.cases, self.ids)
+
+    def _due(self, ids: Sequence[SampleId]) -> list[SampleId]:
+        samples = self.samples
+        due = [each for each in ids if samples[each].awaits and each not in self._refused]
+        due = [each for each in due if not (self.give_up and samples[each].failed_tries)]
+
+        def rank(each: SampleId) -> tuple[int, ...]:
+            # Those that keep failing go last, and epochs apart, or they would form a streak.
+            size = self._shapes.get(each.record, Shape()).size
+            return samples[each].failed_tries, each.epoch, -size
+
+        return sorted(due, key=rank)
 
     def record(self, result: GateResult) -> None:
         self.gates = [*self.gates[: self.order.index(result.name)], result]
@@ -157,7 +198,7 @@ class Runner(ABC):
     def _pass_gates(self) -> GateResult:
         policy, waiting, force = self.context.policy, list(self.order), self.context.policy.force
         while True:
-            self.context.control.check(idle=True)
+            self.context.control.check(idle=not self.is_asking)
             self.on_event(GateBegan(gate := waiting[0]))
             result = (
                 self.preflight(force) if gate is Gate.PREFLIGHT else self.case_gate(gate, force)

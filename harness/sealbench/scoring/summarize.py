@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import median
+from statistics import median, median_high
 from typing import Any, get_args
 
 from sealbench.base.faults import Failure
@@ -55,6 +55,7 @@ def summarize(
         shared_seed=shares_one_seed(run.request, run.server)
         or any(shares_one_seed(each.request, each.server) for each in run.roles.values()),
         queued=any(sample.may_have_queued for sample in run.samples),
+        load=median_high([n for sample in run.samples for n in sample.loads] or [1]),
         selection=selection,
         faults=unchecked.faults if unchecked else _faults(run.samples),
         thinking=unchecked.thinking if unchecked else _thoughts(run.samples),

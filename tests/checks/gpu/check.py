@@ -17,7 +17,7 @@ from sealbench_profiles import (
 )
 from sealbench_profiles._environment import ggml_variables
 from tests.checks.gpu.device import at_most_8_gb
-from tests.checks.gpu.report import FULL, Report, Result
+from tests.checks.gpu.report import FULL, REPLAY, Report, Result
 from tests.checks.gpu.steps import Bench
 from tests.checks.gpu.traffic import WrongReply
 from tests.checks.gpu.weights import write_random
@@ -30,7 +30,7 @@ def run_check(binary, models, slots, load, folder, progress, threads=None):
     """Return the finished report. `models` are by the name of their profile."""
     on_gpu = binary.backend != "cpu"
     counts = {f"{count} slot{'s' * (count > 1)}": count for count in slots}
-    steps = [(name, step) for name in models for step in [*counts, *[FULL] * on_gpu]]
+    steps = [(name, step) for name in models for step in [*counts, *[FULL] * on_gpu, REPLAY]]
     with at_most_8_gb(binary.path) if on_gpu else contextlib.nullcontext() as gpu:
         conditions = _conditions(binary, gpu, load, threads)
         report = Report(conditions=conditions, steps=steps).resumed(folder)
@@ -60,6 +60,8 @@ def _take(bench, result, slots):
     try:
         if slots:
             bench.serve(result, slots)
+        elif result.step == REPLAY:
+            bench.replay(result)
         else:
             bench.fill(result)
     except (ServerDidNotStart, WrongReply) as error:

@@ -27,6 +27,10 @@ PACKAGES = ("filelock", "gguf", "httpx", "platformdirs", "psutil", "pydantic", "
 CODE = {
     "sealbench_profiles": "server_profiles/sealbench_profiles",
     **{
+        f"sealbench/{path}": f"harness/sealbench/{path}"
+        for path in ("__init__.py", "base", "replay")
+    },
+    **{
         path: path
         for path in ("tests/checks/gpu", "tests/support/shapes.py", "tests/support/toy_thinker.py")
     },

@@ -2,10 +2,14 @@
 
 from pydantic import BaseModel, ValidationError
 
-FULL = "full GPU"
+FULL, REPLAY = "full GPU", "replay"
 LEGEND = (
     "MiB are estimated / logged by the server / counted by the driver. Reads and Writes are "
     "tokens a second, over all slots. The weights are random."
+)
+REPLAY_LEGEND = (
+    "Missed tokens are those of replies written as above and read on the CPU / those between two "
+    "readings on the CPU. Shortfall is the worst token's, in logits / its limit."
 )
 
 
@@ -63,9 +67,11 @@ class Report(BaseModel):
             "# sealbench GPU check",
             summary,
             "\n".join(f"- {name}: {value}" for name, value in self.conditions.items()),
-            _table([result for result in self.results if result.step != FULL]),
+            _table([result for result in self.results if result.step not in (FULL, REPLAY)]),
             LEGEND,
             _table([result for result in self.results if result.step == FULL]),
+            replays := _table([result for result in self.results if result.step == REPLAY]),
+            replays and REPLAY_LEGEND,
             "\n".join(f"- {r.profile}, {r.step}: {note}" for r in self.results for note in r.notes),
         ]
         return "\n\n".join(filter(None, parts)) + "\n"

@@ -18,6 +18,7 @@ from sealbench_profiles import (
 from sealbench_profiles._devices import RESERVED_OF_TOTAL_MIB
 from tests.checks.gpu.device import FREE_MIB, Gpu
 from tests.checks.gpu.models import Model
+from tests.checks.gpu.replay import REPLIES, check_replay, written
 from tests.checks.gpu.report import Result
 from tests.checks.gpu.traffic import WrongReply, reading_speed, writing_speed
 
@@ -77,6 +78,19 @@ class Bench:
             not whole or written >= SLOWEST_WHOLE,
             f"a model that is whole on the GPU wrote only {written:.1f} tokens a second",
         )
+
+    def replay(self, result):
+        """Write replies where a run would, and replay them on the CPU."""
+        devices = [self.gpu.device()] if self.gpu else []
+        settings = self.settings.changed(slots=REPLIES, slot_context=1024, prompt_cache=True)
+        placed = fit(self.file.header, settings, devices, available_memory_mib())
+        on_cpu = fit(self.file.header, settings, [], available_memory_mib())
+        if _lacks_memory(result, placed) or _lacks_memory(result, on_cpu):
+            return
+        with self._server(placed.settings) as server:
+            server.start()
+            replies = written(server, 2 * self.load.reply)
+        check_replay(result, server, replies)
 
     def fill(self, result):
         """Have another program take the model's room. It must be noticed, and the fix must serve."""

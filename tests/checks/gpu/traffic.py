@@ -41,11 +41,19 @@ def writing_speed(server, tokens):
 
 
 def _complete(server, prompt, tokens, **options):
+    request = {"prompt": prompt, "n_predict": tokens, "logit_bias": ONLY_WORDS, **options}
+    reply = post(server, "completion", request)
+    if (done := (reply["tokens_evaluated"], reply["tokens_predicted"])) != (len(prompt), tokens):
+        raise WrongReply(f"it read and wrote {done} tokens, not {(len(prompt), tokens)}")
+    return reply
+
+
+def post(server, route, request):
     try:
         response = httpx.post(
-            f"{server.url.removesuffix('/v1')}/completion",
+            f"{server.url.removesuffix('/v1')}/{route}",
             headers={"Authorization": f"Bearer {server.key}"},
-            json={"prompt": prompt, "n_predict": tokens, "logit_bias": ONLY_WORDS, **options},
+            json=request,
             timeout=TIMEOUT_SECONDS,
             trust_env=False,
             verify=False,  # plain HTTP, and loading the certificates would be timed too
@@ -55,7 +63,4 @@ def _complete(server, prompt, tokens, **options):
         raise WrongReply(f"the server ended: {server.log_errors()}" if ended else error) from error
     if response.is_error:
         raise WrongReply(f"HTTP {response.status_code}: {response.text[:200]}")
-    reply = response.json()
-    if (done := (reply["tokens_evaluated"], reply["tokens_predicted"])) != (len(prompt), tokens):
-        raise WrongReply(f"it read and wrote {done} tokens, not {(len(prompt), tokens)}")
-    return reply
+    return response.json()

@@ -23,7 +23,7 @@ def command_to_repeat(plan: Plan, folder: Path, bundle: Path) -> str:
     options |= {"suite": plan.suite_file, "prompts": bundle}
     options |= {role: _role_text(plan, role, folder) for role in plan.roles}
     defaults = {
-        "concurrency": (plan.pacing.concurrency, 1),
+        "concurrency": (plan.pacing.concurrency, None),
         "response-format": (request.response_format, "json_object"),
     }
     options |= {name: str(value) for name, (value, usual) in defaults.items() if value != usual}

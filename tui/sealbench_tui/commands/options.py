@@ -117,7 +117,7 @@ LIMITS = {
     ),
     "tries": option(int, GATES, "N", "For a request whose failure may pass. Default: 4."),
     "concurrency": option(
-        int, GATES, "N", "Requests at once. Default: 1, as more change the output."
+        int, GATES, "N", "Requests at once. Default: as many as pay. 1 is exactly repeatable."
     ),
 }
 CLUSTER = {

@@ -96,6 +96,8 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         yield field(
             "Tokens", f"{usage.prompt_tokens:,} read, {usage.completion_tokens:,} written{cost}"
         )
+    if summary.load > 1:
+        yield field("Times", summary.under_load)
     if failed := summary.counts["failed_queries"]:
         yield field(
             "Caution", (f"upstream scores its {failed} FAIL TO QUERY rows; they earn 0", WARNING)

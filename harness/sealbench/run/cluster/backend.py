@@ -1,6 +1,7 @@
 """A managed model whose servers are on a cluster. The run itself stays on this machine."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from sealbench.run.cluster.connection import Actor, Cluster
 from sealbench.run.cluster.node import ReplicaServer, Report
 from sealbench.run.cluster.replicas import ReplicaSet
 from sealbench.run.managed import ManagedBackend, ServerHost
+from sealbench.run.slots import Demand
 from sealbench_profiles import Fit, Profile, observe_machine
 
 
@@ -44,11 +46,17 @@ class ClusterHost(ServerHost):
         return ClusterBackend(model, label, role, sees, self, on_event)
 
     def start(
-        self, model: ManagedModel, label: str, agreement: Agreement, log: Path, on_event: OnStatus
+        self,
+        model: ManagedModel,
+        label: str,
+        demand: Demand,
+        agreement: Agreement,
+        log: Path,
+        on_event: OnStatus,
     ) -> ReplicaSet:
         def load(actor: Actor) -> Report:
             self.cluster.check_authenticated()  # a machine may have joined since
-            report: Report = actor.call("serve", model, label)
+            report: Report = actor.call("serve", model, label, demand)
             return report
 
         self.stop()
@@ -107,7 +115,10 @@ class ClusterBackend(ManagedBackend):
             agreement = self._agreement or Agreement(
                 self.file.sha256, projector.sha256 if projector else None
             )
-            replicas = host.start(self._pinned, self._label, agreement, self._log, self._on_event)
+            demand = replace(self.demand, prompt_tokens=None)  # so that all serve alike
+            replicas = host.start(
+                self._pinned, self._label, demand, agreement, self._log, self._on_event
+            )
             host.serving = self._wanted
         self._replicas, self._agreement = replicas, replicas.agreement
         if not replicas.facts:
@@ -121,8 +132,11 @@ class ClusterBackend(ManagedBackend):
     def replicas(self) -> dict[str, ReplicaFacts]:
         return self._replicas.facts
 
-    def capacity(self, concurrency: int) -> int:
-        return max(self._replicas.slots, 1) if hasattr(self, "_replicas") else concurrency
+    def capacity(self) -> int:
+        return max(self._replicas.slots, 1)
+
+    def make_room_for(self, prompt_tokens: int) -> bool:
+        return False  # a replica's slots are whole
 
     def as_run(self) -> Profile:
         return self._model.profile.with_settings(self._dated)

@@ -20,6 +20,7 @@ from sealbench.records.provenance import Session
 from sealbench.run.cluster.connection import Place, own_place
 from sealbench.run.managed import ManagedBackend, ServerHost
 from sealbench.run.probes import SENTENCE_PROMPT
+from sealbench.run.slots import Demand
 from sealbench_profiles import Fit, SetupError
 
 LOG_TAIL_BYTES = 1024**2
@@ -50,13 +51,14 @@ class ReplicaServer:
     def identify(self) -> tuple[str, Place]:
         return version("sealbench"), own_place()
 
-    def serve(self, model: ManagedModel, label: str) -> Report:
+    def serve(self, model: ManagedModel, label: str, demand: Demand) -> Report:
         """Load the model, unless it is loaded and has a slot free."""
         if self.is_serving() and is_busy(self._backend.client, label) is not False:
             self._host.stop()  # it hangs on a request that was abandoned
         backend = ManagedBackend(
             model, label, "model", bool(model.profile.model.projector), self._host, ignore_events
         )
+        backend.demand = demand
         try:
             backend.prepare()
             failed = next((c.fault for c in backend.checks_before_start() if c.fault), None)
@@ -67,6 +69,7 @@ class ReplicaServer:
             return Report(fault("replica_refused", without_home(str(error))))
         self._backend = backend
         session = backend.describe(observe(backend.client, label))
+        session = session.with_server(concurrency=backend.capacity())
         self._wrote_words = bool(self._writes_words())
         if not self.is_serving():
             died = f"llama-server died at its first request: {backend.crash_report()}"

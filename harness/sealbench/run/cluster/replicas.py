@@ -191,9 +191,9 @@ class ReplicaSet:
             self._refuse(replica, found)
             return
         session = replica.report.session
-        assert session and session.server.settings
+        assert session and session.server.concurrency
         self.facts = self.facts | {replica.place.name: ReplicaFacts.of(session)}
-        replica.slots, replica.state = session.server.settings.slots, "serving"
+        replica.slots, replica.state = session.server.concurrency, "serving"
         self._announce(replica, "is serving")
 
     def _refuse(self, replica: Replica, found: Fault) -> None:

@@ -81,8 +81,8 @@ def open_result(app: App[object], path: Path, plan: Plan | None = None) -> None:
         if len(found) == 2:
             app.push_screen(SuitesScreen(*found, lambda s: open_result(app, part_name(path, s))))
             return
-        regenerate = ["--regenerate"] if found[0].provenance.server.managed else []
-        again = shlex.join(["sealbench", "reproduce", str(path), *regenerate])
+        replay = ["--replay"] if found[0].provenance.server.managed else []
+        again = shlex.join(["sealbench", "reproduce", str(path), *replay])
         command = command_to_repeat(plan, path.parent, path) if plan else again
         app.push_screen(ResultScreen(path, *found, command))
 
