@@ -91,7 +91,7 @@ def test_fifty_kills_change_no_score(toy, profile, prompts, sealbench):
     for number, record in enumerate(records):
         record["code"] = f"import sys\nprint(float(sys.argv[1]) * {number % 10} / 9)"
     cases.write_text(json.dumps(records))
-    start = ("run", "--profile", profile(model), "--prompts", cases, "--out")
+    start = ("run", "--profile", profile(model), "--prompts", cases, "--concurrency", 1, "--out")
     unbroken = sealbench(*start, "unbroken").json
 
     def read(name):

@@ -112,11 +112,17 @@ def test_several_suites_share_one_load_of_the_model(sealbench, toy, profile, mon
     assert Path("out/server.log").read_text().count("model loaded") == 1
     assert not servers_of(model)
 
-    alone = sealbench("run", "--profile", profile(model), "--suite", "second", "--out", "alone")
+    slot = ("--concurrency", 1)  # or each server would be sized for its own suites
+    sealbench(
+        "run", "--profile", profile(model), *suites, "--judge", "self", "--out", "both", *slot
+    )
+    alone = sealbench(
+        "run", "--profile", profile(model), "--suite", "second", "--out", "alone", *slot
+    )
     shared, own = (
         bags.read(*place)["server"]
         for place in (
-            ("out/out.zip", "suites/second/provenance.json"),
+            ("both/both.zip", "suites/second/provenance.json"),
             (alone.json["bundle"], "provenance.json"),
         )
     )
