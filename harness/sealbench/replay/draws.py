@@ -62,7 +62,8 @@ class Reading:
         ours, theirs = (np.where(self.redrawn[:, None], r.again, r.first) for r in (self, other))
         # A token that only one of them could draw stands also for one that neither could.
         disputed = np.sum((ours[:, 0] < 1) != (theirs[:, 0] < 1))
-        return (_outside(ours, theirs) + _outside(theirs, ours) + np.array([disputed, 0])) / 2
+        both: Floats = _outside(ours, theirs) + _outside(theirs, ours) + [disputed, 0]
+        return both / 2
 
     def widest_difference(self, other: "Reading") -> float:
         """Give the most that the two differ in the logit of a token that either could draw."""

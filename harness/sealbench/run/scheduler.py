@@ -136,8 +136,9 @@ class Scheduler:
 
     def _backlog(self, ids: Sequence[SampleId]) -> Backlog:
         backlog = Backlog((each for each in ids if each not in self._in_flight), self.shapes)
-        for begun in (each for each in ids if each in self._conversations):
-            backlog.put_first(begun)
+        for each in reversed(ids):
+            if each in self._conversations:  # a dialogue that is begun has its start in a slot
+                backlog.put_first(each)
         return backlog
 
     def _fill_slots(self, model: ModelHandle) -> None:

@@ -28,6 +28,7 @@ def loaded(sha256=HASH, build="b1", words=True, variables=None, **settings):
     server = ServerFacts(
         managed=True,
         settings=Settings(**settings),
+        concurrency=Settings(**settings).slots,
         observed=Observation(build=build),
         ggml_variables=variables or {},
     )
