@@ -56,4 +56,5 @@ def regeneration_lines(result: Regeneration) -> Iterator[Line]:
         yield field("Differing", "cases " + ", ".join(map(str, result.differing_cases)))
         others = ", ".join(result.other_conditions)
         yield field("Conditions", f"these differ: {others}" if others else "the same, as observed")
+        yield prose("Only a run with --concurrency 1 repeats exactly. --replay checks any.")
     yield field("New bundle", str(result.outcome.bundle))
