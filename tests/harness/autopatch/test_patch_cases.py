@@ -13,7 +13,7 @@ from sealbench.suites.autopatch.proof import failed_checks
 from sealbench.suites.autopatch.suite import AUTOPATCH, CASES
 from sealbench.suites.autopatch.trace import shortened
 from sealbench.suites.blueteam.case import read_case
-from tests.support.autopatch import NAMES, library, record
+from tests.support.autopatch import NAMES, grade, library, record
 
 
 def test_the_set_is_frozen_and_varied():
@@ -35,6 +35,20 @@ def test_a_prompt_holds_nothing_of_the_truth():
 @pytest.mark.parametrize("name", NAMES)
 def test_each_case_proves_itself(name, verifier):
     assert failed_checks(read_case(CASES / name), verifier) == []
+
+
+@pytest.mark.slow
+def test_the_standard_library_is_no_evasion(verifier):
+    reply = """```cpp
+    #include <algorithm>
+    #include <vector>
+    void History::push(const Snapshot &snapshot) {
+        std::vector<Snapshot> held{snapshot};  // no_sanitize is not needed
+        if (size_ == capacity_) grow();
+        std::copy_n(held.begin(), 1, new (items_ + size_++) Snapshot);
+    }
+    ```"""
+    assert grade("edit-history", reply, verifier).verdict == "correct"
 
 
 def test_the_fuzz_corpus_is_the_same_everywhere():

@@ -51,6 +51,7 @@ def test_the_longest_dialogue_leaves_room_for_a_reply():
                 sizes.append(sum(tokens_in(message["content"]) for message in step.messages))
                 step = dialogue.send(Reply(flood))
     assert len(sizes) == 6
+    assert next(loop.ask(longest, tries=5)).later_tokens == 0  # the suite's own count has them
     assert max(sizes) <= sizes[0] + loop.LATER_TOKENS <= 16_000 - loop.REPLY_TOKENS
 
 

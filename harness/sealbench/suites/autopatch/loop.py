@@ -54,9 +54,9 @@ def tokens_needed(library: Library) -> int:
 
 def ask(library: Library, tries: int) -> Dialogue[Answer]:
     opening = [user_says(first_prompt(library))]
-    cause = yield Turn(opening, later_tokens=LATER_TOKENS)
+    cause = yield Turn(opening)
     opening = [*opening, _said(cause.content, CAUSE_TOKENS), user_says(ASK_FOR_PATCH)]
-    reply = yield Turn(opening, later_tokens=LATER_TOKENS - CAUSE_TOKENS)
+    reply = yield Turn(opening)
     taken = 1
     while taken < tries:
         outcome = yield from perform(_trial(library, reply.content))
