@@ -41,6 +41,10 @@ class Pace:
         return _amount(event)
 
 
+def stage_text(began: ModelBegan) -> str:
+    return f"{STAGES[began.stage]} {began.number} of {began.of}: {began.name}"
+
+
 def check_mark(check: Check) -> tuple[str, str]:
     marks = {True: ("ok  ", PASSED), False: ("FAIL", FAILED), None: ("?   ", WARNING)}
     return ("note", WARNING) if check.warning else marks[check.passed]
@@ -79,8 +83,7 @@ class EventPrinter:
             elif isinstance(event, Notice):
                 self._print(("note ", WARNING), event.text)
             elif isinstance(event, ModelBegan):
-                stage = f"{STAGES[event.stage]} {event.number} of {event.of}"
-                self._print((f"{stage}: {event.name}", "bold"))
+                self._print((stage_text(event), "bold"))
             elif isinstance(event, SuiteBegan) and event.of > 1:
                 self._print((f"Suite {event.number} of {event.of}: {event.name}", "bold"))
             elif isinstance(event, Check):

@@ -120,7 +120,7 @@ def request_settings(given: Mapping[str, object]) -> RequestSettings:
 
 
 def template_args(texts: Sequence[str]) -> dict[str, object]:
-    return {k: _typed(v) for k, v in pairs_of(texts, "--template-arg", fold=False).items()}
+    return {k: typed_value(v) for k, v in pairs_of(texts, "--template-arg", fold=False).items()}
 
 
 def typed_settings(texts: Sequence[str], option: str) -> tuple[RequestSettings, dict[str, str]]:
@@ -131,7 +131,7 @@ def typed_settings(texts: Sequence[str], option: str) -> tuple[RequestSettings, 
         [_option_name(text) + "".join(text.partition("=")[1:]) for text in others], option
     )
     given = {
-        name.replace("-", "_"): _typed(named.pop(name))
+        name.replace("-", "_"): typed_value(named.pop(name))
         for name in list(named)
         if name in REQUEST_SETTINGS
     }
@@ -143,7 +143,7 @@ def _option_name(text: str) -> str:
     return text.partition("=")[0].strip().lower().replace("_", "-")
 
 
-def _typed(text: str) -> object:
+def typed_value(text: str) -> object:
     """A value is JSON where it can be, so that false and 3 are no strings."""
     try:
         return parse_json(text.lower() if text.lower() in ("true", "false") else text)
@@ -164,7 +164,7 @@ def resolve_roles(
     return {role: _role_model(role, text, tested) for role, text in given.items() if text}
 
 
-def _split_at_commas(text: str) -> list[str]:
+def split_at_commas(text: str) -> list[str]:
     """A comma inside a JSON object or list separates nothing."""
     parts: list[str] = []
     for piece in text.split(","):
@@ -177,11 +177,11 @@ def _split_at_commas(text: str) -> list[str]:
 
 def _is_open_json(part: str) -> bool:
     start = re.search(r"=\s*([\[{].*)", part, re.DOTALL)
-    return start is not None and isinstance(_typed(start[1]), str)
+    return start is not None and isinstance(typed_value(start[1]), str)
 
 
 def _role_model(role: Role, text: str, tested: ModelSpec | None) -> ModelSpec | None:
-    place, *rest = _split_at_commas(text)
+    place, *rest = split_at_commas(text)
     if any("=" not in part for part in rest):  # not quoted, in case it is a key
         raise InputError(f"After a comma, --{role} takes NAME=VALUE: {', '.join(ROLE_SETTINGS)}.")
     settings, named = typed_settings(rest, f"--{role}")

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import get_args
 
@@ -99,9 +100,16 @@ def _models(top: Table) -> dict[str, StudyModel]:
     return models
 
 
+def name_for(text: str, taken: Container[str]) -> str:
+    """Make a model's name out of any text. `taken` holds the others, in lower case."""
+    name = portable_name(portable_name(text)[:60].strip("._-"))
+    names = (f"{name}-{number}" if number > 1 else name for number in count(1))
+    return next(each for each in names if each.lower() not in taken)
+
+
 def _check_name(listed: Table, name: str, taken: set[str]) -> None:
     if not re.fullmatch(MODEL_NAME, name) or portable_name(name) != name:
-        better = portable_name(name)[:64].strip("._-") or "local"
+        better = name_for(name, taken)
         problem = f'A name has up to 64 letters, digits, ".", "-" and "_", such as "{better}".'
         raise listed.mistake(name, problem)
     if name.lower() in taken:

@@ -1,5 +1,6 @@
 """A study's folder: its frozen rule, a run's folder for each model and suite, and its bundle."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class StudyFolder:
         return sorted(p.parent for p in self.path.glob(folder_of(study_part("*", suite)) + PLAN))
 
     def plan(self) -> StudyPlan | None:
-        if not (path := self.path / STUDY_PLAN).is_file():
+        if not os.path.isfile(path := self.path / STUDY_PLAN):  # noqa: PTH113
             return None
         try:
             return StudyPlan.model_validate_json(path.read_bytes())

@@ -15,6 +15,7 @@ from sealbench_tui.app.screens.case import CaseScreen
 from sealbench_tui.app.screens.dialogs import TextScreen
 from sealbench_tui.app.screens.run import RunScreen
 from sealbench_tui.app.screens.start import StartScreen
+from sealbench_tui.app.screens.study import StudyScreen
 from sealbench_tui.app.survey import Survey, take_survey
 from sealbench_tui.app.widgets.case_table import CaseRows
 
@@ -100,7 +101,9 @@ class SealbenchApp(App[None]):
         self.push_screen(TextScreen("Help", "\n\n".join([*filter(None, parts), EVERYWHERE])))
 
     async def action_quit(self) -> None:
-        running = [s for s in self.screen_stack if isinstance(s, RunScreen) and s.is_working]
+        running = [
+            s for s in self.screen_stack if isinstance(s, RunScreen | StudyScreen) and s.is_working
+        ]
         if not running:
             self.exit()
             return

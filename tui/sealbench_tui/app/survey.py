@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sealbench.catalog import Listing, ModelListing, list_models, list_profiles
 from sealbench.doctor import Diagnostic, examine_machine
-from sealbench.records.folder import PLAN, RUNS, SUITE_LIST, bundle_path
+from sealbench.records.folder import PLAN, RUNS, STUDY_PLAN, SUITE_LIST, bundle_path
 from sealbench_profiles import Machine, observe_machine
 
 
@@ -35,7 +35,8 @@ def _newest_first(paths: list[Path]) -> list[Path]:
 
 
 def unfinished_runs() -> list[Path]:
-    folders = [plan.parent for name in (PLAN, SUITE_LIST) for plan in RUNS.glob(f"*/{name}")]
+    names = (PLAN, SUITE_LIST, STUDY_PLAN)
+    folders = [plan.parent for name in names for plan in RUNS.glob(f"*/{name}")]
     return _newest_first([folder for folder in folders if not bundle_path(folder).exists()])
 
 

@@ -74,7 +74,7 @@ class Task(RunControl):
         self.check()
         self._news.append(event)
 
-    def decide(self, result: GateResult, offered: Sequence[Decision]) -> Decision:
+    def decide(self, result: GateResult, offered: Sequence[Decision]) -> Decision | None:
         self._news.append(Question(result, offered))
         return self._decisions.get()
 

@@ -1,4 +1,4 @@
-"""The first screen: a new run, unfinished runs, bundles, and this machine."""
+"""The first screen: a new run or study, unfinished ones, bundles, and this machine."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,17 +11,23 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, TabbedContent, TabPane
 
+from sealbench.base.errors import InputError
+from sealbench.base.text import printable
 from sealbench.bundle.compare import compare_suites
 from sealbench.doctor import Diagnostic
 from sealbench.records.comparison import Comparison
+from sealbench.study.folder import StudyFolder
 from sealbench_tui.app.screens.dialogs import Busy, LinesScreen
 from sealbench_tui.app.screens.result import open_leaderboard, open_result
 from sealbench_tui.app.screens.run import RunScreen
+from sealbench_tui.app.screens.study import StudyScreen
 from sealbench_tui.app.sessions import RunSession
-from sealbench_tui.app.survey import Survey, nearby_bundles, unfinished_runs
+from sealbench_tui.app.survey import Survey, unfinished_runs
+from sealbench_tui.app.widgets.bundle_list import BundleList
 from sealbench_tui.app.widgets.lines import Lines
 from sealbench_tui.app.widgets.new_run_form import NewRunForm
 from sealbench_tui.app.widgets.path_list import PathList
+from sealbench_tui.app.widgets.study_form import StudyForm
 from sealbench_tui.output import FAILED, PASSED, QUIET, WARNING, Line, field, prose
 from sealbench_tui.views.analysis import comparisons_lines
 
@@ -33,17 +39,21 @@ class StartScreen(Screen[None]):
   F2 New run   Choose a model and cases with the arrows and Tab, then press
                Enter. The run shows you its evidence at each of four gates.
                Space on several suites puts them in one run and one bundle.
-  F3 Resume    Runs that have no bundle yet. No case is asked twice.
+  F3 Resume    Runs and studies that are unfinished. No case is asked twice.
   F4 Bundles   Enter opens one, and checks its seal.
                c on one and then on another compares the two.
                l ranks them all on a leaderboard.
-  F5 Machine   What this machine has and lacks, and the fix."""
+  F5 Machine   What this machine has and lacks, and the fix.
+  F6 Study     Many models on many suites, into one leaderboard. Space chooses
+               them; f keeps a suite for the finalists. Enter writes the study
+               file and starts. With nothing chosen, it runs the file named."""
     AUTO_FOCUS = "#model"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f2", "tab('new')", "New", tooltip="Choose a model and cases for a new run"),
         Binding("f3", "tab('resume')", "Resume", tooltip="List the unfinished runs"),
         Binding("f4", "tab('bundles')", "Bundles", tooltip="Open, check or compare bundles"),
         Binding("f5", "tab('machine')", "Machine", tooltip="Look at this machine again"),
+        Binding("f6", "tab('study')", "Study", tooltip="Choose many models and suites"),
         Binding(
             "c", "compare", "Compare", tooltip="Mark this bundle, or compare it with the marked"
         ),
@@ -58,9 +68,7 @@ class StartScreen(Screen[None]):
         self._survey = survey
         self._marked: Path | None = None
         self._runs = PathList("Unfinished runs", "Or the folder of another", unfinished_runs)
-        self._bundles = PathList(
-            "Bundles", "Or the path of another", nearby_bundles, "l ranks them all"
-        )
+        self._bundles = BundleList()
 
     def compose(self) -> ComposeResult:
         yield Lines(
@@ -75,6 +83,8 @@ class StartScreen(Screen[None]):
                 yield self._bundles
             with TabPane("Machine", id="machine"), VerticalScroll(classes="pane"):
                 yield Lines(id="findings")
+            with TabPane("Study", id="study"):
+                yield StudyForm()
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -100,13 +110,16 @@ class StartScreen(Screen[None]):
         if name == "machine":
             self._look_around()
             self.query_one(VerticalScroll).focus()
-        elif name == "new":
-            self.query_one("#model").focus()
+        elif name in ("new", "study"):
+            self.query_one("#model" if name == "new" else "#models").focus()
         else:
             (self._runs if name == "resume" else self._bundles).take_focus()
 
     def action_start(self) -> None:
-        self.query_one(NewRunForm).submit()
+        if self.query_one(TabbedContent).active == "study":
+            self.query_one(StudyForm).submit()
+        else:
+            self.query_one(NewRunForm).submit()
 
     def action_compare(self) -> None:
         first, second = self._marked, self._bundles.current
@@ -124,13 +137,27 @@ class StartScreen(Screen[None]):
         if self.is_active:  # a second Enter may have been on its way
             self.app.push_screen(RunScreen(RunSession(event.config)))
 
+    def on_study_form_submitted(self, event: StudyForm.Submitted) -> None:
+        if self.is_active:
+            self.app.push_screen(StudyScreen(event.file))
+
     def on_path_list_picked(self, event: PathList.Picked) -> None:
         if not self.is_active:
             return
         if event.source is self._runs:
-            self.app.push_screen(RunScreen(RunSession(folder=event.path)))
+            self._resume(event.path)
         else:
             open_result(self.app, event.path)
+
+    def _resume(self, folder: Path) -> None:
+        try:
+            plan = StudyFolder(folder).plan()
+        except InputError as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+            return
+        self.app.push_screen(
+            StudyScreen(plan.file, folder) if plan else RunScreen(RunSession(folder=folder))
+        )
 
     def _compared(self, by_suite: dict[str, Comparison]) -> None:
         self.app.push_screen(LinesScreen("Comparison", comparisons_lines(by_suite)))
@@ -148,6 +175,7 @@ class StartScreen(Screen[None]):
 
     def _show_survey(self, survey: Survey) -> None:
         self.query_one(NewRunForm).offer(survey)
+        self.query_one(StudyForm).offer(survey)
         self.query_one("#findings", Lines).show(_finding_lines(survey.findings))
         found = {finding.name: finding for finding in survey.findings}
         missing = [finding.name for finding in survey.findings if finding.state == "missing"]

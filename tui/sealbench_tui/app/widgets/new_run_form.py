@@ -163,9 +163,7 @@ class NewRunForm(Vertical):
         self._profiles = {
             p.name: f"{p.description}\nHere: {p.detail}.".strip() for p in survey.profiles
         } | {model.reference: _about_stored(model) for model in survey.models}
-        labels = {p.name: line(f"{p.name:<17} ", _fit_mark(p)) for p in survey.profiles}
-        runnable_first = sorted(survey.models, key=lambda model: not model.fits)
-        labels |= {model.reference: _stored_label(model) for model in runnable_first}
+        labels = model_labels(survey)
         labels |= {key: line(OTHER_CHOICES[key][0]) for key in (GGUF, ENDPOINT)}
         self._model.offer(labels, chosen if chosen in labels else survey.suggested)
 
@@ -250,6 +248,13 @@ class NewRunForm(Vertical):
 
     def _input(self, name: str) -> Input:
         return self.query_one(f"#{name}", Input)
+
+
+def model_labels(survey: Survey) -> dict[str, Text]:
+    """Give each model that is at hand a line, under the name that --profile takes."""
+    labels = {p.name: line(f"{p.name:<17} ", _fit_mark(p)) for p in survey.profiles}
+    runnable_first = sorted(survey.models, key=lambda model: not model.fits)
+    return labels | {model.reference: _stored_label(model) for model in runnable_first}
 
 
 def _suite_label(suite: Suite) -> Text:

@@ -1,11 +1,12 @@
 """Runs or bundles to pick from, and a field for one that lies elsewhere."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -35,6 +36,7 @@ class PathList(Vertical):
         self._list = Paths(title)
         self._typed = Input(placeholder=placeholder, compact=True)
         self._added: list[Path] = []
+        self.marked: Path | None = None
 
     def compose(self) -> ComposeResult:
         yield self._list
@@ -51,13 +53,18 @@ class PathList(Vertical):
     def take_focus(self) -> None:
         (self._list if self._list.option_count else self._typed).focus()
 
+    def labels(self, paths: Sequence[Path]) -> list[Text]:
+        return [line(str(path)) for path in paths]
+
     def reload(self, marked: Path | None = None) -> int:
-        paths = self.paths
-        note = {marked: "  (A: now press c on the other)"}
+        paths, self.marked = self.paths, marked
+        labels = zip(paths, self.labels(paths), strict=True)
         self._list.offer(
-            {str(p): line(str(p), (note.get(p, ""), "bold")) for p in paths}, self._list.chosen
+            {str(p): line(("A: " * (p == marked), "bold")) + text for p, text in labels},
+            self._list.chosen,
         )
-        self._list.border_subtitle = self._hint if paths else "none in this folder or in runs/"
+        hint = "now press c on the other" if marked else self._hint
+        self._list.border_subtitle = hint if paths else "none in this folder or in runs/"
         return len(paths)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
