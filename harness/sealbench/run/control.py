@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,6 +13,7 @@ from sealbench.records.events import Event, OnEvent
 from sealbench.records.gates import Gate, GateResult
 from sealbench.records.plan import RequestLimits
 from sealbench.run.managed import ServerHost
+from sealbench.scoring.grading import Baseline
 from sealbench.verifier.verifier import Verifier
 
 TICK_SECONDS = 0.2  # how soon a wait notices a cancel
@@ -126,3 +127,5 @@ class Context:
     host: ServerHost
     limits: RequestLimits = field(default_factory=RequestLimits)  # of the suite under way
     more_suites: bool = False  # they follow it, on the same model
+    # The controls' scores on each set of cases, which are the same for every model of a study.
+    baselines: dict[Hashable, dict[int, Baseline]] = field(default_factory=dict)

@@ -289,7 +289,8 @@ def verifier_check(
 def controls_check(grader: Grader, ids: Sequence[SampleId], on_event: OnStatus) -> Check:
     """Try the controls, and leave their scores with the grader for the sealing."""
     try:
-        grader.tried = measure_baselines(grader.cases, ids, grader.verifier, on_event)
+        untried = [each for each in ids if each.record not in grader.tried]
+        grader.tried.update(measure_baselines(grader.cases, untried, grader.verifier, on_event))
     except SandboxError as error:
         return check_of("challenges", sandbox_fault(error))
     found = audit(list(grader.tried.values()))

@@ -55,6 +55,9 @@ class Runner(ABC):
         # With no gate before the last, nothing else has tried the controls by then.
         with_controls = Gate.SINGLE not in self.order
         self.grader = Grader(self.cases, self.context.verifier, transcripts.method, with_controls)
+        source, records = self.cases.source, frozenset(each.record for each in self.ids)
+        same_cases = source.model_dump_json(), transcripts.method, records
+        self.grader.tried = self.context.baselines.setdefault(same_cases, {})
         self.gates: list[GateResult] = []
         self.give_up = self.context.policy.give_up
         self._refused: set[SampleId] = set()  # for good, as long as the conditions stay
@@ -79,7 +82,9 @@ class Runner(ABC):
             if not (keep_server and all(gate.passed for gate in self.gates)):
                 self.context.host.stop()  # free the GPU before the sealing
             if last.open and last.name is Gate.FULL:
-                return self.seal(self.scored_run().measured(self.context.verifier, self.on_event))
+                run = self.scored_run().measured(self.context.verifier, self.on_event)
+                self.grader.tried.update(run.baselines or {})
+                return self.seal(run)
             status = "complete" if last.open else "blocked"
         except SandboxError as error:  # while trying the controls, with every reply already stored
             failed = stopped(Gate.FULL, sandbox_fault(error))

@@ -8,8 +8,10 @@ from rich.text import Text
 from textual import work
 
 from sealbench.base.errors import SealbenchError
-from sealbench.bundle.collection import open_parts
-from sealbench.bundle.read import read_summary
+from sealbench.bundle.collection import Payload, open_parts
+from sealbench.base.storage import dig
+from sealbench.scoring.evaluation import PROVENANCE
+from sealbench.bundle.read import read_json, read_summary
 from sealbench_bundles import BundleError
 from sealbench_tui.app.survey import nearby_bundles
 from sealbench_tui.app.widgets.path_list import PathList
@@ -25,7 +27,7 @@ class BundleList(PathList):
 
     def __init__(self) -> None:
         title = "Bundles, with the score that each claims"
-        super().__init__(title, "Or the path of another", nearby_bundles, "l ranks them all")
+        super().__init__(title, "Or the path of another", nearby_bundles, "c compares two; l ranks them all")
         self._known: dict[Version, About] = {}
 
     def labels(self, paths: Sequence[Path]) -> list[Text]:
@@ -54,14 +56,18 @@ def _version(path: Path) -> Version:
     return path, 0
 
 
+def _name_of(part: Payload) -> str:
+    return part.model or dig(read_json(part, PROVENANCE), str, "model", "label") or ""
+
+
 def _about(path: Path) -> About:
     """Of several results, give the best one on the first suite."""
     try:
         with open_parts(path) as parts:
-            found = [(part.model, read_summary(part)) for part in parts.values()]
+            found = [(_name_of(part), read_summary(part)) for part in parts.values()]
     except (SealbenchError, BundleError, OSError):
         return "cannot be read", "", ""
-    results = [(name or each.model or "", each.cases.suite, each.earned) for name, each in found]
+    results = [(name, each.cases.suite, each.earned) for name, each in found]
     models, suites = {model for model, _, _ in results}, {suite for _, suite, _ in results}
     first = results[0][1]
     scores = [(e.score if e else -1, model) for model, suite, e in results if suite == first]

@@ -58,9 +58,10 @@ class PathList(Vertical):
 
     def reload(self, marked: Path | None = None) -> int:
         paths, self.marked = self.paths, marked
+        marks, unmarked = {marked: "A "}, "  " * bool(marked)
         labels = zip(paths, self.labels(paths), strict=True)
         self._list.offer(
-            {str(p): line(("A: " * (p == marked), "bold")) + text for p, text in labels},
+            {str(p): line((marks.get(p, unmarked), "bold")) + text for p, text in labels},
             self._list.chosen,
         )
         hint = "now press c on the other" if marked else self._hint

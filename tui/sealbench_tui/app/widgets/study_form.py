@@ -43,7 +43,7 @@ class Ticks(MarkedList):
     """A list of which several lines are chosen, in the order in which that was done."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", f"tick('{EVERYONE}')", "Choose", tooltip="Put it in the study, or out"),
+        Binding("space", f"tick('{EVERYONE}')", "Choose", show=False, tooltip="Put it in the study, or out"),
         Binding("enter", "screen.start", "Start", tooltip="Write the file, and begin the study"),
     ]
 
@@ -72,7 +72,7 @@ class Ticks(MarkedList):
 
 class SuiteTicks(Ticks):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f", f"tick('{FINALISTS}')", "Finalists", tooltip="Keep it for the finalists"),
+        Binding("f", f"tick('{FINALISTS}')", "Finalists", show=False, tooltip="Keep it for the finalists"),
     ]
 
 
@@ -113,6 +113,8 @@ class StudyForm(Vertical):
         yield self._preview
 
     def on_mount(self) -> None:
+        self._models.border_subtitle = "Space chooses"
+        self._suites.border_subtitle = "f: only for the finalists"
         self._suites.add({name: line(name) for name in SUITES}, "blueteam")
 
     def offer(self, survey: Survey) -> None:
