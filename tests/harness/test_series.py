@@ -35,7 +35,11 @@ def test_one_bundle_and_no_average(run_both, sealbench):
         ).read_text()
         assert "first" in page and "second" in page
 
-    assert "#SUITE" in sealbench("score", "out/out.zip", "--out", "no").json["error"]
+    assert "#SUITE" in sealbench("export", "out/out.zip").json["error"]
+    assert (
+        sealbench("score", "out/out.zip", "--out", "all").json["suites"]["second"]["mean"] == 0.25
+    )
+    assert sealbench("reproduce", "all/all.zip").code == 0
     assert sealbench("score", "out/out.zip#second", "--out", "one").json["mean"] == 0.25
     assert run_both("--prompts", "out/out.zip", out="two").code == 0
     assert list(sealbench("compare", "out/out.zip", "two/two.zip").json["suites"]) == [

@@ -1,3 +1,4 @@
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from sealbench import api
 from sealbench.bundle.collection import parts_of
 from sealbench.records.sample import Sample
 from sealbench.study.file import read_study
+from tests.support.bags import edit, payload, reseal
 from tests.support.endpoint import Http
 from tests.support.studies import FINALS, rows_of, write_study
 
@@ -95,6 +97,28 @@ def test_only_finalists_take_the_holdout_and_the_rule_is_frozen(study, endpoint)
     assert refused.code == 2
     assert "finalists.within: The study in out began with" in refused.json["error"]
     assert len(endpoint.requests) == requests
+
+
+@pytest.mark.slow
+def test_a_study_is_signed_redacted_and_checked_whole(study, sealbench):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key"], check=True)
+    Path("signers").write_text(f"me {Path('key.pub').read_text()}")
+    bundle = study("--sign", "key", "--junit", "junit.xml", more=FINALS).json["bundle"]
+
+    assert sealbench("reproduce", bundle, "--allowed-signers", "signers").code == 0
+    assert (
+        '<testsuite tests="1" failures="0" errors="0" skipped="1"' in Path("junit.xml").read_text()
+    )
+    redacted = sealbench("export", bundle, "--redact").json["bundle"]
+    assert rows_of(sealbench("leaderboard", redacted)) == rows_of(sealbench("leaderboard", bundle))
+
+    files = payload(bundle)
+    edit(files, "study.json", lambda record: record["rule"].update(within=0.9))
+    forged = sealbench("reproduce", reseal(files, "forged.zip"))
+    assert forged.code == 1
+    assert "other finalists: best, idle" in forged.json["differences"][0]["detail"]
+    fewer = {path: data for path, data in payload(bundle).items() if "/idle/" not in path}
+    assert sealbench("reproduce", reseal(fewer, "fewer.zip")).code == 1
 
 
 @pytest.mark.slow

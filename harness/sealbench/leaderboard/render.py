@@ -10,6 +10,7 @@ from sealbench.leaderboard import columns
 from sealbench.leaderboard.board import Leaderboard
 from sealbench.leaderboard.charts import plots_of
 from sealbench.leaderboard.grid import Grid, GridCase
+from sealbench.records.replay import Replay
 from sealbench.report import PAGE_CHARACTERS, SEALED, Format, escaping, render_template
 from sealbench.report.view import SHORTEST_CLIP, CaseView
 
@@ -20,7 +21,7 @@ CSV_FIGURES = (
 
 
 def render_leaderboard(
-    board: Leaderboard, format: Format, assurance: str = SEALED
+    board: Leaderboard, format: Format, assurance: str = SEALED, replay: Replay | None = None
 ) -> Iterator[bytes]:
     if format == "csv":
         return escaping.csv_table(_csv_rows(board))
@@ -34,6 +35,7 @@ def render_leaderboard(
         format,
         board=board,
         assurance=assurance,
+        replay=replay,
         columns=columns,
         plots_of=plots_of,
         grid_data=_grid_data,

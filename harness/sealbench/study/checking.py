@@ -1,9 +1,10 @@
 """Checks what a study's bundle says of its results against the results themselves."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from sealbench.base.storage import Record, plain
 from sealbench.bundle.collection import STUDY, model_and_suite, part_name, study_of
 from sealbench.bundle.history import Difference
 from sealbench.bundle.reproduce import Reproduction
@@ -22,6 +23,14 @@ class StudyCheck:
     leaderboard: Leaderboard
     differences: list[Difference]
     unchecked: list[str]  # claims that only the bundle makes
+
+    @property
+    def status(self) -> str:
+        return "failed" if any(each.conclusive for each in self.differences) else "reproduced"
+
+    def as_json(self) -> Record:
+        found = {"differences": [*map(asdict, self.differences)], "unchecked": self.unchecked}
+        return found | {"leaderboard": plain(self.leaderboard.rows)}
 
 
 def leaderboard_of(

@@ -179,37 +179,37 @@ def _reproduce_suites(
     replayed: Callable[[str, "OnEvent"], "Replay | None"],
 ) -> int:
     from sealbench import api
+    from sealbench.leaderboard.render import render_leaderboard
     from sealbench.report import REPRODUCED, render_suites
+    from sealbench.study.checking import check_study
     from sealbench_tui.progress import EventPrinter
-    from sealbench_tui.views.reproduction import TITLES, reproduction_lines
+    from sealbench_tui.views.reproduction import TITLES, suites_lines
+    from sealbench_tui.views.study import study_check_lines
 
     bundle_id, results = checked.id, {}
     with EventPrinter() as events:
         for suite, part in parts.items():
             results[suite] = api.reproduce(part, expect=bundle_id, on_event=events)
-        status = _worst({result.status for result in results.values()})
+        study = check_study(bundle, bundle_id, results)
+        status = _worst(
+            [*(each.status for each in results.values()), study.status if study else ""]
+        )
         found = replayed(status, events)
     results = {suite: result.after(found) for suite, result in results.items()}
     verdict = _verdict(status, found)
-    fresh = [result.result for result in results.values()]
-    page = render_suites(fresh, "html", bundle_id, REPRODUCED[status], found)
+    if study:
+        page = render_leaderboard(study.leaderboard, "html", REPRODUCED[status], found)
+    else:
+        fresh = [result.result for result in results.values()]
+        page = render_suites(fresh, "html", bundle_id, REPRODUCED[status], found)
     report = _write_report(bundle, bundle_id, report, page)
     if as_json:
-        suites = {suite: result.as_json() for suite, result in results.items()}
-        print_json(
-            {
-                **verdict,
-                "bundle_id": bundle_id,
-                "report": report and str(report),
-                "suites": suites,
-            }
-            | checked.as_json()
-        )
+        fields = {**verdict, "bundle_id": bundle_id, "report": report and str(report)}
+        fields["suites"] = {suite: result.as_json() for suite, result in results.items()}
+        print_json(fields | (study.as_json() if study else {}) | checked.as_json())
     else:
-        for result in results.values():
-            show(reproduction_lines(result))
-            say()
-        say(f"All {len(results)} suites. ", TITLES[status])
+        show(study_check_lines(study, results) if study else suites_lines(results.values()))
+        say(f"All {len(results)} {'results' if study else 'suites'}. ", TITLES[status])
         checked.show()
         say_field("Report", str(report or NO_REPORT))
         _show_replay(found)

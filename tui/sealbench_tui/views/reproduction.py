@@ -1,6 +1,6 @@
 """What reproduce found, for a person to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sealbench.base.text import count_of
 from sealbench.bundle.reproduce import Reproduction
@@ -41,6 +41,12 @@ def reproduction_lines(result: Reproduction) -> Iterator[Line]:
     )
     yield from summary_lines(result.result.summary)
     yield field("ID", result.bundle_id)
+
+
+def suites_lines(results: Iterable[Reproduction]) -> Iterator[Line]:
+    for result in results:
+        yield from reproduction_lines(result)
+        yield prose()
 
 
 def regeneration_lines(result: Regeneration) -> Iterator[Line]:

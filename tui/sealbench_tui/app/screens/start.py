@@ -55,7 +55,11 @@ class StartScreen(Screen[None]):
         Binding("f5", "tab('machine')", "Machine", tooltip="Look at this machine again"),
         Binding("f6", "tab('study')", "Study", tooltip="Choose many models and suites"),
         Binding(
-            "c", "compare", "Compare", show=False, tooltip="Mark this bundle, or compare it with the marked"
+            "c",
+            "compare",
+            "Compare",
+            show=False,
+            tooltip="Mark this bundle, or compare it with the marked",
         ),
         Binding(
             "l", "rank", "Leaderboard", show=False, tooltip="Put all these bundles on a leaderboard"

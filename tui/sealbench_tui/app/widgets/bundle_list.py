@@ -8,10 +8,10 @@ from rich.text import Text
 from textual import work
 
 from sealbench.base.errors import SealbenchError
-from sealbench.bundle.collection import Payload, open_parts
 from sealbench.base.storage import dig
-from sealbench.scoring.evaluation import PROVENANCE
+from sealbench.bundle.collection import Payload, open_parts
 from sealbench.bundle.read import read_json, read_summary
+from sealbench.scoring.evaluation import PROVENANCE
 from sealbench_bundles import BundleError
 from sealbench_tui.app.survey import nearby_bundles
 from sealbench_tui.app.widgets.path_list import PathList
@@ -27,7 +27,9 @@ class BundleList(PathList):
 
     def __init__(self) -> None:
         title = "Bundles, with the score that each claims"
-        super().__init__(title, "Or the path of another", nearby_bundles, "c compares two; l ranks them all")
+        super().__init__(
+            title, "Or the path of another", nearby_bundles, "c compares two; l ranks them all"
+        )
         self._known: dict[Version, About] = {}
 
     def labels(self, paths: Sequence[Path]) -> list[Text]:

@@ -43,7 +43,13 @@ class Ticks(MarkedList):
     """A list of which several lines are chosen, in the order in which that was done."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", f"tick('{EVERYONE}')", "Choose", show=False, tooltip="Put it in the study, or out"),
+        Binding(
+            "space",
+            f"tick('{EVERYONE}')",
+            "Choose",
+            show=False,
+            tooltip="Put it in the study, or out",
+        ),
         Binding("enter", "screen.start", "Start", tooltip="Write the file, and begin the study"),
     ]
 
@@ -72,7 +78,13 @@ class Ticks(MarkedList):
 
 class SuiteTicks(Ticks):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f", f"tick('{FINALISTS}')", "Finalists", show=False, tooltip="Keep it for the finalists"),
+        Binding(
+            "f",
+            f"tick('{FINALISTS}')",
+            "Finalists",
+            show=False,
+            tooltip="Keep it for the finalists",
+        ),
     ]
 
 
