@@ -11,7 +11,7 @@ DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 # `make install EXTRA=ray` adds what --cluster needs.
 EXTRAS := $(EXTRA:%=--extra %)
 
-.PHONY: demo test test-quick lint bench bench-sandbox bench-cluster check-model check-autopatch check-gpu pack-gpu-check stack-demo install setup
+.PHONY: demo test test-quick lint bench bench-sandbox bench-cluster check-model check-study check-autopatch check-gpu pack-gpu-check stack-demo install setup
 
 demo: setup
 	"$(BIN)/sealbench" run --profile smoke --limit 5 --out runs/$(DEMO)
@@ -50,6 +50,9 @@ check-model: setup
 
 check-autopatch: setup
 	"$(BIN)/python" -m tests.checks.autopatch_repeats
+
+check-study: setup
+	"$(BIN)/python" -m tests.checks.published_study
 
 check-gpu: setup
 	"$(BIN)/python" -m tests.checks.gpu $(OPTIONS)
