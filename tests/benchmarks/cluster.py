@@ -14,7 +14,7 @@ from tests.conftest import ECHO
 from tests.support.cluster import ADDRESS, RayCluster, exchanges, what_is_missing
 from tests.support.toy_thinker import write_toy
 
-CASES, IN_EARLIER_GATES, SECONDS, TARGET = 490, 10, 0.5, 7
+CASES, SECONDS, TARGET = 240, 1, 7
 WAITING_SERVER = f"""#!{sys.executable}
 import sys, threading, time
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
@@ -39,7 +39,7 @@ def write_inputs():
 
 
 def cases_per_second(cluster, replicas):
-    """Of the full gate, with its checks of the servers and its grading."""
+    """From the end of preflight to the last grade, with the checks of the servers in mid-run."""
     out, began = f"out-{replicas}", time.monotonic()
     run = cluster.launch(
         *("run", "--gguf", "toy.gguf", "--llama-server", "server", "--prompts", "cases.json"),
@@ -50,7 +50,7 @@ def cases_per_second(cluster, replicas):
         sys.exit("\n".join(" ".join(words) for words, _ in lines))
     assert len({each["replica"] for each in exchanges(out)}) == replicas
     passed = {words[1]: at for words, at in lines if words[:1] == ["passed"]}
-    rate = (CASES - IN_EARLIER_GATES) / (passed["full"] - passed["subset"])
+    rate = CASES / (passed["full"] - passed["preflight"])
     print(f"{replicas}: {rate:.2f} cases a second; the command took {lines[-1][1] - began:.0f} s")
     return rate
 

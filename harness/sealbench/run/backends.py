@@ -57,6 +57,11 @@ class Backend(ABC):
         """The servers that have answered for it on a cluster, by name."""
         return {}
 
+    @property
+    def servers(self) -> int:
+        """How many servers share the requests now."""
+        return 1
+
     def capacity(self) -> int | None:
         """Say how many requests to keep in flight, once it has started. None: it is not ours."""
         return None

@@ -45,13 +45,14 @@ class Heard:
 class HealthMonitor:
     """Says when a server is due for a check, and which replies a failed one casts doubt on."""
 
-    def __init__(self) -> None:
+    def __init__(self, servers: int = 1) -> None:
+        self._most_unchecked = REPLIES_BETWEEN_CHECKS * servers  # a check probes every one
         self.unchecked: list[Heard] = []
         self._streak, self._longest_streak = 0, FIRST_STREAK
 
     @property
     def due(self) -> bool:
-        return self._streak >= self._longest_streak or len(self.unchecked) >= REPLIES_BETWEEN_CHECKS
+        return self._streak >= self._longest_streak or len(self.unchecked) >= self._most_unchecked
 
     @property
     def few_and_clean(self) -> bool:

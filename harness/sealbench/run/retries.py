@@ -1,5 +1,6 @@
 """Sends requests with bounded retries. Each try is in the journal before it is examined."""
 
+import math
 import threading
 import time
 from functools import partial
@@ -64,7 +65,7 @@ class RetryingClient:
         known = self._backend.capacity() or self._limits.concurrency
         known = known or (revealed and min(revealed, MAX_CONCURRENCY))
         if known and not self._limits.concurrency:
-            return min(known, self.timeout.most_at_once or known)
+            return min(known, (self.timeout.most_at_once or known) * self._backend.servers)
         return known or None
 
     def close(self) -> None:
@@ -111,11 +112,15 @@ class RetryingClient:
         return not failures and (queued or found.cause in STRAINED)
 
     def _learn(self, key: str, reply: Reply, exchange: Exchange, lane: Lane) -> None:
-        self.timeout.learn(reply, exchange.seconds, lane.peak)
+        self.timeout.learn(reply, exchange.seconds, self._for_each_server(lane.peak))
         if not key.startswith(PROBE):
             written = reply.completion_tokens or len(reply.reasoning + reply.final_text) / 4
             work = 1 + written + (reply.prompt_tokens or 0) / READING_SPEEDUP
             self._throttle.answered(lane, work, exchange.seconds)
+
+    def _for_each_server(self, requests: int) -> int:
+        """Only the requests on the same server slow each other down."""
+        return math.ceil(requests / self._backend.servers)
 
     def _rest(self, seconds: float) -> None:
         self._sleep(seconds)
@@ -127,7 +132,7 @@ class RetryingClient:
             client, outages = self._backend.client, self._outages
         images = len(images_in(request["messages"]))
         evidence = ASK_FOR_TOKENS if self._backend.managed else {}
-        self.timeout.at_once = self.at_once
+        self.timeout.at_once = self._for_each_server(self.at_once)
         self._sent.add(lane)
         exchange = client.chat(request | evidence, self.timeout.seconds_with(images))
         self._sent.discard(lane)
@@ -139,7 +144,7 @@ class RetryingClient:
                 exchange = exchange.but(error=f"the server died: {last_words}")
         elif exchange.status == 200 and (changed := self._changes(outages)):
             exchange = exchange.but(error=SERVER_CHANGED + ", ".join(changed))
-        noted: Record = {"concurrency": lane.peak}
+        noted: Record = {"concurrency": self._for_each_server(lane.peak)}
         if exchange.status == 500 and (reply := exchange.shareable().reply):
             is_unparsed = reply.finish_reason == UNPARSED
             logged = exchange.server_log or self._backend.unparsed_output()

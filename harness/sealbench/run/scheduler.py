@@ -106,8 +106,10 @@ class Scheduler:
         while self._may_ask and (
             model := next((m for m in self.pool.models if self._later[m]), None)
         ):
-            self._health, self._passed_on = HealthMonitor(), False
-            if failed := model.start() or self._ask_model(model):
+            if not (failed := model.start()):
+                self._health, self._passed_on = HealthMonitor(model.backend.servers), False
+                failed = self._ask_model(model)
+            if failed:
                 return failed.of(model.role)
             if self.is_ahead:
                 break

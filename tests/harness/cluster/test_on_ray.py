@@ -73,6 +73,7 @@ def test_a_node_that_is_killed_in_mid_run_loses_no_reply_and_may_come_back(clust
     answered = [each["key"] for each in after if each["status"] == 200]
     assert len(answered) == len(set(answered)) == CASES
     assert {each["error"] for each in after if each["status"] != 200} == {"the replica was lost"}
+    assert {each["concurrency"] for each in before} == {1}  # no replica had two at once
     named = {row["tries"][-1]["replica"] for row in bags.read("out/out.zip", "cases.jsonl")}
     assert len(named) == 4
     assert named == set(bags.read("out/out.zip", "provenance.json")["server"]["replicas"])

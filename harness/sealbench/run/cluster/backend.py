@@ -132,6 +132,10 @@ class ClusterBackend(ManagedBackend):
     def replicas(self) -> dict[str, ReplicaFacts]:
         return self._replicas.facts
 
+    @property
+    def servers(self) -> int:
+        return max(len(self._replicas.in_state("serving")), 1)
+
     def capacity(self) -> int:
         return max(self._replicas.slots, 1)
 
