@@ -250,11 +250,11 @@ class NewRunForm(Vertical):
         return self.query_one(f"#{name}", Input)
 
 
-def model_labels(survey: Survey) -> dict[str, Text]:
+def model_labels(survey: Survey, width: int = 17) -> dict[str, Text]:
     """Give each model that is at hand a line, under the name that --profile takes."""
-    labels = {p.name: line(f"{p.name:<17} ", _fit_mark(p)) for p in survey.profiles}
+    labels = {p.name: line(f"{p.name:<{width}} ", _fit_mark(p)) for p in survey.profiles}
     runnable_first = sorted(survey.models, key=lambda model: not model.fits)
-    return labels | {model.reference: _stored_label(model) for model in runnable_first}
+    return labels | {model.reference: _stored_label(model, width) for model in runnable_first}
 
 
 def _suite_label(suite: Suite) -> Text:
@@ -280,10 +280,10 @@ def _fit_mark(listing: Listing) -> tuple[str, str]:
     return ("fit unknown", QUIET) if listing.fits is None else ("does not fit", FAILED)
 
 
-def _stored_label(model: ModelListing) -> Text:
+def _stored_label(model: ModelListing, width: int) -> Text:
     name = re.sub(r"(?i)^[^:]*/|-gguf(?=:)", "", model.name)  # the pane is narrow
     mark = ("fits", PASSED) if model.fits else ("cannot run", FAILED)
-    return line(f"{name:<17} ", mark)
+    return line(f"{name:<{width}} ", mark)
 
 
 def _about_stored(model: ModelListing) -> str:

@@ -130,7 +130,7 @@ class StudyForm(Vertical):
         self._suites.add({name: line(name) for name in SUITES}, "blueteam")
 
     def offer(self, survey: Survey) -> None:
-        self._models.add(model_labels(survey), self._models.chosen or survey.suggested)
+        self._models.add(model_labels(survey, width=13), self._models.chosen or survey.suggested)
 
     @on(Input.Submitted, "#another")
     def _add_model(self, event: Input.Submitted) -> None:
