@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from sealbench.suites.blueteam.case import read_case
+from tests.support import judged
 from tests.support.bags import payload, read
 from tests.support.blueteam import write_case
+from tests.support.endpoint import Http
 from tests.support.studies import FINALS, answer, rows_of, write_cases, write_study
 
 WHY = ("--reason", "Its logs allow two readings")
@@ -119,3 +121,24 @@ def test_a_regraded_study_says_how_its_ranking_and_its_finalists_moved(sealbench
     assert len(endpoint.requests) == requests
     assert {path.name for path in Path("new").iterdir()} <= {"new.zip", ".lock"}
     assert sealbench("reproduce", "new/new.zip").code == 0
+
+
+@pytest.mark.slow
+def test_a_study_takes_a_new_judge_whole_or_not_at_all(sealbench, endpoint, monkeypatch):
+    judged.register(monkeypatch)
+    endpoint.on_probe = lambda request: "good"
+    suites = f'[[suites]]\nname = "first"\njudge = "{endpoint.url},model=kind"\n'
+    models = (f'[models.{m}]\nendpoint = "{endpoint.url}"\nmodel = "{m}"\n' for m in "ab")
+    Path("study.toml").write_text(suites + "".join(models))
+    sealbench("study", "study.toml", "--out", "out")
+    command = ("score", "out/out.zip", "--out", "new", "--judge", f"{endpoint.url},model=harsh")
+
+    endpoint.on_probe = lambda request: Http(401, {})
+    assert (sealbench(*command).code, list(Path("new").rglob("*.zip"))) == (3, [])
+    endpoint.on_probe = lambda request: "bad"
+    moves = sealbench(*command).json["moves"]
+
+    assert [(move["score_before"], move["score"]) for move in moves] == [(1, 0), (1, 0)]
+    assert sealbench("reproduce", "new/new.zip").code == 0
+    late = ("--endpoint", endpoint.url, "--model", "late", "--judge", "self")
+    assert sealbench("run", *late, "--prompts", "new/new.zip").json["cases"]["suite"] == "first"

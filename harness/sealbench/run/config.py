@@ -11,7 +11,7 @@ from sealbench.base.faults import Role
 from sealbench.base.progress import OnStatus, as_events
 from sealbench.base.storage import Record, from_options
 from sealbench.base.text import quote
-from sealbench.bundle.collection import parts_of
+from sealbench.bundle.collection import model_and_suite, parts_of
 from sealbench.bundle.read import cases_of_bundle, is_bundle, suite_of_bundle
 from sealbench.records.gates import Gate
 from sealbench.records.plan import (
@@ -184,7 +184,9 @@ class RunConfig(ModelOptions):
         """Split into one for each suite, with the options, filters and roles that it has."""
         names, prompts = [*map(str, self.suite)], self.prompts
         if prompts and is_bundle(prompts, or_any_folder=False):
-            parts = parts_of(prompts) or {suite_of_bundle(prompts): prompts}
+            # All the models of a study had the same cases, so any one stands for its suite.
+            parts = {model_and_suite(name)[1]: part for name, part in parts_of(prompts).items()}
+            parts = parts or {suite_of_bundle(prompts): prompts}
             if absent := set(names) - parts.keys():
                 raise InputError(f"{prompts} does not hold the suite {quote(min(absent))}.")
             sources: dict[str, Path | None] = {n: parts[n] for n in parts if n in (names or parts)}

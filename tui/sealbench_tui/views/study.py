@@ -28,7 +28,7 @@ from sealbench_tui.views.leaderboard import (
     table_lines,
 )
 from sealbench_tui.views.reproduction import TITLES
-from sealbench_tui.views.summary import EXIT_CODES
+from sealbench_tui.views.summary import EXIT_CODES, check_line
 
 SHOWN_DIFFERENCES = 10  # of each part
 
@@ -95,10 +95,14 @@ def _next_steps(result: StudyResult) -> Iterator[Line]:
     if result.bundle:
         yield field("Bundle", str(result.bundle))
         yield field("ID", result.bundle_id or "")
-        yield field("Check it", shlex.join(["sealbench", "reproduce", str(result.bundle)]))
+        yield check_line(result.bundle, result.study.suites)
         yield field("Read it", shlex.join(["sealbench", "report", str(result.bundle)]))
     if result.signature:
         yield field("Signature", str(result.signature))
+    if result.blocked and not result.study.parent:
+        yield field(
+            "Mend it", "in the study's file, where a model's options are keys of its table."
+        )
     if result.status != "complete":
         yield field("Go on", "with the same command. It asks no finished case again.")
     elif not result.bundle:

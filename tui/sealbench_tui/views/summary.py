@@ -1,7 +1,8 @@
 """A run's result, for a person to read."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from sealbench.base.storage import Record, plain
 from sealbench.records.events import MultiSuiteResult, RunResult
@@ -140,6 +141,11 @@ def _suites_lines(several: MultiSuiteResult) -> Iterator[Line]:
     yield from _next_steps(several, several.status, gates[-1] if gates else None)
 
 
+def check_line(bundle: Path, suites: Iterable[str]) -> Line:
+    own = [word for file in filter(None, map(file_of, suites)) for word in ("--suite", str(file))]
+    return field("Check it", shlex.join(["sealbench", "reproduce", str(bundle), *own]))
+
+
 def _next_steps(
     result: RunResult | MultiSuiteResult, status: str, last: GateResult | None
 ) -> Iterator[Line]:
@@ -148,9 +154,7 @@ def _next_steps(
         yield field("ID", result.bundle_id or "")
     if result.bundle and status == "complete":
         parts = result.outcomes.values() if isinstance(result, MultiSuiteResult) else [result]
-        files = filter(None, (file_of(part.summary.cases.suite) for part in parts))
-        own = [word for file in files for word in ("--suite", str(file))]
-        yield field("Check it", shlex.join(["sealbench", "reproduce", str(result.bundle), *own]))
+        yield check_line(result.bundle, (part.summary.cases.suite for part in parts))
         yield field("Read it", shlex.join(["sealbench", "report", str(result.bundle)]))
     elif holds_run(result.run_dir):
         fix = ["--fix"] if last and not last.open and last.fixable else []
