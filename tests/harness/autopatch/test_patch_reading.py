@@ -40,6 +40,8 @@ def block(code, tag="c"):
         block(f"// a.c\n{FILES['a.c'].replace(OLD, NEW)}"),
         block(DIFF, "diff"),
         block(DIFF, "diff") * 2,
+        block(NEW, "diff"),
+        block("--- b.c\n+++ b.c\n@@ -1 +1 @@\n unchanged", "diff") + block(DIFF, "diff"),
         block(f"--- a/a.c\n+++ b/a.c\n@@ -90,1 +90,1 @@\n{DIFF}", ""),
     ],
 )
@@ -97,10 +99,11 @@ def test_a_fix_reads_the_same_as_whole_files(name):
         (block("return b ? b->n : 0;"), "no whole function"),
         (block("--- ../x.c\n+++ ../x.c\n@@\n-a\n+b"), "outside the case"),
         (block("-not there\n+b", "diff"), "no file is named"),
+        (block("--- a.c\n+++ a.c\n@@ -1 +1 @@\n unchanged"), r"no \+ or - line"),
         (block("x" * 100_001), "100,000 characters"),
         (block("".join(f"int f{n}() {{}}\n" for n in range(101))), "over 100 definitions"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_what_cannot_be_applied_says_why(reply, said):
     with pytest.raises(EditError, match=said):

@@ -8,7 +8,7 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from sealbench.suites.autopatch.definitions import Definition, definitions_in
-from sealbench.suites.blueteam.grading.review.diffs import is_diff
+from sealbench.suites.blueteam.grading.review.diffs import hunks_in, is_diff
 from sealbench.suites.blueteam.grading.review.edits import MOST_EDITS, apply_edits
 from sealbench.suites.blueteam.grading.review.patching import LARGEST_FILE, EditError
 
@@ -26,13 +26,14 @@ def blocks_in(reply: str | None) -> list[Block]:
     """List the code blocks. A reply with no fence is one, if it is a diff or ends as code does."""
     text = (reply or "").replace("\r\n", "\n")
     if fences := _FENCE.findall(text):
-        return [
-            Block(code, True)
-            if tag.strip() in ("diff", "patch") or is_diff(code)
-            else Block(dedent(code), False)
-            for tag, code in fences
-        ]
-    return [Block(text, is_diff(text))] if is_diff(text) or text.rstrip().endswith("}") else []
+        return [_block(code, tag.strip()) for tag, code in fences]
+    return [_block(text)] if is_diff(text) or text.rstrip().endswith("}") else []
+
+
+def _block(code: str, tag: str = "") -> Block:
+    if is_diff(code) or (tag in ("diff", "patch") and any(hunks_in(code))):
+        return Block(code, True)
+    return Block(dedent(code), False)
 
 
 def fenced(diff: str) -> str:
@@ -49,11 +50,14 @@ def patched(sources: Mapping[str, str], reply: str | None) -> dict[str, str]:
     for are_diffs, group in groupby(blocks, key=lambda block: block.is_diff):
         texts = [block.text for block in group]
         if are_diffs:
-            files, is_patch = apply_edits(files, [{"diff": text} for text in texts]), True
+            edits = [{"diff": text} for text in texts if any(hunks_in(text))]
+            files, is_patch = apply_edits(files, edits), is_patch or bool(edits)
         else:
             is_patch |= _redefine(files, texts)
     if not is_patch:
-        raise EditError("it holds no diff, and no whole function or type of the library")
+        raise EditError(
+            "it has no + or - line of a diff, and no whole function or type of the library"
+        )
     return files
 
 
