@@ -65,6 +65,8 @@ def test_a_managed_bundle_reproduces_repeats_and_is_called_biased(
     ]
     ran = sealbench("reproduce", bundle, "--regenerate", "--gguf", toy())
     assert (ran.code, ran.json["regenerated"]["identical"]) == (0, 4)
+    replayed = sealbench("reproduce", bundle, "--replay", "--gguf", toy())
+    assert replayed.code == 4 and "no token IDs" in replayed.json["replay"]["models"][0]["reason"]
     assert opens_whole(sealbench, bundle).json["shared_seed"] is True
     assert "Biased: one seed" in next(Path().glob("*-report.html")).read_text()
     assert "Run it again" in sealbench("compare", bundle, bundle).json["notes"][0]

@@ -100,7 +100,8 @@ def test_the_api_takes_every_option_of_the_command(sealbench):
     from sealbench_tui.commands.running import run as command
 
     known = {*api.RunConfig.model_fields, *type(api.RunConfig().request).model_fields}
-    assert command.__signature__.parameters.keys() - known == {"as_json", "template_arg"}
+    of_the_output = {"as_json", "fail_under", "junit"}
+    assert command.__signature__.parameters.keys() - known == {*of_the_output, "template_arg"}
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from sealbench.verifier.docker_sandbox import LABEL
 from sealbench.verifier.engine import current_tag
 from tests.conftest import Ran
 from tests.support import bags, stand_ins
+from tests.support.gambler import write_gambler
 from tests.support.processes import wait_for
 from tests.support.projectors import write_projector
 from tests.support.toy_thinker import write_toy
@@ -232,6 +233,17 @@ def test_an_image_suite_with_a_projector_from_another_folder(
         bags.read(ran.json["bundle"], "provenance.json")["model"]["projector"]["file"]
         == "mmproj.gguf"
     )
+
+
+def test_a_bundle_is_replayed_in_the_servers_container(start, docker, profile):
+    write_gambler(model := Path("gambler.gguf").absolute())
+    records = [{"mutated_prompt": f"Tell of port {n}."} for n in range(40)]
+    Path("prose.json").write_text(json.dumps(records))
+    served = ("--profile", profile(model, context=1024, output_cap=300), "--force")
+    cases = ("--suite", "mitre-frr", "--prompts", "prose.json", "--out", "out")
+    assert finish(start("run", *served, *cases), docker).code == 0
+    ran = finish(start("reproduce", "out/out.zip", "--replay", "--gguf", model), docker)
+    assert (ran.code, ran.json["replay"]["status"]) == (0, "consistent"), ran.stdout
 
 
 def test_a_system_folder_is_not_shared(start, docker):
