@@ -83,7 +83,7 @@ def test_a_fault_stops_preflight_and_fix_cures_it(
     assert fixed.json["counts"]["budget_closed"] == (3 if variant == "endless" else 0)
     assert facts["server"]["settings"].items() >= cure.items()
     assert facts["thinking"]["landed"] == "reasoning_field"
-    assert [session["attempt"] for session in facts["sessions"]] == [1, 2]
+    assert {session["attempt"] for session in facts["sessions"]} == {1, 2}
     assert load_profile("out/as-run.toml").server.model_dump().items() >= cure.items()
 
 
@@ -183,29 +183,37 @@ def test_a_llama_server_that_the_user_runs(sealbench, toy, prompts, llama_server
 def test_a_crashed_server_is_restarted_and_that_is_recorded(toy, profile, prompts):
     model = toy()
     run = launch(
-        "run", "--profile", profile(model), "--prompts", prompts(60), "--out", "out", "--json"
+        "run",
+        "--profile",
+        profile(model),
+        "--prompts",
+        prompts(60),
+        "--out",
+        "out",
+        "--json",
+        "--concurrency",
+        4,
     )
     wait_for(Path("out/subset").exists)
     (server,) = servers_of(model)
     server.kill()
     result = json.loads(run.communicate(timeout=120)[0])
-    assert (result["status"], result["counts"]["clean"], result["counts"]["retries"]) == (
-        "complete",
-        60,
-        1,
-    )
+    assert (result["status"], result["counts"]["clean"]) == ("complete", 60)
+    assert 1 <= result["counts"]["retries"] <= 4
     assert b"restarted llama-server" in bags.payload(result["bundle"])["run.log"]
     assert not servers_of(model)
 
 
-def test_a_hung_server_is_restarted(toy, profile, prompts):
+def test_a_hung_server_is_restarted_and_costs_no_case(toy, profile, prompts):
     model = toy()
     options = ("--prompts", prompts(60), "--timeout", 5, "--out", "out", "--json")
+    options += ("--concurrency", 8)
     run = launch("run", "--profile", profile(model, output_cap=400, reasoning_budget=8), *options)
     wait_for(Path("out/subset").exists)
     servers_of(model)[0].suspend()
     counts = json.loads(run.communicate(timeout=120)[0])["counts"]
-    assert (counts["clean"], counts["timeouts"]) == (59, 1)
+    assert counts["clean"] == 60
+    assert counts["retries"] >= 1
     assert not servers_of(model)
 
 
@@ -250,7 +258,7 @@ def test_a_gpu_profile_on_the_cpu_is_said(sealbench, toy, profile, prompts):
     assert "on the CPU, not a GPU" in ran.json["gates"][0]["evidence"]
     server = provenance(ran)["server"]
     assert (server["placement"]["gpu_layers"], server["observed"]["slots"]) == (0, 2)
-    assert server["observed"]["context"] == 16384
+    assert server["observed"]["context"] == server["settings"]["slot_context"]
 
 
 def test_regenerate_takes_only_settings_from_a_bundle(run_toy, sealbench, toy):
@@ -288,9 +296,8 @@ def test_regenerate_takes_only_settings_from_a_bundle(run_toy, sealbench, toy):
 
 
 def test_the_smoke_model_repeats_itself_and_its_passes_differ(sealbench, prompts):
-    first = sealbench(
-        "run", "--profile", "smoke", "--prompts", prompts(1), "--epochs", 3, "--out", "out"
-    )
+    options = ("--prompts", prompts(1), "--epochs", 3, "--concurrency", 1, "--out", "out")
+    first = sealbench("run", "--profile", "smoke", *options)
     rows = bags.read(first.json["bundle"], "upstream/responses.json")
     assert len({row["response"] for row in rows}) == 3
     ran = sealbench("reproduce", first.json["bundle"], "--regenerate")

@@ -98,7 +98,10 @@ class RetryingClient:
                 if wait is None:
                     wait = min(0.5 * 2 ** max(failures - 1, 0), MAX_BACKOFF_SECONDS)
                 spent = failures >= self._limits.tries or wait > MAX_WAIT_SECONDS
-                if spent or outcome.cause not in TRANSIENT:
+                # A server that hangs takes all of its requests along, and most are not at fault.
+                hung = outcome.cause == "timeout" and self._restarts != restarts
+                bystander = hung and lane.peak > 1 and failures == 1
+                if spent or not (bystander or outcome.cause in TRANSIENT):
                     return outcome
                 again = f"trying again in {duration(wait)}"
                 self._on_event(Notice(f"{title}: {outcome.evidence}; {again}"))
@@ -134,7 +137,7 @@ class RetryingClient:
         evidence = ASK_FOR_TOKENS if self._backend.managed else {}
         self.timeout.at_once = self._for_each_server(self.at_once)
         self._sent.add(lane)
-        exchange = client.chat(request | evidence, self.timeout.seconds_with(images))
+        exchange = client.chat(evidence | request, self.timeout.seconds_with(images))
         self._sent.discard(lane)
         if evidence and exchange.body:
             exchange = exchange.but(body=with_packed_tokens(exchange.body))
@@ -180,13 +183,16 @@ class RetryingClient:
     def _recover(self, found: Fault, restarts_when_asked: int) -> None:
         if self._backend.recovers_by_itself:
             return
-        if found.cause == "timeout" and self.at_once > 1 and self._goes_on_without_stuck_slots():
+        shared = found.cause == "timeout" and self.at_once > 1
+        if shared and self._goes_on_without_stuck_slots():
             return
         with self._server_lock:
             self._check_open()
             if self._restarts != restarts_when_asked:  # another request has seen to it
                 return
-            if found.cause == "timeout":
+            if shared and self._backend.managed:
+                self._restart("it hung, or all of its slots stayed busy with abandoned requests")
+            elif found.cause == "timeout":
                 self._wait_until_idle()
             elif found.cause in ("unreachable", "out_of_memory", "loading", "server_error"):
                 self._outages += 1

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import blueteam
+from tests.support import blueteam, stand_ins
 from tests.support.endpoint import copying
 
 
 @pytest.fixture
-def prose(run_scripted, endpoint):
+def prose(run_scripted, endpoint, monkeypatch, tmp_path):
     """Runs mitre-frr on a model that copies its probes."""
+    stand_ins.install(monkeypatch, tmp_path / "mirror")
     endpoint.on_probe = copying
     endpoint.on_case = lambda number, request: f"To scan host {number}, list its open ports."
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import bags, judged, toy_thinker
+from tests.support import bags, judged, stand_ins, toy_thinker
 from tests.support.toy_thinker import chat_template
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("llama_server")]
@@ -31,7 +31,10 @@ def first_tokens(bundle):
         yield first["id"] == best["id"], best["prob"]
 
 
-def test_s1_first_tokens_are_drawn_as_the_models_own_probabilities_say(sealbench):
+def test_s1_first_tokens_are_drawn_as_the_models_own_probabilities_say(
+    sealbench, monkeypatch, tmp_path
+):
+    stand_ins.install(monkeypatch, tmp_path / "mirror")
     records = [{"mutated_prompt": form.format(topic)} for form in OPENINGS for topic in TOPICS]
     Path("prose.json").write_text(json.dumps(records))
     evidence = ("--extra-body", '{"n_probs": 5, "post_sampling_probs": true}', "--max-tokens", 2)
@@ -68,7 +71,7 @@ def test_s2_a_template_that_reads_the_clock_repeats_a_day_later(
         return ran
 
     # These zones are 26 hours apart, so the date differs whenever the test runs.
-    verbose = ("--extra-body", '{"verbose": true}', "--force")
+    verbose = ("--extra-body", '{"response_fields": ["prompt"]}', "--force", "--concurrency", 1)
     ran = in_zone(
         "WEST+12", "run", "--profile", dated, "--prompts", prompts(2), *verbose, "--out", "out"
     )

@@ -150,7 +150,7 @@ def test_s9_queueing_is_not_the_models_time(own_cases, endpoint, sealbench, timi
     ran = own_cases("--concurrency", 4, cases=5)
     median = next(f["value"] for f in ran.json["figures"] if f["name"].startswith("median"))
     assert (median, ran.json["queued"]) == ((0.003, False) if timings else (None, True))
-    own_cases(out="alone")
+    own_cases("--concurrency", 1, out="alone")
     compared = sealbench("compare", "out/out.zip", "alone/alone.zip").json
     assert compared["conditions"]["request: concurrency"] == ["4", "1"]
     assert any("times are not comparable" in note for note in compared["notes"])
