@@ -101,6 +101,7 @@ def test_passes_are_averaged_for_each_case(score):
     assert (earned["score"], earned["solved"], earned["of"]) == (1.5 / 4, 1.5, 4)
 
 
+@pytest.mark.slow
 def test_several_models_each_get_their_own_score(score, sealbench):
     ran = score([*solving({0, 1}, cases=4, model="a"), *solving({3}, cases=4, model="b")])
     assert ran.json["stats"] == {"constraint_satisfaction": {"python": {"a": 0.5, "b": 0.25}}}
@@ -176,6 +177,7 @@ def test_reproduce_checks_these_figures(score, sealbench, name, change, where):
     assert where in {(found["file"], found["case"]) for found in ran.json["differences"]}
 
 
+@pytest.mark.slow
 def test_each_method_reads_more_kindly_and_says_so(endpoint, run_scripted, sealbench):
     replies = [
         answer("key0"),

@@ -180,6 +180,7 @@ def test_f13_a_jammed_server_cannot_be_forced(endpoint, run_scripted, monkeypatc
     assert run_scripted("--timeout", 0.1, "--force").stop == ("preflight", BUDGET, "timeout")
 
 
+@pytest.mark.slow
 def test_f13_nothing_queues_behind_an_abandoned_request(endpoint, run_scripted, monkeypatch):
     monkeypatch.setattr(retries, "POLL_SECONDS", 0.05)
     endpoint.pose_as_llama_server()

@@ -68,6 +68,7 @@ def test_two_processes_cannot_write_one_run(endpoint, prompts, sealbench):
     assert "Another sealbench process" in second.json["error"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_only_the_reply_in_flight(endpoint, prompts, sealbench):
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, resource.RLIM_INFINITY))

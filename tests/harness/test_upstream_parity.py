@@ -29,6 +29,7 @@ def test_answer_parsing():
         assert bool(answer.forced_zero) == (vector["upstream"] == "aborts"), vector
 
 
+@pytest.mark.slow
 def test_scoring(verifier):
     vectors = load(CANARY / "scoring.json")
     assert len(vectors) == 37

@@ -89,6 +89,7 @@ def test_n3_interim_responses_do_not_put_off_the_deadline(endpoint, run_scripted
 
 
 @pytest.mark.parametrize("cut", [Http(524, b"A timeout occurred"), Raw([b""], 1.2)])
+@pytest.mark.slow
 def test_n3_a_proxys_cut_is_named_and_a_stream_goes_through(endpoint, run_scripted, sealbench, cut):
     pieces = streamed({"reasoning_content": "Hm."}, {"content": GOOD[:5]}, {"content": GOOD[5:]})
     endpoint.on_case = lambda _, request: pieces if request.get("stream") else cut

@@ -198,6 +198,7 @@ def with_a_later_grader(facts):
         (with_python(lambda version: "Python 3.99.0"), 9, 1),
     ],
 )
+@pytest.mark.slow
 def test_l5_an_excuse_covers_only_what_it_can_explain(score, sealbench, excuse, count, code):
     forged = resealed(score(solving((), 9)).json["bundle"], flipped(count), excuse)
     ran = sealbench("reproduce", forged, as_json=False)

@@ -30,6 +30,7 @@ def test_m3_a_bundle_brings_its_epochs(run_scripted):
     assert run_scripted("--epochs", 1, file=bundle, out="once").json["counts"]["cases"] == 2
 
 
+@pytest.mark.slow
 def test_m4_swapping_the_sides_mirrors_the_comparison(score, sealbench):
     score(solving(range(8), 12), out="a")
     score(solving({0, 1, 11}, 12), out="b")

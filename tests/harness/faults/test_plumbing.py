@@ -151,6 +151,7 @@ def go_bad_after(endpoint, cases, sound):
     endpoint.on_case = lambda *_: reply(sound)
 
 
+@pytest.mark.slow
 def test_p1_a_server_that_goes_bad_is_found_and_its_replies_asked_again(
     endpoint, run_scripted, sealbench
 ):
@@ -211,6 +212,7 @@ def test_a_streak_from_a_weak_model_costs_only_probes(endpoint, run_scripted):
     assert run_scripted(cases=25).counts() == {"cases": 25, "unparsable": 25}
 
 
+@pytest.mark.slow
 def test_p2_path_faults_name_no_winner(score, sealbench):
     score(solving(range(12), 12), out="a")
     score([row(n, "" if n < 7 else answer(f"key{n}")) for n in range(12)], out="cut")
