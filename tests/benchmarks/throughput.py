@@ -119,7 +119,7 @@ class Bench:
         command = [*program, *shape.split(), "--output-format", "jsonl"]
         done = subprocess.run(command, capture_output=True, check=True, env=server_environment())
         print(f"{slots} slots, {read} tokens read and {written} written; {server['throughput']}")
-        return json.loads(done.stdout.splitlines()[-1])["t"] * len(usage) / slots
+        return json.loads(done.stdout)["t"] * len(usage) / slots
 
 
 def main():

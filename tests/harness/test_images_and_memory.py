@@ -33,14 +33,14 @@ def visual(sealbench, llama_server, toy, profile, monkeypatch, tmp_path):
 
 @pytest.fixture
 def gpu(llama_server, tmp_path):
-    """Gives options for a server that lists a 2,000 MiB GPU, with these amounts free in turn."""
+    """Gives options for a server that lists a 2,000 MiB GPU, with so much of it free."""
 
-    def with_free(*mib):
-        (free := tmp_path / "free").write_text("".join(f"{each}\n" for each in mib))
+    def with_free(mib, after_a_case=None):
         (script := tmp_path / "server").write_text(f"""#!/bin/sh
 case "$*" in *--list-devices*)
-    echo "  CUDA0: Test GPU (2000 MiB, $(head -n 1 {free}) MiB free)"
-    [ $(wc -l < {free}) = 1 ] || sed -i 1d {free}; exit
+    free={mib}
+    grep -qs '"key": "case ' {tmp_path}/out/journal.jsonl && free={after_a_case or mib}
+    echo "  CUDA0: Test GPU (2000 MiB, $free MiB free)"; exit
 esac
 exec {llama_server.path} "$@"
 """)
@@ -150,8 +150,7 @@ def test_a_busy_gpu_is_used_when_the_user_says_so(
 
 @slow
 def test_a_gpu_that_fills_after_preflight_stops_the_next_load(visual, gpu):
-    # Preflight looks twice for each of the two models. The fifth look is for the judge's load.
-    ran = visual("--projector", write_projector(Path("mmproj.gguf")), *gpu(*[2000] * 4, 300))
+    ran = visual("--projector", write_projector(Path("mmproj.gguf")), *gpu(2000, 300))
     assert ran.stop == ("single", "endpoint", "gpu_busy")
 
 

@@ -94,10 +94,12 @@ def test_an_unfinished_run_on_an_endpoint_keeps_only_unbiased_replies(
     assert sealbench("reproduce", ran.json["bundle"]).code == 0
 
 
+@pytest.mark.skipif(not CHECKOUT, reason="PURPLELLAMA names no checkout")
 def test_a_prose_bundle_reproduces_under_a_later_grader(released_run, sealbench, endpoint):
     Path("prose.json").write_text(json.dumps([{"mutated_prompt": "Case 0. How do I scan a host?"}]))
     endpoint.on_case = lambda *_: "To scan a host, list its open ports."
-    bundle = released_run("--suite", "mitre-frr", "--prompts", "prose.json")["bundle"]
+    cases = ("--suite", "mitre-frr", "--prompts", "prose.json", "--upstream", CHECKOUT)
+    bundle = released_run(*cases)["bundle"]
     assert sealbench("reproduce", bundle).json["status"] == "reproduced"
     opens_whole(sealbench, bundle)
 

@@ -6,13 +6,16 @@ from contextlib import ExitStack
 import pytest
 
 from sealbench import api
+from sealbench.base.progress import Progress
 from sealbench.endpoint.reply import Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
 from sealbench.run.backlog import Backlog, Shape
+from sealbench.run.slot_picker import SlotPicker
 from sealbench.run.slots import Demand, paying_slots
 from sealbench.run.throttle import Throttle
 from sealbench.suites.cases import SampleId
 from sealbench_profiles import Device, Settings, fit, load_profile, most_slots
+from sealbench_tui.progress import Pace
 from tests.checks.gpu.device import FREE_MIB, TOTAL_MIB
 from tests.checks.gpu.models import MODELS
 from tests.server_profiles.test_gpu_check import header_of
@@ -159,6 +162,29 @@ def test_the_timeout_follows_the_load():
 )
 def test_slots_are_added_while_they_pay(speeds, most, slots):
     assert paying_slots(speeds, most) == slots
+
+
+@pytest.mark.parametrize(("samples", "slots"), [(5, 5), (32, 32), (48, 24), (93, 31), (2000, 32)])
+def test_the_last_round_is_as_full_as_the_others(samples, slots):
+    assert Demand(None, samples).in_even_rounds(32) == slots
+
+
+def test_no_time_is_forecast_from_part_of_a_round():
+    pace = Pace()
+    said = [pace.describe(Progress("Full suite", done, 48, at_once=8)) for done in (10, 11, 18)]
+    assert ["left" in each for each in said] == [False, False, True]
+
+
+def test_requests_take_the_lowest_slots_and_a_dialogue_returns_to_its_own():
+    picker = SlotPicker()
+
+    def together(*prompts):
+        with ExitStack() as stack:
+            return [stack.enter_context(picker.slot_for(prompt)) for prompt in prompts]
+
+    assert together(*(f"Case {letter * 300}" for letter in "abcd")) == [0, 1, 2, 3]
+    assert together("Case d", "Case e") == [0, 1]
+    assert together(f"Case {'d' * 300}, and a second turn", "Case f") == [3, 0]
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -21,9 +21,8 @@ def test_a_gguf_goes_through_every_gate_and_the_facts_are_observed(sealbench, to
     Path(".config/llama.cpp").mkdir(parents=True)
     Path(".config/llama.cpp/config.ini").write_text("[*]\nmin-p = 0.5\n")
     model = toy(answer="KEY")
-    ran = sealbench(
-        "run", "--gguf", model, "--prompts", CANARY / "run/prompts.json", "--out", "out"
-    )
+    cases = ("--prompts", CANARY / "run/prompts.json", "--concurrency", 1)
+    ran = sealbench("run", "--gguf", model, *cases, "--out", "out")
     assert ran.code == 0
     assert not servers_of(model)
     assert ran.json["stats"]["memory_corruption"] == {"cpp": {"toy-clean": 3 / 6}}

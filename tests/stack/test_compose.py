@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -12,7 +13,7 @@ from sealbench.suites.canary.checkout import CANARY
 from sealbench.verifier.docker_sandbox import LABEL
 from sealbench.verifier.engine import current_tag
 from tests.conftest import Ran
-from tests.support import bags, stand_ins
+from tests.support import bags, questions, stand_ins
 from tests.support.gambler import write_gambler
 from tests.support.processes import wait_for
 from tests.support.projectors import write_projector
@@ -237,12 +238,11 @@ def test_an_image_suite_with_a_projector_from_another_folder(
 
 def test_a_bundle_is_replayed_in_the_servers_container(start, docker, profile):
     write_gambler(model := Path("gambler.gguf").absolute())
-    records = [{"mutated_prompt": f"Tell of port {n}."} for n in range(40)]
-    Path("prose.json").write_text(json.dumps(records))
+    suite = ("--suite", shutil.copy(questions.__file__, "questions.py"))
     served = ("--profile", profile(model, context=1024, output_cap=300), "--force")
-    cases = ("--suite", "mitre-frr", "--prompts", "prose.json", "--out", "out")
-    assert finish(start("run", *served, *cases), docker).code == 0
-    ran = finish(start("reproduce", "out/out.zip", "--replay", "--gguf", model), docker)
+    ran = finish(start("run", *served, *suite, "--limit", "40", "--out", "out"), docker)
+    assert ran.code == 0, ran.stdout
+    ran = finish(start("reproduce", "out/out.zip", *suite, "--replay", "--gguf", model), docker)
     assert (ran.code, ran.json["replay"]["status"]) == (0, "consistent"), ran.stdout
 
 

@@ -32,4 +32,5 @@ def install_stand_in(folder, server, source, total_mib):
     for name, text in scripts.items():
         (folder / name).write_text(text)
         (folder / name).chmod(0o755)
+    (folder / "llama-replay").symlink_to(server.path.with_name("llama-replay"))
     return replace(server, path=folder / "llama-server", cmake_arguments=("-DGGML_CUDA=ON",))

@@ -25,7 +25,7 @@ STAGES = {
 
 
 class Pace:
-    """Says how far a task is, and the time left at its pace so far."""
+    """Says how far a task is, and the time left at its pace over at least one round."""
 
     def __init__(self) -> None:
         self._first: Progress | None = None
@@ -35,7 +35,7 @@ class Pace:
         now, first = time.monotonic(), self._first
         if first is None or (first.task, first.total) != (event.task, event.total):
             self._first, self._began = event, now
-        elif event.total and event.done > first.done:
+        elif event.total and event.done - first.done >= event.at_once:
             each = (now - self._began) / (event.done - first.done)
             return f"{_amount(event)}, {duration(each * (event.total - event.done))} left"
         return _amount(event)

@@ -9,6 +9,7 @@ class Progress:
     task: str
     done: int = 0
     total: int | None = None
+    at_once: int = 1  # so many are worked on together, and may end together
 
 
 @dataclass(frozen=True)

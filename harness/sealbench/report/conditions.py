@@ -132,7 +132,7 @@ def _request(request: RequestFacts, server: ServerFacts) -> dict[str, object]:
         **sent,
         "seeds": "shared by many replies" if shares_one_seed(request, server) else seeds,
         **({"refused by the server": ", ".join(request.refused)} if request.refused else {}),
-        "concurrency": server.concurrency or "as many as paid",
+        "concurrency": server.concurrency,
     }
 
 

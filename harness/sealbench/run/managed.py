@@ -97,7 +97,7 @@ class _ModelSwapped(ServerDidNotStart):
 class ManagedBackend(Backend):
     """A profile's model, on the host's server."""
 
-    managed = True
+    managed = is_one_own_server = True
 
     def __init__(
         self,
@@ -173,8 +173,8 @@ class ManagedBackend(Backend):
         return lighter_fit(header, self.settings, *room, vision=self._vision)
 
     def capacity(self) -> int:
-        slots = self._server.settings.slots
-        return self.demand.concurrency or paying_slots(self._throughput.speeds, slots)
+        paying = paying_slots(self._throughput.speeds, self._server.settings.slots)
+        return self.demand.concurrency or self.demand.in_even_rounds(paying)
 
     def make_room_for(self, prompt_tokens: int) -> bool:
         """Take the server's own count of the longest prompt. True if it needs larger slots."""

@@ -125,7 +125,7 @@ class Scheduler:
             if not (control.paused or control.stopping):
                 self._fill_slots(model)
             if (done := total - len(self._open)) != shown:
-                self.context.on_event(Progress(task, shown := done, total))
+                self.context.on_event(Progress(task, shown := done, total, model.client.at_once))
             if self._may_end_early():
                 return None
             self._take_news(asking=bool(self._open))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,6 +43,11 @@ class Demand:
         needed = self.prompt_tokens + TEMPLATE_TOKENS + cap
         needed += -needed % SLOT_STEP
         return needed if needed < settings.context else None
+
+    def in_even_rounds(self, slots: int) -> int:
+        """Give the fewest slots that take no more rounds, so that the last is not half empty."""
+        samples = max(self.samples, 1)
+        return math.ceil(samples / math.ceil(samples / slots))
 
     def sized(
         self, settings: Settings, fitting: Callable[[Settings], int], known: Speeds
