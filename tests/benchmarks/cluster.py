@@ -24,7 +24,7 @@ if "--port" in sys.argv:
     server = ScriptedEndpoint(int(sys.argv[sys.argv.index("--port") + 1]))
     server.on_case = lambda *_: time.sleep({SECONDS}) or GOOD
     server.on_probe = lambda *_: time.sleep({SECONDS}) or '{{"answer": "PREFLIGHT_OK"}}'
-    server.routes = {{"/health": {{}}, "/v1/models": {{}}}}
+    server.routes = {{"/v1/health": {{}}, "/v1/models": {{}}}}
     threading.Event().wait()
 """
 
