@@ -1,5 +1,6 @@
 """Watches replies in mid-run: when to stop asking, when to check the server, what to distrust."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -31,8 +32,10 @@ def _unlikely_tail(sound: Sequence[bool], unchecked: int) -> int:
     streak = next((n for n, each in enumerate(reversed(sound)) if each), len(sound))
     streak = min(streak, unchecked)
     earlier = sound[: len(sound) - streak]
-    chance = (earlier.count(False) + 1) / (len(earlier) + 2)
-    return streak if streak > 1 and chance**streak < UNLIKELY else 0
+    # Laplace's rule of succession: each unclean reply makes the next one likelier.
+    unclean, seen = earlier.count(False), len(earlier)
+    chance = math.prod((unclean + n + 1) / (seen + n + 2) for n in range(streak))
+    return streak if streak > 1 and chance < UNLIKELY else 0
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,8 @@ def hidden_cap(samples: Iterable[Sample]) -> int | None:
 
 def unchecked_streak(journal: Journal, samples: Iterable[Sample]) -> Voided | None:
     """Find unclean last replies that an outage or an interruption kept from being checked."""
+    if (preflight := journal.gates.get(Gate.PREFLIGHT)) and preflight.forced:
+        return None  # it may never pass a probe, so asking again would settle nothing
     keys, unchecked = journal.answered_keys()
     last_turns = {
         s.id.turn_key(next((t.name for t in reversed(s.turns) if t.role == "model"), "")): s

@@ -182,6 +182,18 @@ def test_p1_garbage_just_before_an_outage_is_asked_again(endpoint, run_scripted,
     assert sealbench("resume", "out").json["mean"] == 1
 
 
+def test_a_run_forced_past_its_probes_keeps_its_unclean_replies(endpoint, run_scripted):
+    endpoint.on_probe = endpoint.on_case = lambda *_: ""
+    assert run_scripted("--force", cases=30).counts() == {"cases": 30, "empty": 30}
+
+
+def test_a_whole_round_of_unclean_replies_is_likely_for_a_model_that_gave_no_others():
+    from sealbench.run.health import _unlikely_tail
+
+    assert _unlikely_tail([False] * 42, unchecked=32) == 0
+    assert _unlikely_tail([True] * 10 + [False] * 32, unchecked=32) == 32
+
+
 def test_replies_that_were_set_aside_are_not_given_up_on(endpoint, run_scripted, sealbench):
     go_bad_after(endpoint, 3, GOOD)
     assert run_scripted(cases=8).stop == ("subset", "endpoint", "went_bad")
