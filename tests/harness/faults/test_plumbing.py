@@ -190,7 +190,7 @@ def test_a_run_forced_past_its_probes_keeps_its_unclean_replies(endpoint, run_sc
 def test_a_whole_round_of_unclean_replies_is_likely_for_a_model_that_gave_no_others():
     from sealbench.run.health import _unlikely_tail
 
-    assert _unlikely_tail([False] * 42, unchecked=32) == 0
+    assert _unlikely_tail([False] * 37, unchecked=32) == 0
     assert _unlikely_tail([True] * 10 + [False] * 32, unchecked=32) == 32
 
 
