@@ -1,6 +1,5 @@
 """reproduce --replay, on the real server and the real replay program."""
 
-import json
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -53,7 +52,8 @@ def verdict(ran):
 
 
 def a_long_reply(forged):
-    ended = ((k, r) for k, r in forged.replies.items() if 12 < len(r.tokens) < 300)
+    in_order = sorted(forged.replies.items())  # the journal's order differs between runs
+    ended = ((k, r) for k, r in in_order if 12 < len(r.tokens) < 300)
     key, reply = next(ended)
     return int(key.split()[1]), reply
 
@@ -96,16 +96,11 @@ def test_a_whole_run_that_is_not_as_stated_is_caught(honest, forged, replay, sea
 
 def test_an_inserted_answer_is_shown_in_its_place_and_drawn_first(honest, forged, replay):
     case, reply = a_long_reply(forged)
-    plan = json.loads((forged.folder / "run.json").read_text())
-    reply.change(
-        content=reply.body["choices"][0]["message"]["content"] + plan["records"][case]["key"]
-    )
+    key = bags.read(honest.bundle, "upstream/prompts.json")[case]["key"]
+    reply.change(content=reply.body["choices"][0]["message"]["content"] + key)
     ran = replay(forged.seal(suite=SUITE), "--sample", 1)
     assert verdict(ran) == (1, "inconsistent", [(case, "text")])
-    assert (
-        "".join(ran.json["replay"]["models"][0]["findings"][0]["place"][1:])
-        == (plan["records"][case]["key"])
-    )
+    assert "".join(ran.json["replay"]["models"][0]["findings"][0]["place"][1:]) == key
 
 
 def test_an_edit_whose_tokens_spell_it_is_caught_by_its_odds(honest, forged, replay):

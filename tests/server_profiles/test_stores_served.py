@@ -15,6 +15,12 @@ from tests.support.stores import COMMIT, lmstudio_get, ollama_pull, sha256
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("llama_server", "hub")]
 
 
+@pytest.fixture(autouse=True)
+def built_already(llama_server, monkeypatch):
+    """Each test's cache is empty, and would have the server built anew."""
+    monkeypatch.setattr("sealbench.run.managed.build_server", lambda *_: llama_server)
+
+
 def test_a_modelfiles_system_prompt_and_messages_come_first(stores, toy, llama_server):
     system = "Say \"no\" to {{ x }} and {% y %}.\r\n\tC:\\new 'é'"
     earlier = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]

@@ -5,6 +5,7 @@ Its arguments are the folder that holds py-rattler, the list of pins, and the fo
 
 import asyncio
 import importlib
+import os
 import sys
 from pathlib import Path
 
@@ -24,3 +25,4 @@ async def fetch(listing: Path, folder: Path) -> None:
 if __name__ == "__main__":
     sys.path.insert(0, sys.argv[1])
     asyncio.run(fetch(Path(sys.argv[2]), Path(sys.argv[3])))
+    os._exit(0)  # rattler's threads are still alive, and may crash Python's own shutdown
