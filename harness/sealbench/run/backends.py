@@ -31,7 +31,6 @@ class Backend(ABC):
 
     managed = False
     recovers_by_itself = False  # it replaces a server that fails, and checks the new one
-    is_one_own_server = False  # so its slots are ours to hand out
     client: Client  # once it is prepared and started
 
     @abstractmethod

@@ -97,7 +97,7 @@ class _ModelSwapped(ServerDidNotStart):
 class ManagedBackend(Backend):
     """A profile's model, on the host's server."""
 
-    managed = is_one_own_server = True
+    managed = True
 
     def __init__(
         self,
@@ -173,8 +173,9 @@ class ManagedBackend(Backend):
         return lighter_fit(header, self.settings, *room, vision=self._vision)
 
     def capacity(self) -> int:
-        paying = paying_slots(self._throughput.speeds, self._server.settings.slots)
-        return self.demand.concurrency or self.demand.in_even_rounds(paying)
+        return self.demand.concurrency or self.demand.in_even_rounds(
+            paying_slots(self._throughput.speeds, self._server.settings.slots)
+        )
 
     def make_room_for(self, prompt_tokens: int) -> bool:
         """Take the server's own count of the longest prompt. True if it needs larger slots."""

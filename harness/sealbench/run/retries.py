@@ -140,8 +140,9 @@ class RetryingClient:
             client, outages = self._backend.client, self._outages
         images = len(images_in(request["messages"]))
         evidence = ASK_FOR_TOKENS if self._backend.managed else {}
+        one_own_server = self._backend.managed and not self._backend.recovers_by_itself
         # A request for a stuck slot would wait for it, so the server then chooses.
-        picks = self._backend.is_one_own_server and self.at_once > 1 and not self._throttle.stuck
+        picks = one_own_server and self.at_once > 1 and not self._throttle.stuck
         place = {"id_slot": slot} if picks else {}
         self.timeout.at_once = self._for_each_server(self.at_once)
         self._sent.add(lane)

@@ -82,7 +82,7 @@ class ClusterHost(ServerHost):
 class ClusterBackend(ManagedBackend):
     """The model's file is hashed here too, and each replica must have the same."""
 
-    recovers_by_itself, is_one_own_server = True, False
+    recovers_by_itself = True
     _host: ClusterHost
     _agreement: Agreement | None = None
 
