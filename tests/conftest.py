@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import shutil
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from sealbench.run.throttle import INSTANT_SECONDS
 from sealbench.suites import registry
 from sealbench.verifier import engine, open_verifier
 from sealbench.verifier.binary_cache import BinaryCache
@@ -60,6 +62,17 @@ def own_surroundings(tmp_path, monkeypatch):
     monkeypatch.setattr(registry, "_loaded", {})
     for name in ("OPENAI_API_KEY", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_search_for_concurrency(monkeypatch):
+    """A scripted endpoint counts as instant on any machine, so it gets one request at a time."""
+    monkeypatch.setattr("sealbench.run.throttle.INSTANT_SECONDS", math.inf)
+
+
+@pytest.fixture
+def search_for_concurrency(no_search_for_concurrency, monkeypatch):
+    monkeypatch.setattr("sealbench.run.throttle.INSTANT_SECONDS", INSTANT_SECONDS)
 
 
 @pytest.fixture(autouse=True)

@@ -74,7 +74,7 @@ def test_a_full_disk_loses_only_the_reply_in_flight(endpoint, prompts, sealbench
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, resource.RLIM_INFINITY))
 
     endpoint.on_case = lambda *_: json.dumps({"answer": "1", "padding": "x" * 12_000})
-    model = ("--endpoint", endpoint.url, "--model", "m")
+    model = ("--endpoint", endpoint.url, "--model", "m", "--concurrency", 1)
     run = launch(
         "run", *model, "--prompts", prompts(8), "--out", "out", "--json", preexec_fn=little_room
     )

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from statistics import median
 
 from sealbench.run.control import TICK_SECONDS
 
@@ -68,8 +69,8 @@ class Throttle:
             if lane.era == self._era and 2 * lane.peak > limit:
                 self._round.append((work, seconds))
             if len(self._round) >= max(limit, FEWEST_REPLIES):
+                quick = median(taken for _, taken in self._round) < INSTANT_SECONDS
                 work, seconds = map(sum, zip(*self._round, strict=True))
-                quick = seconds < INSTANT_SECONDS * len(self._round)
                 self._choose(self._next(limit, None if quick else limit * work / seconds))
 
     def strained(self, lane: Lane) -> None:
