@@ -10,6 +10,7 @@ from sealbench.endpoint.distortion import has_words
 from sealbench.records.gates import Gate
 from sealbench.records.journal import Journal, Voided
 from sealbench.records.sample import Sample
+from sealbench.run.probes import plain_probes_passed
 from sealbench.scoring.thresholds import allowed_faults
 from sealbench.suites.cases import SampleId
 
@@ -122,7 +123,8 @@ def hidden_cap(samples: Iterable[Sample]) -> int | None:
 
 def unchecked_streak(journal: Journal, samples: Iterable[Sample]) -> Voided | None:
     """Find unclean last replies that an outage or an interruption kept from being checked."""
-    if (preflight := journal.gates.get(Gate.PREFLIGHT)) and preflight.forced:
+    preflight = journal.gates.get(Gate.PREFLIGHT)
+    if preflight and preflight.forced and not plain_probes_passed(preflight.checks):
         return None  # it may never pass a probe, so asking again would settle nothing
     keys, unchecked = journal.answered_keys()
     last_turns = {

@@ -42,14 +42,14 @@ class Preflight(Prober):
     def run(self, force: bool) -> Iterator[Check]:
         """Yield each check, and record what they show of the server."""
         self.model.reconnect()
-        marks, passed = set(), set()
+        marks, checks = set(), []
         for check in self._checks(force):
             marks |= {check.fault.mark} if force and check.fault and check.fault.mark else set()
-            passed |= {check.name} if check.passed else set()
+            checks.append(check)
             found = check.fault and check.fault.of(self.role)
             name = check.name if self.role == "model" else f"{self.role}'s {check.name}"
             yield check.but(name=name, fault=found)
-        self._sound = passed >= {PLAIN, probes.COPY}
+        self._sound = probes.plain_probes_passed(checks)
         if self.started:
             known = self.model.server.learned
             self.model.learn(

@@ -1,6 +1,7 @@
 """Requests of our own whose right reply is known, for preflight and for mid-run."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -29,6 +30,11 @@ MID_RUN = "mid-run"
 MID_RUN_TRIES = 3
 # llama-server sets an empty thought apart only if an answer follows it.
 _ONLY_AN_EMPTY_THOUGHT = re.compile(r"\s*(<([\w:-]+)>\s*</\2>|\[(\w+)\]\s*\[/\3\])\s*")
+
+
+def plain_probes_passed(checks: Iterable[Check]) -> bool:
+    """Only then can a probe that fails in mid-run show that the server has gone bad."""
+    return {check.name for check in checks if check.passed} >= {PLAIN, COPY}
 
 
 class Prober:

@@ -171,15 +171,20 @@ def test_p1_garbage_that_looks_clean_is_found_before_the_seal(prose, endpoint):
     assert (ran.stop, ran.json["counts"]["pending"]) == (("full", "endpoint", "went_bad"), 4)
 
 
-def test_p1_garbage_just_before_an_outage_is_asked_again(endpoint, run_scripted, sealbench):
+@pytest.mark.parametrize("forced", [False, True])
+def test_p1_garbage_just_before_an_outage_is_asked_again(endpoint, run_scripted, sealbench, forced):
+    options = ["--concurrency", 1, "--tries", 1, *["--force"] * forced]
+    if forced:  # past a check that is no probe
+        endpoint.pose_as_llama_server(default_generation_settings={"n_ctx": 64})
     down = Http(503, {}, {"Retry-After": 0})
     endpoint.on_probe = lambda request: down if len(endpoint.asked) > 15 else copying(request)
     endpoint.on_case = lambda *_: ([GOOD] * 12 + ["GGGG"] * 3 + [down] * 99)[
         len(endpoint.asked) - 1
     ]
-    assert run_scripted("--tries", 1, cases=22).json["counts"]["clean"] == 12
+    ran = run_scripted(*options, cases=22).json
+    assert (ran["counts"]["clean"], ran["gates"][0]["forced"]) == (12, forced)
     endpoint.on_probe, endpoint.on_case = copying, lambda *_: GOOD
-    assert sealbench("resume", "out").json["mean"] == 1
+    assert sealbench("resume", "out", *options).json["mean"] == 1
 
 
 def test_a_run_forced_past_its_probes_keeps_its_unclean_replies(endpoint, run_scripted):
