@@ -204,16 +204,19 @@ def test_a_crashed_server_is_restarted_and_that_is_recorded(toy, profile, prompt
     assert not servers_of(model)
 
 
-def test_a_hung_server_is_restarted_and_costs_no_case(toy, profile, prompts):
+@pytest.mark.parametrize(("concurrency", "pending"), [(8, 0), (1, 1)])
+def test_a_hung_server_is_restarted_and_only_a_lone_request_is_left_pending(
+    toy, profile, prompts, concurrency, pending
+):
     model = toy()
     options = ("--prompts", prompts(60), "--timeout", 5, "--out", "out", "--json")
-    options += ("--concurrency", 8)
+    options += ("--concurrency", concurrency)
     run = launch("run", "--profile", profile(model, output_cap=400, reasoning_budget=8), *options)
     wait_for(Path("out/subset").exists)
     servers_of(model)[0].suspend()
     counts = json.loads(run.communicate(timeout=120)[0])["counts"]
-    assert counts["clean"] == 60
-    assert counts["retries"] >= 1
+    assert counts["clean"] == 60 - pending
+    assert counts["timeouts" if pending else "retries"] >= 1
     assert not servers_of(model)
 
 

@@ -1,7 +1,10 @@
-"""How many requests go at once, and in what order. No test here depends on a clock."""
+"""How many requests go at once, and in what order."""
 
+import itertools
 import threading
+import time
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -10,9 +13,9 @@ from sealbench.base.progress import Progress
 from sealbench.endpoint.reply import Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
 from sealbench.run.backlog import Backlog, Shape
-from sealbench.run.slot_picker import SlotPicker
+from sealbench.run.slot_client import SlotClient
 from sealbench.run.slots import Demand, paying_slots
-from sealbench.run.throttle import Throttle
+from sealbench.run.throttle import INSTANT_SECONDS, Throttle
 from sealbench.suites.cases import SampleId
 from sealbench_profiles import Device, Settings, fit, load_profile, most_slots
 from sealbench_tui.progress import Pace
@@ -21,6 +24,9 @@ from tests.checks.gpu.models import MODELS
 from tests.server_profiles.test_gpu_check import header_of
 from tests.support import bags
 from tests.support.endpoint import GOOD, HANG, Http, completion
+from tests.support.processes import wait_for
+
+pytestmark = pytest.mark.usefixtures("search_for_concurrency")
 
 WAIT = 30
 
@@ -45,7 +51,16 @@ def test_concurrency_rises_until_requests_only_queue(slots):
 
 
 def test_a_server_that_answers_at_once_gets_one_request():
-    assert set(limits_against(lambda load: 0.001)) == {1}
+    seconds = itertools.cycle([0.001, 0.001, 0.001, 0.5])  # with a hiccup now and then
+    assert set(limits_against(lambda load: next(seconds))) == {1}
+
+
+def test_a_slow_endpoint_gets_more_requests_and_the_result_says_so(endpoint, run_scripted):
+    endpoint.on_case = lambda *_: time.sleep(2 * INSTANT_SECONDS) or GOOD
+    bundle = run_scripted(cases=12).json["bundle"]
+    tries = (row["tries"][-1] for row in bags.read(bundle, "cases.jsonl"))
+    assert max(each.get("concurrency", 1) for each in tries) > 1
+    assert "as many as paid" in bags.payload(bundle)["report.html"].decode()
 
 
 def test_many_refusals_of_one_moment_halve_the_limit_once():
@@ -135,6 +150,7 @@ def test_those_of_one_start_follow_each_other_and_others_fill_the_slots():
 def test_long_prompts_go_first(endpoint, run_scripted, prompts):
     file = prompts(20)
     file.write_text(file.read_text().replace("Case 17.", "Case 17." + " Long." * 99))
+    endpoint.pose_as_llama_server(total_slots=1)
     run_scripted(file=file, cases=20)
     assert endpoint.asked[10] == 17
 
@@ -175,13 +191,31 @@ def test_no_time_is_forecast_from_part_of_a_round():
     assert ["left" in each for each in said] == [False, False, True]
 
 
-def test_requests_take_the_lowest_slots_and_a_dialogue_returns_to_its_own():
-    picker = SlotPicker()
+def slots_named(client, endpoint, *prompts):
+    """Have the prompts in flight together, and give the slot that each request named."""
+    waiting, endpoint.requests = list(prompts), []
 
-    def together(*prompts):
-        with ExitStack() as stack:
-            return [stack.enter_context(picker.slot_for(prompt)) for prompt in prompts]
+    def ask_next(_=None):
+        if waiting:
+            client.chat({"messages": [api.user_says(waiting.pop(0))]}, WAIT)
+        return GOOD
 
+    endpoint.on_probe = ask_next
+    ask_next()
+    return [request.get("id_slot") for request in endpoint.requests]
+
+
+def test_a_slot_that_timed_out_is_not_named_until_a_restart(endpoint):
+    client, endpoint.on_probe = SlotClient(endpoint.url, None, None, slots=2), lambda _: HANG
+    assert client.chat({"messages": [api.user_says("Hang")]}, 0.2).timed_out
+    wait_for(lambda: endpoint.requests)
+    assert slots_named(client, endpoint, "a", "b") == [1, None]
+    client.reset()
+    assert slots_named(client, endpoint, "a", "b") == [0, 1]
+
+
+def test_requests_take_the_lowest_slots_and_a_dialogue_returns_to_its_own(endpoint):
+    together = partial(slots_named, SlotClient(endpoint.url, None, None, slots=8), endpoint)
     assert together(*(f"Case {letter * 300}" for letter in "abcd")) == [0, 1, 2, 3]
     assert together("Case d", "Case e") == [0, 1]
     assert together(f"Case {'d' * 300}, and a second turn", "Case f") == [3, 0]

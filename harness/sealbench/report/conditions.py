@@ -132,7 +132,7 @@ def _request(request: RequestFacts, server: ServerFacts) -> dict[str, object]:
         **sent,
         "seeds": "shared by many replies" if shares_one_seed(request, server) else seeds,
         **({"refused by the server": ", ".join(request.refused)} if request.refused else {}),
-        "concurrency": server.concurrency,
+        "concurrency": server.concurrency or (server.sent and "as many as paid"),
     }
 
 

@@ -10,7 +10,6 @@ from sealbench.base.faults import Fault, Role, fault
 from sealbench.base.progress import OnStatus, as_events
 from sealbench.base.text import without_home
 from sealbench.endpoint.acceptance import says_out_of_memory
-from sealbench.endpoint.client import Client
 from sealbench.endpoint.inspection import Observation
 from sealbench.records.folder import SERVER_LOG
 from sealbench.records.gates import Check, check_of, unknown
@@ -18,6 +17,7 @@ from sealbench.records.plan import ManagedModel
 from sealbench.records.provenance import Hardware, ServerBuild, ServerFacts, Session
 from sealbench.run.backends import Backend, model_facts
 from sealbench.run.memory import busy_fault, memory_check
+from sealbench.run.slot_client import SlotClient
 from sealbench.run.slots import TEMPLATE_TOKENS, Demand, Throughput, covers, paying_slots
 from sealbench_profiles import (
     SYSTEM_CONFIG,
@@ -237,9 +237,9 @@ class ManagedBackend(Backend):
         except ServerDidNotStart as error:
             host.stop()
             return start_fault(error)
-        self._server = host.server
-        self.client = Client(self._server.url, self._server.key, self._server.socket)
-        slots, throughput = self._server.settings.slots, self._throughput
+        server = self._server = host.server
+        slots, throughput = server.settings.slots, self._throughput
+        self.client = self._slot_client = SlotClient(server.url, server.key, server.socket, slots)
         if loads and not self.demand.concurrency and not covers(throughput.speeds, slots):
             measuring = partial(self._progress, "Measuring how many slots pay (once)", 0, None)
             throughput.measure(self.client, slots, measuring)
@@ -319,6 +319,7 @@ class ManagedBackend(Backend):
     def restart(self) -> bool:
         try:
             self._load(self._server)
+            self._slot_client.reset()
         finally:
             if self._host.server is not self._server:  # the run ended meanwhile
                 self._server.stop()

@@ -13,7 +13,7 @@ from sealbench.base.text import duration, without_home
 from sealbench.endpoint.acceptance import SERVER_CHANGED, TRANSIENT, Expected, accept
 from sealbench.endpoint.exchange import Exchange
 from sealbench.endpoint.inspection import is_busy, observe, slots_at_work
-from sealbench.endpoint.messages import images_in, text_of
+from sealbench.endpoint.messages import images_in
 from sealbench.endpoint.reply import UNPARSED, Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
 from sealbench.endpoint.token_ids import ASK_FOR_TOKENS, with_packed_tokens
@@ -22,7 +22,6 @@ from sealbench.records.plan import MAX_CONCURRENCY
 from sealbench.run.attempts import changes_since_preflight
 from sealbench.run.backends import Backend
 from sealbench.run.control import TICK_SECONDS, Context
-from sealbench.run.slot_picker import SlotPicker
 from sealbench.run.throttle import Lane, Throttle
 from sealbench_profiles import ServerDidNotStart
 
@@ -52,7 +51,6 @@ class RetryingClient:
         self._server_lock = threading.Lock()
         self._outages = self._outages_checked = self._restarts = 0
         self._throttle = Throttle(self.known_capacity)
-        self._slots = SlotPicker()
         self._sent: set[Lane] = set()  # those that the server has now
 
     @property
@@ -79,12 +77,9 @@ class RetryingClient:
         failures, began = 0, time.monotonic()
         while True:
             # A rest keeps its lane, or the next request would only meet the same refusal.
-            with (
-                self._throttle.lane(partial(self._sleep, 0)) as lane,
-                self._slots.slot_for(text_of(request["messages"])) as slot,
-            ):
+            with self._throttle.lane(partial(self._sleep, 0)) as lane:
                 restarts = self._restarts
-                (*earlier, exchange), journal = self._try(key, request, lane, slot), self._journal
+                (*earlier, exchange), journal = self._try(key, request, lane), self._journal
                 read = journal.sessions[-1].server.learned.tokens_read
                 outcome = accept(exchange, request, Expected(journal.served_model, read), earlier)
                 if isinstance(outcome, Reply):
@@ -135,18 +130,14 @@ class RetryingClient:
         while self._control.paused:
             self._sleep(TICK_SECONDS)
 
-    def _try(self, key: str, request: Record, lane: Lane, slot: int) -> list[Exchange]:
+    def _try(self, key: str, request: Record, lane: Lane) -> list[Exchange]:
         with self._server_lock:  # wait out a restart
             client, outages = self._backend.client, self._outages
         images = len(images_in(request["messages"]))
         evidence = ASK_FOR_TOKENS if self._backend.managed else {}
-        one_own_server = self._backend.managed and not self._backend.recovers_by_itself
-        # A request for a stuck slot would wait for it, so the server then chooses.
-        picks = one_own_server and self.at_once > 1 and not self._throttle.stuck
-        place = {"id_slot": slot} if picks else {}
         self.timeout.at_once = self._for_each_server(self.at_once)
         self._sent.add(lane)
-        exchange = client.chat(evidence | place | request, self.timeout.seconds_with(images))
+        exchange = client.chat(evidence | request, self.timeout.seconds_with(images))
         self._sent.discard(lane)
         if evidence and exchange.body:
             exchange = exchange.but(body=with_packed_tokens(exchange.body))
