@@ -10,6 +10,8 @@ _SWITCH = re.compile(r"GGML_(CUDA|VK|CPU|OP)_[A-Z0-9_]{1,48}=[\w, ]{0,32}", re.A
 # By default OpenMP's threads spin for milliseconds at each barrier. On a loaded CPU they take the
 # core from the thread that they wait for. Fewer threads would help too, but change the replies.
 _SHORT_SPIN = {"GOMP_SPINCOUNT": "300"}
+# Each token reads through the weights and the cache, which is quicker in pages of 2 MiB.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def ggml_variables() -> dict[str, str]:
@@ -19,4 +21,4 @@ def ggml_variables() -> dict[str, str]:
 
 def server_environment() -> dict[str, str]:
     kept = {k: v for k, v in os.environ.items() if not k.startswith(_READ_BY_SERVER)}
-    return _SHORT_SPIN | kept | ggml_variables()
+    return _SHORT_SPIN | _HUGE_PAGES | kept | ggml_variables()

@@ -183,6 +183,7 @@ def test_slots_are_added_while_they_pay(speeds, most, slots):
 @pytest.mark.parametrize(("samples", "slots"), [(5, 5), (32, 32), (48, 24), (93, 31), (2000, 32)])
 def test_the_last_round_is_as_full_as_the_others(samples, slots):
     assert Demand(None, samples).in_even_rounds(32) == slots
+    assert Demand(None, samples).sized(Settings(), lambda s: s.slots, {}).slots == slots
 
 
 def test_no_time_is_forecast_from_part_of_a_round():

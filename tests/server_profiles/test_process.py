@@ -1,6 +1,7 @@
 """What the real server's process is given: its variables, its threads and locked memory."""
 
 import os
+import platform
 import re
 import resource
 from pathlib import Path
@@ -54,6 +55,18 @@ def test_threads_spin_briefly_and_only_on_cores_that_they_may_use(serve, toy, mo
         os.sched_setaffinity(0, cores)
     assert "GOMP_SPINCOUNT = '300'" in server.log()  # as the OpenMP library itself reports
     assert "n_threads = 1 " in server.log()
+
+
+def test_the_cache_is_in_huge_pages(llama_server, toy, tmp_path):
+    mode = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    glibc = [*map(int, platform.libc_ver()[1].split("."))]
+    if not (mode.exists() and "[madvise]" in mode.read_text() and glibc >= [2, 35]):
+        pytest.skip("needs glibc 2.35, and a kernel that gives huge pages on request")
+    model = prepare_model(ModelSource(path=toy()))
+    with Server(llama_server, model, Settings(), tmp_path / "log") as server:
+        server.start()
+        mappings = Path(f"/proc/{servers_of(model.path)[0].pid}/smaps").read_text()
+    assert re.search(r"VmFlags:.* hg\b", mappings)
 
 
 def small_q4_model(path):

@@ -61,6 +61,7 @@ class Demand:
             return whole if self.more_suites else small
         slots = fitting(small.changed(slots=min(self.samples, MOST_SLOTS)))
         slots = paying_slots(known, slots) if covers(known, slots) else slots
+        slots = slots if self.more_suites else self.in_even_rounds(slots)
         # A server with whole slots can go on to any other suite.
         if slots == 1 or (self.more_suites and fitting(whole.changed(slots=slots)) == slots):
             return whole.changed(slots=slots)
