@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import socket
+import ssl
 import threading
 import time
 from datetime import UTC, datetime
@@ -91,7 +92,9 @@ class Client:
         limits, direct = httpx.Limits(max_keepalive_connections=0), None
         # A proxy would take loopback for its own.
         if socket or httpx.URL(url).host in LOOPBACK:
-            direct = httpx.HTTPTransport(uds=str(socket) if socket else None, limits=limits)
+            # Plain HTTP needs no certificates, and they take long to load.
+            trust = url.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            direct = httpx.HTTPTransport(trust, uds=str(socket) if socket else None, limits=limits)
         self._http = httpx.Client(headers=headers, transport=direct, limits=limits)
 
     def close(self) -> None:
