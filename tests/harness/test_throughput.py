@@ -1,18 +1,21 @@
 """How many requests go at once, and in what order."""
 
 import itertools
+import json
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 
 import pytest
 
 from sealbench import api
-from sealbench.base.progress import Progress
+from sealbench.base.progress import Progress, ignore_events
 from sealbench.endpoint.reply import Reply
 from sealbench.endpoint.timeout import AdaptiveTimeout
+from sealbench.records.plan import ManagedModel
 from sealbench.run.backlog import Backlog, Shape
+from sealbench.run.managed import ServerHost
 from sealbench.run.slot_client import SlotClient
 from sealbench.run.slots import Demand, paying_slots
 from sealbench.run.throttle import INSTANT_SECONDS, Throttle
@@ -24,7 +27,7 @@ from tests.checks.gpu.models import MODELS
 from tests.server_profiles.test_gpu_check import header_of
 from tests.support import bags
 from tests.support.endpoint import GOOD, HANG, Http, completion
-from tests.support.processes import wait_for
+from tests.support.processes import servers_of, wait_for
 
 pytestmark = pytest.mark.usefixtures("search_for_concurrency")
 
@@ -254,3 +257,22 @@ def test_a_managed_server_is_measured_once_and_its_slots_hold_the_longest_prompt
     assert list(server["throughput"]) == ["1", "2", "4", "8"]
     assert 3000 + 4096 < server["observed"]["context"] < 16384
     assert first.json["counts"]["clean"] == second.json["counts"]["clean"] == 8
+
+
+@pytest.mark.slow
+def test_a_slot_that_timed_out_stays_unnamed_in_the_next_gate(toy, profile, tmp_path, llama_server):
+    one_slot = load_profile(str(profile(file := toy())))
+    model = ManagedModel(profile=one_slot.with_settings(one_slot.server.changed(slots=2)))
+    request = {"messages": [api.user_says("Hello")], "verbose": True}
+    with closing(ServerHost(tmp_path)) as host:
+        backend = host.backend(model, "toy", "model", False, ignore_events)
+
+        def slot_after(step):
+            step()
+            return json.loads(backend.client.chat(request, WAIT).body)["__verbose"]["id_slot"]
+
+        assert slot_after(backend.start) == 0
+        (server := servers_of(file)[0]).suspend()
+        assert backend.client.chat(request, 0.2).timed_out
+        server.resume()
+        assert [slot_after(backend.start), slot_after(backend.restart)] == [1, 0]

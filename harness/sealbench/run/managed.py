@@ -98,6 +98,7 @@ class ManagedBackend(Backend):
     """A profile's model, on the host's server."""
 
     managed = True
+    _server: Server  # once it has started
 
     def __init__(
         self,
@@ -237,9 +238,11 @@ class ManagedBackend(Backend):
         except ServerDidNotStart as error:
             host.stop()
             return start_fault(error)
-        server = self._server = host.server
-        slots, throughput = server.settings.slots, self._throughput
-        self.client = self._slot_client = SlotClient(server.url, server.key, server.socket, slots)
+        server, slots, throughput = host.server, host.server.settings.slots, self._throughput
+        if server is not getattr(self, "_server", None):  # or the client knows its slots already
+            self._server = server
+            self._slot_client = SlotClient(server.url, server.key, server.socket, slots)
+            self.client = self._slot_client
         if loads and not self.demand.concurrency and not covers(throughput.speeds, slots):
             measuring = partial(self._progress, "Measuring how many slots pay (once)", 0, None)
             throughput.measure(self.client, slots, measuring)
