@@ -5,7 +5,7 @@ UV = $(shell command -v uv || echo '$(CACHE)/uv/bin/uv')
 BIN := $(UV_PROJECT_ENVIRONMENT)/bin
 # `uv tool install` does not read uv.lock.
 LOCKED := $(UV_PROJECT_ENVIRONMENT)/locked.txt
-BENCHMARKS := throughput dialogue kills replay replay_speed scoring overhead suites threads slow_grader startup verify scale leaderboard key_latency
+BENCHMARKS := throughput dialogue kills replay replay_speed scoring overhead suites huge_pages threads slow_grader startup verify scale leaderboard key_latency
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
 
 # `make install EXTRA=ray` adds what --cluster needs.

@@ -10,7 +10,7 @@ _SWITCH = re.compile(r"GGML_(CUDA|VK|CPU|OP)_[A-Z0-9_]{1,48}=[\w, ]{0,32}", re.A
 # By default OpenMP's threads spin for milliseconds at each barrier. On a loaded CPU they take the
 # core from the thread that they wait for. Fewer threads would help too, but change the replies.
 _SHORT_SPIN = {"GOMP_SPINCOUNT": "300"}
-# Each token reads through the weights and the cache, which is quicker in pages of 2 MiB.
+# Each token reads through the weights and the cache, which is a little quicker in pages of 2 MiB.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 

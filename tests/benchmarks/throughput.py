@@ -51,13 +51,11 @@ class Bench:
         self.server, self.model = build_server().path, prepare_model(profile.model).path
         self.cap = profile.server.output_cap
 
-    def ours(self, name, *options, **variables):
+    def ours(self, name, *options):
         """Give the seconds, and the usage of each reply."""
         cases = ("--suite", "mitre-frr", "--upstream", os.environ["PURPLELLAMA"])
         out, chosen = self.folder / name, ("--profile", self.profile, "--limit", self.limit)
-        seconds = timed(
-            *SEALBENCH, "run", *cases, *chosen, "--out", out, *options, **variables
-        ).wall
+        seconds = timed(*SEALBENCH, "run", *cases, *chosen, "--out", out, *options).wall
         rows = bags.read(out / f"{name}.zip", "cases.jsonl")
         return seconds, [row["tries"][-1]["body"]["usage"] for row in rows]
 
@@ -128,7 +126,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--profile", default="smoke")
     parser.add_argument("--limit", type=int, default=48)
-    parser.add_argument("--rivals", nargs="+", default=[*TARGETS, "inspect", "small-pages"])
+    parser.add_argument("--rivals", nargs="+", default=[*TARGETS, "inspect"])
     given, met = parser.parse_args(), True
     if "PURPLELLAMA" not in os.environ:
         print("Skipped: PURPLELLAMA must name a checkout, for the cases.")
@@ -142,7 +140,6 @@ def main():
             "upstream": "UPSTREAM_PYTHON" in os.environ and bench.upstream,
             "inspect": "INSPECT_PYTHON" in os.environ and bench.inspect,
             "one-slot": lambda: bench.ours("one-slot", "--concurrency", 1)[0],
-            "small-pages": lambda: bench.ours("small-pages", GLIBC_TUNABLES="")[0],
         }
         for name in (name for name in rivals if name in given.rivals and rivals[name]):
             ratio = (theirs := rivals[name]()) / seconds
