@@ -128,11 +128,12 @@ def _request(request: RequestFacts, server: ServerFacts) -> dict[str, object]:
     }
     seed = server.fixed_seed if request.settings.seed is None else request.settings.seed
     seeds = "none in the first epoch" if seed is None else f"one for each request, from {seed}"
+    searched = server.sent and not request.shared_seed  # format 1 did not search, or record it
     return {
         **sent,
         "seeds": "shared by many replies" if shares_one_seed(request, server) else seeds,
         **({"refused by the server": ", ".join(request.refused)} if request.refused else {}),
-        "concurrency": server.concurrency or (server.sent and "as many as paid"),
+        "concurrency": server.concurrency or ("as many as paid" if searched else None),
     }
 
 
